@@ -1,0 +1,158 @@
+/* Loads tuned modules and runs them: all that a deployed program needs.
+ *
+ * Conventions, here and in tensorsched.h:
+ *  - A call that can fail returns a status and, if `error` is not null, fills it in.
+ *  - A struct starts with `struct_size`, which the caller sets to the struct's _SIZE macro. Fields
+ *    are only ever appended, and zero means the default.
+ *  - Tensors are dense and row-major. Pointers need only their element's alignment.
+ *  - Every _destroy call accepts null. */
+#ifndef TENSORSCHED_RUNTIME_H
+#define TENSORSCHED_RUNTIME_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TS_API __attribute__((visibility("default")))
+#define TS_SIZE_THROUGH(type, field)                                                               \
+  ((uint32_t)(offsetof(type, field) + sizeof(((type *)0)->field)))
+
+/* The library's version, as "major.minor.patch". */
+TS_API const char *ts_version(void);
+
+/* ---- Errors ---- */
+
+typedef int32_t ts_status;
+enum {
+  TS_OK = 0,
+  TS_ERROR_INVALID = 1,     /* a wrong argument, program or schedule */
+  TS_ERROR_UNSUPPORTED = 2, /* valid, but beyond this version or this machine */
+  TS_ERROR_LIMIT = 3,       /* past a stated limit of size or nesting */
+  TS_ERROR_MEMORY = 4,
+  TS_ERROR_IO = 5,
+  TS_ERROR_FORMAT = 6,   /* a damaged file, or one of another kind or a newer version */
+  TS_ERROR_HELPER = 7,   /* the compiler or the runner is missing or failed */
+  TS_ERROR_CALLBACK = 8, /* one of the caller's callbacks failed */
+  TS_ERROR_INTERNAL = 9  /* a fault in tensorsched */
+};
+
+/* Owned by the caller. This is the one struct for which `= {0}` is enough. */
+typedef struct ts_error {
+  uint32_t struct_size;
+  ts_status status;
+  char message[1016];
+} ts_error;
+#define TS_ERROR_SIZE TS_SIZE_THROUGH(ts_error, message)
+
+/* ---- Tensors ---- */
+
+typedef int32_t ts_type;
+enum {
+  TS_F32 = 1,
+  TS_F64 = 2,
+  TS_F16 = 3,
+  TS_BF16 = 4,
+  TS_I8 = 5,
+  TS_I16 = 6,
+  TS_I32 = 7,
+  TS_I64 = 8,
+  TS_U8 = 9,
+  TS_U16 = 10,
+  TS_U32 = 11,
+  TS_U64 = 12,
+  TS_BOOL = 13 /* one byte: written as 0 or 1, and read as true unless 0 */
+};
+
+/* Bytes per element, and a name such as "f32". They give 0 and null for what is no type. */
+TS_API size_t ts_type_size(ts_type type);
+TS_API const char *ts_type_name(ts_type type);
+
+/* Describes a tensor. The library hands these out, and they live as long as their owner. */
+typedef struct ts_tensor_info {
+  uint32_t struct_size;
+  ts_type type;
+  const char *name;
+  const int64_t *shape;
+  uint64_t bytes;
+  uint32_t rank;
+} ts_tensor_info;
+#define TS_TENSOR_INFO_SIZE TS_SIZE_THROUGH(ts_tensor_info, rank)
+
+/* ---- Executors ---- */
+
+typedef void (*ts_job)(void *data, uint32_t index);
+
+/* The caller's threads. `parallel_for` calls job(data, i) once for each i below `count`, on any
+ * threads and in any order, and returns when all have ended. `count` is at most `threads`. The
+ * library keeps an executor only for the length of a call, so it has no destructor. */
+typedef struct ts_executor {
+  uint32_t struct_size;
+  uint32_t threads;
+  void *user;
+  void (*parallel_for)(void *user, uint32_t count, ts_job job, void *data);
+} ts_executor;
+#define TS_EXECUTOR_SIZE TS_SIZE_THROUGH(ts_executor, parallel_for)
+
+/* A built-in executor, for callers who have none. Zero threads means one for each CPU that the
+ * process may use. Runs that share it take turns. */
+TS_API ts_status ts_executor_create(uint32_t threads, ts_executor **executor, ts_error *error);
+TS_API void ts_executor_destroy(ts_executor *executor);
+
+/* ---- Modules ---- */
+
+/* Tuned code with its weights. It is immutable, so many threads may run one at once, each with a
+ * workspace of its own. A module holds machine code: trust it as you would a shared library. */
+typedef struct ts_module ts_module;
+
+/* Both refuse a module that needs instructions which this CPU lacks. The bytes are copied. */
+TS_API ts_status ts_module_load(const char *path, ts_module **module, ts_error *error);
+TS_API ts_status ts_module_load_memory(const void *bytes, size_t size, ts_module **module,
+                                       ts_error *error);
+/* An existing file is replaced only by a whole new one. */
+TS_API ts_status ts_module_save(const ts_module *module, const char *path, ts_error *error);
+/* The bytes that ts_module_save writes. They live as long as the module. */
+TS_API const void *ts_module_bytes(const ts_module *module, size_t *size);
+TS_API void ts_module_destroy(ts_module *module);
+
+/* An index past the count gives null. */
+TS_API uint32_t ts_module_input_count(const ts_module *module);
+TS_API uint32_t ts_module_output_count(const ts_module *module);
+TS_API const ts_tensor_info *ts_module_input(const ts_module *module, uint32_t index);
+TS_API const ts_tensor_info *ts_module_output(const ts_module *module, uint32_t index);
+
+/* The thread count that the module was tuned for. It is right on any other, too. */
+TS_API uint32_t ts_module_threads(const ts_module *module);
+
+/* The bytes of workspace that a run on this executor needs. Any alignment will do. */
+TS_API size_t ts_module_workspace_size(const ts_module *module, const ts_executor *executor);
+
+/* Runs the module, and allocates nothing. A null executor means the calling thread. No output may
+ * overlap another buffer. The workspace needs no initial contents. */
+TS_API ts_status ts_module_run(const ts_module *module, const void *const *inputs,
+                               void *const *outputs, void *workspace, const ts_executor *executor,
+                               ts_error *error);
+
+/* One kernel launch of a module. */
+typedef struct ts_kernel_info {
+  uint32_t struct_size;
+  uint32_t checked; /* 1 if its output was compared with the reference; 0 if it could not be run */
+  const char *name;
+  const char *trace; /* the schedule, as text */
+  uint64_t operations;
+  uint64_t trials;
+  double start_seconds; /* the analytic start's time, or 0 if it was never timed */
+  double seconds;       /* the chosen schedule's time, or 0 likewise */
+} ts_kernel_info;
+#define TS_KERNEL_INFO_SIZE TS_SIZE_THROUGH(ts_kernel_info, seconds)
+
+TS_API uint32_t ts_module_kernel_count(const ts_module *module);
+TS_API const ts_kernel_info *ts_module_kernel(const ts_module *module, uint32_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,317 @@
+/* Builds or imports a tensor program, and tunes it into a module. See runtime.h for conventions. */
+#ifndef TENSORSCHED_TENSORSCHED_H
+#define TENSORSCHED_TENSORSCHED_H
+
+#include <tensorsched/runtime.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Frees text or bytes that a call below gave to the caller. */
+TS_API void ts_free(void *memory);
+
+/* ---- Programs ---- */
+
+/* An immutable, valid program. Many threads may use one at once. */
+typedef struct ts_program ts_program;
+
+TS_API void ts_program_destroy(ts_program *program);
+TS_API uint32_t ts_program_input_count(const ts_program *program);
+TS_API uint32_t ts_program_output_count(const ts_program *program);
+TS_API const ts_tensor_info *ts_program_input(const ts_program *program, uint32_t index);
+TS_API const ts_tensor_info *ts_program_output(const ts_program *program, uint32_t index);
+
+/* Equal for programs that differ only in their names and in their constant tensors' contents. */
+TS_API uint64_t ts_program_hash(const ts_program *program);
+/* The program as formulas, for people. */
+TS_API ts_status ts_program_print(const ts_program *program, char **text, ts_error *error);
+/* A versioned binary form, constants included. */
+TS_API ts_status ts_program_serialize(const ts_program *program, void **bytes, size_t *size,
+                                      ts_error *error);
+TS_API ts_status ts_program_deserialize(const void *bytes, size_t size, ts_program **program,
+                                        ts_error *error);
+/* Runs the reference interpreter, which defines what a program means, and is slow. */
+TS_API ts_status ts_program_interpret(const ts_program *program, const void *const *inputs,
+                                      void *const *outputs, ts_error *error);
+
+/* ---- The builder ---- */
+
+/* A builder latches its first error: later calls do nothing and return 0, and ts_builder_finish
+ * reports it. So does a null builder, which ts_builder_create gives when memory runs out. */
+typedef struct ts_builder ts_builder;
+typedef int32_t ts_tensor;
+typedef int32_t ts_expr;
+
+TS_API ts_builder *ts_builder_create(void);
+/* Validates the program, and destroys the builder whatever the result. */
+TS_API ts_status ts_builder_finish(ts_builder *builder, ts_program **program, ts_error *error);
+TS_API void ts_builder_destroy(ts_builder *builder);
+
+TS_API ts_tensor ts_input(ts_builder *b, const char *name, ts_type type, uint32_t rank,
+                          const int64_t *shape);
+/* Weights: `data` is copied, and tuning may repack it. */
+TS_API ts_tensor ts_constant(ts_builder *b, const char *name, ts_type type, uint32_t rank,
+                             const int64_t *shape, const void *data);
+TS_API void ts_output(ts_builder *b, const char *name, ts_tensor tensor);
+
+/* An i64 that runs from 0 to extent - 1. Any number of tensors may be computed over one axis. */
+TS_API ts_expr ts_axis(ts_builder *b, int64_t extent);
+TS_API ts_expr ts_int(ts_builder *b, ts_type type, int64_t value);
+TS_API ts_expr ts_float(ts_builder *b, ts_type type, double value);
+
+/* One element. An index made of axes and integers must provably lie in range, given the selects
+ * around it. One that depends on a tensor's contents is clamped into range. */
+TS_API ts_expr ts_load(ts_builder *b, ts_tensor tensor, uint32_t rank, const ts_expr *indices);
+
+/* Operands have one type: nothing converts by itself. Integers wrap, and dividing one by zero gives
+ * 0, as does its remainder. A product and a sum of floats may be fused into one rounding. */
+typedef int32_t ts_op;
+enum {
+  TS_NEG = 1,
+  TS_ABS = 2,
+  TS_NOT = 3, /* logical on bool, bitwise on integers; likewise AND, OR and XOR */
+  TS_FLOOR = 4,
+  TS_CEIL = 5,
+  TS_ROUND = 6, /* ties to even */
+  TS_SQRT = 7,
+  TS_EXP = 8,
+  TS_LOG = 9,
+  TS_TANH = 10,
+  TS_ERF = 11,
+
+  TS_ADD = 64,
+  TS_SUB = 65,
+  TS_MUL = 66,
+  TS_DIV = 67,       /* on integers, towards zero */
+  TS_FLOOR_DIV = 68, /* integers only, towards minus infinity */
+  TS_FLOOR_MOD = 69, /* integers only, with the divisor's sign */
+  TS_MIN = 70,       /* NaN if either is NaN; likewise MAX */
+  TS_MAX = 71,
+  TS_AND = 72,
+  TS_OR = 73,
+  TS_XOR = 74,
+  TS_EQ = 75,
+  TS_NE = 76,
+  TS_LT = 77,
+  TS_LE = 78,
+  TS_GT = 79,
+  TS_GE = 80
+};
+TS_API ts_expr ts_unary(ts_builder *b, ts_op op, ts_expr x);
+TS_API ts_expr ts_binary(ts_builder *b, ts_op op, ts_expr x, ts_expr y);
+/* Only the chosen side is read, which is how padding is written. */
+TS_API ts_expr ts_select(ts_builder *b, ts_expr condition, ts_expr then, ts_expr otherwise);
+/* Float to integer truncates and saturates, and NaN gives 0. Anything but 0 gives true. */
+TS_API ts_expr ts_cast(ts_builder *b, ts_type type, ts_expr x);
+
+/* Folds `value` over the axes, in any order, by ADD, MUL, MIN, MAX, AND, OR or XOR. f16 and bf16
+ * accumulate in f32. The result may be used inside a larger expression. */
+TS_API ts_expr ts_reduce(ts_builder *b, ts_op op, ts_expr value, uint32_t count,
+                         const ts_expr *axes);
+
+/* Folds a tuple, as argmax and running softmax need. `combine` is called once, before the call
+ * returns, to write the formula that merges two tuples. That formula must be associative and
+ * commutative, and `identity` must be constants that it leaves out of account. */
+typedef void (*ts_combine)(void *user, ts_builder *b, const ts_expr *left, const ts_expr *right,
+                           ts_expr *merged);
+TS_API void ts_reduce_tuple(ts_builder *b, uint32_t width, const ts_expr *values,
+                            const ts_expr *identity, ts_combine combine, void *user, uint32_t count,
+                            const ts_expr *axes, ts_expr *results);
+
+/* The tensor whose element at `axes` is `value`. */
+TS_API ts_tensor ts_compute(ts_builder *b, ts_expr value, uint32_t rank, const ts_expr *axes);
+
+/* NumPy's matmul, with its broadcasting. */
+TS_API ts_tensor ts_matmul(ts_builder *b, ts_tensor x, ts_tensor y);
+
+/* Null arrays mean strides and dilations of 1, and no padding. */
+typedef struct ts_conv_options {
+  uint32_t struct_size;
+  uint32_t groups;
+  const int64_t *strides;
+  const int64_t *dilations;
+  const int64_t *pads; /* the start of each spatial axis, then the end of each */
+} ts_conv_options;
+#define TS_CONV_OPTIONS_SIZE TS_SIZE_THROUGH(ts_conv_options, pads)
+
+/* Convolves x [N, C, spatial...] with weights [M, C / groups, window...]. Options may be null. */
+TS_API ts_tensor ts_conv(ts_builder *b, ts_tensor x, ts_tensor weights,
+                         const ts_conv_options *options);
+
+/* Shorthands. The variadic ones are for C: C++ has no compound literals. */
+#define ts_add(b, x, y) ts_binary(b, TS_ADD, x, y)
+#define ts_sub(b, x, y) ts_binary(b, TS_SUB, x, y)
+#define ts_mul(b, x, y) ts_binary(b, TS_MUL, x, y)
+#define ts_div(b, x, y) ts_binary(b, TS_DIV, x, y)
+#define ts_min(b, x, y) ts_binary(b, TS_MIN, x, y)
+#define ts_max(b, x, y) ts_binary(b, TS_MAX, x, y)
+#define ts_index(b, value) ts_int(b, TS_I64, value)
+#define TS_LIST(...)                                                                               \
+  (uint32_t)(sizeof((ts_expr[]){__VA_ARGS__}) / sizeof(ts_expr)), ((ts_expr[]){__VA_ARGS__})
+#define TS_AT(b, tensor, ...) ts_load(b, tensor, TS_LIST(__VA_ARGS__))
+#define TS_SUM(b, value, ...) ts_reduce(b, TS_ADD, value, TS_LIST(__VA_ARGS__))
+#define TS_COMPUTE(b, value, ...) ts_compute(b, value, TS_LIST(__VA_ARGS__))
+
+/* ---- ONNX ---- */
+
+/* Sizes for the model's open dimensions, by name. */
+typedef struct ts_onnx_options {
+  uint32_t struct_size;
+  uint32_t dim_count;
+  const char *const *dim_names;
+  const int64_t *dim_sizes;
+} ts_onnx_options;
+#define TS_ONNX_OPTIONS_SIZE TS_SIZE_THROUGH(ts_onnx_options, dim_sizes)
+
+/* Options may be null. */
+TS_API ts_status ts_onnx_import(const char *path, const ts_onnx_options *options,
+                                ts_program **program, ts_error *error);
+
+/* ---- Measurements ---- */
+
+typedef int32_t ts_outcome;
+enum {
+  TS_MEASURED = 0,
+  TS_REFUSED = 1, /* the point makes no valid schedule, or it did not compile */
+  TS_CRASHED = 2,
+  TS_TIMED_OUT = 3,
+  TS_WRONG_RESULT = 4,
+  TS_OUT_OF_RESOURCES = 5,
+  TS_DEVICE_LOST = 6,
+  TS_CANCELLED = 7
+};
+
+typedef struct ts_measurement {
+  uint32_t struct_size;
+  ts_outcome outcome;
+  const double *samples; /* seconds per run; at least one if measured */
+  const char *message;   /* the cause of any other outcome; may be null */
+  uint32_t sample_count;
+} ts_measurement;
+#define TS_MEASUREMENT_SIZE TS_SIZE_THROUGH(ts_measurement, sample_count)
+
+/* ---- Strategies ---- */
+
+/* One kernel's schedules, as a list of decisions. Each decision has choices, sorted by their value.
+ * A point is an array with the index of one choice for each decision. */
+typedef struct ts_space ts_space;
+
+TS_API uint32_t ts_space_decision_count(const ts_space *space);
+TS_API const char *ts_space_decision_name(const ts_space *space, uint32_t decision);
+TS_API uint32_t ts_space_choice_count(const ts_space *space, uint32_t decision);
+TS_API int64_t ts_space_choice_value(const ts_space *space, uint32_t decision, uint32_t choice);
+/* The analytic model's point. It is measured, and observed, before the first proposal. */
+TS_API const uint32_t *ts_space_start(const ts_space *space);
+/* Writes up to `capacity` points next to `point`, and returns how many there are in all. */
+TS_API uint32_t ts_space_neighbours(const ts_space *space, const uint32_t *point,
+                                    uint32_t *neighbours, uint32_t capacity);
+
+/* `begin` makes the state of one kernel's search, and the searches of a model's kernels overlap.
+ * `propose` writes up to `capacity` points, end to end; to propose none ends that search. Every
+ * point is observed before the next proposal, unless tuning stops first. `end` follows each
+ * successful `begin`. All calls come on the thread that called ts_tune. */
+typedef struct ts_strategy {
+  uint32_t struct_size;
+  void *user;
+  ts_status (*begin)(void *user, const ts_space *space, uint64_t seed, void **search,
+                     ts_error *error);
+  ts_status (*propose)(void *search, uint32_t *points, uint32_t capacity, uint32_t *count,
+                       ts_error *error);
+  ts_status (*observe)(void *search, const uint32_t *point, const ts_measurement *measurement,
+                       ts_error *error);
+  void (*end)(void *search);
+  void (*destroy)(void *user);
+} ts_strategy;
+#define TS_STRATEGY_SIZE TS_SIZE_THROUGH(ts_strategy, destroy)
+
+/* A built-in strategy by its name on the command line, or null if there is none. */
+TS_API const ts_strategy *ts_strategy_find(const char *name);
+
+/* ---- Measurers ---- */
+
+/* One candidate kernel to run. It lives until its trial has finished. */
+typedef struct ts_trial {
+  uint32_t struct_size;
+  uint32_t threads;
+  /* The code, its launch description and its buffers' shapes. Run it with ts_module_run, or send
+   * ts_module_bytes to a device that has the runtime. */
+  const ts_module *module;
+  const void *const *inputs;
+  /* The measurer leaves a run's outputs here, and the library compares them with the reference. */
+  void *const *outputs;
+  double timeout_seconds;
+  double best_seconds; /* the time to beat, or 0: a clear loser needs few samples */
+} ts_trial;
+#define TS_TRIAL_SIZE TS_SIZE_THROUGH(ts_trial, best_seconds)
+
+/* Reports the end of a trial, exactly once, from inside one of the measurer's callbacks. The
+ * measurement is copied. */
+TS_API void ts_trial_finish(const ts_trial *trial, const ts_measurement *measurement);
+
+/* The simple form is `submit` alone, which finishes its trial before it returns. A measurer that
+ * works in the background also has `poll`, which waits up to the given time for trials to end and
+ * finishes them, and `cancel`, after which it must not touch that trial again. A failing status
+ * stops the tuning. All calls come on the thread that called ts_tune. */
+typedef struct ts_measurer {
+  uint32_t struct_size;
+  uint32_t capacity; /* trials that may be in flight at once; 1 by default */
+  void *user;
+  ts_status (*submit)(void *user, const ts_trial *trial, ts_error *error);
+  ts_status (*poll)(void *user, double seconds, ts_error *error);
+  void (*cancel)(void *user, const ts_trial *trial);
+  void (*destroy)(void *user);
+} ts_measurer;
+#define TS_MEASURER_SIZE TS_SIZE_THROUGH(ts_measurer, destroy)
+
+/* ---- Tuning ---- */
+
+typedef struct ts_progress {
+  uint32_t struct_size;
+  uint32_t kernel_count; /* distinct kernels: equal ones are tuned once */
+  uint64_t trials;
+  double seconds;
+  double best_seconds; /* the sum of the kernels' best times so far, or 0 before all have one */
+  /* The trial that has just ended; `measurement` is null if the call is only a chance to stop. */
+  const ts_measurement *measurement;
+  const char *kernel_name;
+  double trial_seconds; /* what it took to lower, compile, check and time it */
+} ts_progress;
+#define TS_PROGRESS_SIZE TS_SIZE_THROUGH(ts_progress, trial_seconds)
+
+/* `update` returns nonzero to stop the search, and ts_tune then returns the best module so far. */
+typedef struct ts_monitor {
+  uint32_t struct_size;
+  void *user;
+  int32_t (*update)(void *user, const ts_progress *progress);
+  void (*destroy)(void *user);
+} ts_monitor;
+#define TS_MONITOR_SIZE TS_SIZE_THROUGH(ts_monitor, destroy)
+
+#define TS_NO_TRIALS (-1)
+
+/* With neither `seconds` nor `trials`, tuning stops when it stops gaining, within two minutes. */
+typedef struct ts_tune_options {
+  uint32_t struct_size;
+  uint32_t threads;   /* by default, one for each core that the process may use */
+  const char *target; /* "host" by default */
+  double seconds;
+  int64_t trials; /* for the whole program; TS_NO_TRIALS keeps the analytic start, untimed */
+  uint64_t seed;
+  const ts_strategy *strategy;
+  const ts_measurer *measurer; /* by default, the runner program on this machine */
+  const ts_monitor *monitor;
+  const char *helper_directory; /* of the compiler and runner; by default found from the library */
+} ts_tune_options;
+#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, helper_directory)
+
+/* Options may be null. The `destroy` of the strategy, the measurer and the monitor each run exactly
+ * once before this returns, whatever the result. */
+TS_API ts_status ts_tune(const ts_program *program, const ts_tune_options *options,
+                         ts_module **module, ts_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

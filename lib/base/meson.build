@@ -1,0 +1,6 @@
+runtime_sources += files(
+  'arena.c',
+  'bytes.c',
+  'error.c',
+  'type.c',
+)

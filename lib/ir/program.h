@@ -1,0 +1,83 @@
+/* The one IR: a program is a DAG of stages, each of which defines tensors by a formula. */
+#pragma once
+
+#include "base/bytes.h"
+#include "ir/expr.h"
+
+enum { MAX_TUPLE = 4, MAX_AXES = 2 * MAX_RANK, MAX_TENSORS = 1 << 20 };
+
+typedef enum tensor_role { ROLE_INPUT, ROLE_CONSTANT, ROLE_TEMPORARY, ROLE_OUTPUT } tensor_role;
+
+typedef struct tensor {
+  const char *name; /* never null; those of inputs, and those of outputs, are distinct */
+  tensor_role role;
+  ts_type type;
+  shape shape;
+  const void *data; /* a constant's elements; null where only the structure matters */
+} tensor;
+
+/* Merges two tuples. In `merge`, variable i is the left tuple's item i, and variable width + i the
+ * right one's. It has no loads, and is associative and commutative. */
+typedef struct combiner {
+  const expr *identity[MAX_TUPLE]; /* constants */
+  const expr *merge[MAX_TUPLE];
+} combiner;
+
+/* results[i][axes] = values[i], folded by the combiner over the reduction axes if it has one.
+ * In `values`, variable d is space axis d, and variable space.rank + r is reduction axis r.
+ * Only the chosen side of a select is evaluated, and every load that is evaluated is in range. */
+typedef struct stage {
+  int width;              /* over 1 only with a combiner */
+  int results[MAX_TUPLE]; /* tensors, each of shape `space` */
+  const expr *values[MAX_TUPLE];
+  shape space;
+  shape reduction;          /* of rank 0 exactly when there is no combiner */
+  const combiner *combiner; /* or null */
+} stage;
+
+typedef struct program {
+  const tensor *tensors; /* the inputs stand in the order in which callers pass them */
+  int tensor_count;
+  const stage *stages; /* producers before their consumers */
+  int stage_count;
+  const int *outputs; /* each tensor of ROLE_OUTPUT once, in the order in which callers get them */
+  int output_count;
+} program;
+
+static inline int stage_axis_count(const stage *s) { return s->space.rank + s->reduction.rank; }
+
+static inline int64_t stage_axis_extent(const stage *s, int axis) {
+  return axis < s->space.rank ? s->space.extents[axis] : s->reduction.extents[axis - s->space.rank];
+}
+
+static inline int64_t tensor_bytes(const tensor *t) {
+  return shape_elements(&t->shape) * (int64_t)ts_type_size(t->type);
+}
+
+/* Whether a compiled kernel gets the tensor from its caller. */
+static inline bool tensor_is_parameter(const tensor *t) { return t->role != ROLE_TEMPORARY; }
+
+bool stage_reads(const stage *s, int tensor);
+
+/* The combiner of width 1 that folds by ADD, MUL, MIN, MAX, AND, OR or XOR. */
+const combiner *combiner_of(arena *a, opcode op, ts_type type);
+/* The inverse: the operation of such a combiner, or OP_COUNT for any other stage. */
+opcode stage_fold_operation(const stage *s);
+
+/* The arithmetic that the program does as written, with a multiply-add counted as 2. */
+uint64_t program_operations(const program *p);
+
+/* Fails with TS_ERROR_INVALID or TS_ERROR_LIMIT unless all that this file states holds. */
+void program_validate(arena *a, const program *p);
+
+/* Leaves out names and the contents of constants. */
+uint64_t program_hash(const program *p);
+bool program_same_structure(const program *x, const program *y);
+
+void program_print(writer *w, const program *p);
+/* Prints loop IR too. With a null program, tensors are named by their number. */
+void expr_print(writer *w, const expr *e, const program *p);
+
+void program_write(writer *w, const program *p, bool with_data);
+/* The result is validated, and owns its memory in the reader's arena. */
+const program *program_read(reader *r);

@@ -1,0 +1,133 @@
+/* Makes and walks the statements of the loop IR. */
+#include "lower/loops.h"
+
+static const statement *make(arena *a, statement s) {
+  s.children = COPY_ARRAY(a, const statement *, s.children, s.count);
+  return COPY_ARRAY(a, statement, &s, 1);
+}
+
+const statement *statement_nothing(void) {
+  static const statement nothing = {.kind = STATEMENT_BLOCK};
+  return &nothing;
+}
+
+/* Blocks do not nest, and none has just one child. */
+const statement *statement_block(arena *a, int count, const statement *const *children) {
+  const statement **flat = NULL;
+  int total = 0;
+  for (int i = 0; i < count; i++) {
+    if (children[i]->kind != STATEMENT_BLOCK)
+      PUSH(a, flat, total, children[i]);
+    else
+      for (int j = 0; j < children[i]->count; j++)
+        PUSH(a, flat, total, children[i]->children[j]);
+  }
+  if (total <= 1)
+    return total ? flat[0] : statement_nothing();
+  return make(a, (statement){.kind = STATEMENT_BLOCK, .count = total, .children = flat});
+}
+
+const statement *statement_loop(arena *a, loop_kind kind, int variable, const expr *extent,
+                                const statement *body) {
+  statement loop = {STATEMENT_LOOP, kind, variable, extent, .count = 1, .children = &body};
+  return statement_is_nothing(body) ? body : make(a, loop);
+}
+
+const statement *statement_if(arena *a, const expr *condition, const statement *then,
+                              const statement *otherwise) {
+  const statement *sides[] = {then, otherwise};
+  if (statement_is_nothing(then) && statement_is_nothing(otherwise))
+    return then;
+  return make(a, (statement){STATEMENT_IF, .value = condition, .count = 2, .children = sides});
+}
+
+const statement *statement_write(arena *a, int buffer, const expr *offset, const expr *value,
+                                 const expr *mask) {
+  return make(a, (statement){STATEMENT_WRITE, .id = buffer, .value = value, .offset = offset,
+                             .mask = mask});
+}
+
+const statement *statement_set(arena *a, int reg, const expr *value) {
+  return make(a, (statement){STATEMENT_SET, .id = reg, .value = value});
+}
+
+const statement *statement_prefetch(arena *a, int buffer, const expr *offset) {
+  return make(a, (statement){STATEMENT_PREFETCH, .id = buffer, .offset = offset});
+}
+
+const statement *statement_allocate(arena *a, int buffer, const statement *body) {
+  return make(a, (statement){STATEMENT_ALLOCATE, .id = buffer, .count = 1, .children = &body});
+}
+
+const expr *expr_read(arena *a, ts_type type, int lanes, int buffer, const expr *offset,
+                      const expr *mask) {
+  return expr_make(a, OP_READ, type, lanes, buffer, mask ? 2 : 1, (const expr *[]){offset, mask});
+}
+
+const expr *expr_register(arena *a, ts_type type, int lanes, int reg) {
+  return expr_make(a, OP_REGISTER, type, lanes, reg, 0, NULL);
+}
+
+const expr *expr_broadcast(arena *a, const expr *x, int lanes) {
+  return x->lanes == lanes ? x : expr_make(a, OP_BROADCAST, x->type, lanes, 0, 1, &x);
+}
+
+const statement *statement_map_children(arena *a, const statement *s, statement_mapper map,
+                                        void *data) {
+  if (!s->count)
+    return s;
+  const statement **children = NEW_ARRAY(a, const statement *, s->count);
+  for (int i = 0; i < s->count; i++)
+    children[i] = map(a, s->children[i], data);
+  if (s->kind == STATEMENT_BLOCK)
+    return statement_block(a, s->count, children);
+  statement *copy = COPY_ARRAY(a, statement, s, 1);
+  copy->children = children;
+  return copy;
+}
+
+const statement *statement_map_exprs(arena *a, const statement *s, expr_mapper map, void *data) {
+  statement *copy = COPY_ARRAY(a, statement, s, 1);
+  const expr **own[] = {&copy->value, &copy->offset, &copy->mask};
+  for (int i = 0; i < COUNT_OF(own); i++)
+    if (*own[i])
+      *own[i] = map(a, *own[i], data);
+  return copy;
+}
+
+void statement_visit(const statement *s, void (*visit)(const statement *s, void *data),
+                     void *data) {
+  visit(s, data);
+  for (int i = 0; i < s->count; i++)
+    statement_visit(s->children[i], visit, data);
+}
+
+void statement_visit_exprs(const statement *s, void (*visit)(const expr *e, void *data),
+                           void *data) {
+  const expr *own[] = {s->value, s->offset, s->mask};
+  for (int i = 0; i < COUNT_OF(own); i++)
+    if (own[i])
+      expr_visit(own[i], visit, data);
+  for (int i = 0; i < s->count; i++)
+    statement_visit_exprs(s->children[i], visit, data);
+}
+
+typedef struct replacement {
+  int variable;
+  const expr *value;
+} replacement;
+
+static const expr *replace_in_expr(arena *a, const expr *e, void *data) {
+  const replacement *r = data;
+  return expr_replace_variable(a, e, r->variable, r->value);
+}
+
+static const statement *replace_in_statement(arena *a, const statement *s, void *data) {
+  s = statement_map_exprs(a, s, replace_in_expr, data);
+  return statement_map_children(a, s, replace_in_statement, data);
+}
+
+const statement *statement_replace_variable(arena *a, const statement *s, int variable,
+                                            const expr *value) {
+  return replace_in_statement(a, s, &(replacement){variable, value});
+}

@@ -1,0 +1,40 @@
+/* A compiled kernel: position-independent code that imports nothing, and how to launch it. */
+#pragma once
+
+#include "base/layout.h"
+
+enum { BUFFER_ALIGNMENT = 64 };
+
+/* Runs tasks `begin` to `end` - 1 of a phase, where begin < end. `parameters` has one pointer for
+ * each of the kernel's inputs, constants and outputs, in the order of its program's tensors.
+ * `shared` carries tensors from phase to phase, and `scratch` belongs to the calling thread. Both
+ * are aligned to BUFFER_ALIGNMENT. */
+typedef void (*phase_function)(void *const *parameters, void *shared, void *scratch, int64_t begin,
+                               int64_t end);
+
+typedef struct image_phase {
+  uint64_t entry; /* the offset of its function in the code */
+  int64_t tasks;  /* independent of each other */
+} image_phase;
+
+typedef struct image {
+  const uint8_t *code; /* with its read-only data; to be placed at a multiple of BUFFER_ALIGNMENT */
+  size_t code_size;
+  size_t text_size; /* the instructions come first, and end here */
+  const image_phase *phases;
+  int phase_count;
+  const layout *layouts; /* of each parameter; only a constant's may be other than row-major */
+  int parameter_count;
+  int64_t shared_bytes, scratch_bytes;
+} image;
+
+void image_write(writer *w, const image *i);
+image image_read(reader *r);
+
+/* Copies code into a mapping that is executable and not writable, until the arena is released. */
+const uint8_t *code_map(arena *a, const uint8_t *code, size_t size);
+
+/* Runs the phases in turn. `scratch` has round_up(scratch_bytes, BUFFER_ALIGNMENT) bytes for each
+ * of the executor's threads. A null executor means the calling thread. */
+void image_run(const image *i, const uint8_t *mapped_code, void *const *parameters, void *shared,
+               void *scratch, const ts_executor *executor);

@@ -1,0 +1,20 @@
+project('tensorsched', 'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>=1.0.0',
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-DTS_VERSION="@0@"'.format(meson.project_version()),
+  '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', '-Wformat=2',
+  '-Wno-format-nonliteral', '-Wno-missing-field-initializers', '-ffp-contract=off',
+  language: 'c')
+
+add_project_arguments(cc.get_supported_arguments('-Wshadow=local'), language: 'c')
+
+public_headers = include_directories('include')
+
+subdir('lib')
+subdir('tools')
+subdir('test')
