@@ -1,0 +1,58 @@
+/* Judges candidate kernels: a time counts only after the whole output has matched a reference. */
+#pragma once
+
+#include "measure/compiler.h"
+
+typedef struct judge_options {
+  helper_options helpers;
+  compiler_pool *compilers; /* for references */
+  target target;
+  int threads;
+  /* Null for the runner. It is whole (no field lies past its struct_size), and the judge does not
+   * destroy it. */
+  const ts_measurer *measurer;
+  /* Of all the model's constants, which tells how far its other kernels push a kernel's own out of
+   * the caches. 0 leaves them warm. */
+  int64_t cold_weight_bytes;
+  uint64_t seed;
+} judge_options;
+
+typedef struct judge judge;
+
+/* The runner starts when it is first needed, and ends with the arena. */
+judge *judge_create(arena *a, const judge_options *options);
+
+/* Fails with TS_ERROR_UNSUPPORTED, naming what is missing, if there is no measurer and this machine
+ * cannot run the target's code. Nothing below may then be called. */
+ts_status judge_check_target(const judge *j, ts_error *error);
+
+/* One kernel's inputs, and the outputs that they should give. */
+typedef struct reference reference;
+
+/* Runs the unscheduled program once, which is slow. The constants must carry their data. The result
+ * lives in `a`, which must be released before the judge's arena, or be that arena. Gives null if
+ * cancelled, and fails with TS_ERROR_INTERNAL if the interpreter disagrees. */
+reference *reference_create(arena *a, judge *j, const program *p);
+
+typedef struct candidate {
+  const image *image;
+  double best_seconds; /* the time to beat, or 0 */
+
+  ts_measurement measurement;
+  double seconds;       /* the median of the samples, or 0 if there are none */
+  double trial_seconds; /* what it took to judge it */
+} candidate;
+
+/* The three calls below fill in each candidate, with memory from `a`. They fail only if the runner
+ * cannot be started, or if the measurer fails. */
+
+/* Checks and times candidates, as many at once as the measurer takes. */
+void judge_measure(arena *a, reference *r, candidate *candidates, int count);
+/* Only checks: a right candidate is TS_MEASURED, with no samples. */
+void judge_check(arena *a, reference *r, candidate *candidates, int count);
+/* Times a few candidates again, in turns, so that a change in the machine's speed falls on all of
+ * them alike. Each gets the samples of all its `rounds`, and is checked again. */
+void judge_compare(arena *a, reference *r, candidate *candidates, int count, int rounds);
+
+/* How many candidates judge_measure can work on at once. */
+int judge_capacity(const judge *j);
