@@ -1,0 +1,77 @@
+/* What a module is made of, and the calls on one that only tensorsched itself needs. */
+#pragma once
+
+#include "runtime/image.h"
+#include "target/target.h"
+
+/* Modules store these numbers, so each keeps its value. */
+typedef enum value_kind {
+  VALUE_INPUT = 1,
+  VALUE_OUTPUT = 2,
+  VALUE_CONSTANT = 3,
+  VALUE_WORKSPACE = 4, /* passed from one launch to later ones */
+} value_kind;
+
+/* A tensor that launches read or write. Inputs and outputs are numbered in the order of values. */
+typedef struct module_value {
+  value_kind kind;
+  const char *name; /* null stands for "" */
+  ts_type type;
+  shape shape;
+  /* A constant's: that of every parameter that it is bound to. Other values are row-major. */
+  layout layout;
+  /* A constant's row-major contents, which only module_make reads. */
+  const void *data;
+  /* In bytes, and a multiple of BUFFER_ALIGNMENT. A workspace tensor's is the caller's choice, so
+   * tensors that are never alive together may overlap. A constant's is set by module_make. */
+  int64_t offset;
+} module_value;
+
+typedef struct module_launch {
+  int image;
+  const int *values;   /* the value bound to each of the image's parameters */
+  ts_kernel_info info; /* struct_size may be left 0, and null texts stand for "" */
+} module_launch;
+
+typedef struct module_parts {
+  target target;
+  int threads;     /* that it was tuned for; at least 1 */
+  uint64_t trials; /* spent on the whole module */
+  const module_value *values;
+  int value_count;
+  const image *images; /* launches may share one */
+  int image_count;
+  const module_launch *launches; /* in the order of a run */
+  int launch_count;
+} module_parts;
+
+/* Unlike the public loaders, these three accept a module whose instructions this CPU lacks. It can
+ * be saved and inspected, and running it fails with their names. */
+
+/* Keeps no pointer into `parts`. Each constant is packed straight into the module's bytes. */
+ts_status module_make(const module_parts *parts, ts_module **module, ts_error *error);
+ts_status module_open(const char *path, ts_module **module, ts_error *error);
+/* Copies nothing: `bytes` must be aligned to BUFFER_ALIGNMENT, and outlive the module. */
+ts_status module_borrow(const void *bytes, size_t size, ts_module **module, ts_error *error);
+
+/* They live as long as the module. No value has `data`. */
+const module_parts *module_parts_of(const ts_module *module);
+/* All the packed constants, which lie together at the end of the module's bytes. */
+const void *module_constants(const ts_module *module, size_t *size);
+
+/* The areas that ts_module_run cuts its workspace into. */
+typedef enum module_area {
+  AREA_TENSORS, /* the workspace tensors, and the list of a launch's parameters */
+  AREA_SHARED,
+  AREA_SCRATCH, /* a slot for each thread; the last is always used */
+  AREA_COUNT
+} module_area;
+
+/* A multiple of BUFFER_ALIGNMENT, perhaps 0. */
+size_t module_area_bytes(const ts_module *module, module_area area, const ts_executor *executor);
+
+/* ts_module_run for a caller who places each area itself, as one must to put a guard page right
+ * after it. Each is aligned to BUFFER_ALIGNMENT. */
+ts_status module_run_in(const ts_module *module, const void *const *inputs, void *const *outputs,
+                        void *const areas[AREA_COUNT], const ts_executor *executor,
+                        ts_error *error);
