@@ -1,3 +1,6 @@
 tuner_sources += files(
   'expr.c',
+  'facts.c',
+  'linear.c',
+  'simplify.c',
 )
