@@ -2,5 +2,6 @@ runtime_sources += files(
   'arena.c',
   'bytes.c',
   'error.c',
+  'sized.c',
   'type.c',
 )

@@ -1,6 +1,8 @@
 /* Element types and shapes. */
 #include "base/type.h"
 
+#include <string.h>
+
 static const struct {
   const char *name;
   size_t size;
@@ -26,4 +28,8 @@ int64_t shape_elements(const shape *s) {
     product *= s->extents[d] ? s->extents[d] : 1;
   }
   return empty ? 0 : product;
+}
+
+bool shape_equal(const shape *x, const shape *y) {
+  return x->rank == y->rank && !memcmp(x->extents, y->extents, (size_t)x->rank * sizeof(int64_t));
 }

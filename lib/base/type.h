@@ -15,6 +15,7 @@ typedef struct shape {
 
 /* -1 if an extent is negative, or if the extents other than 0 multiply to over MAX_ELEMENTS. */
 int64_t shape_elements(const shape *s);
+bool shape_equal(const shape *x, const shape *y);
 
 static inline bool type_is_float(ts_type type) { return type >= TS_F32 && type <= TS_BF16; }
 static inline bool type_is_half(ts_type type) { return type == TS_F16 || type == TS_BF16; }

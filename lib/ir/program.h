@@ -57,9 +57,13 @@ static inline int64_t tensor_bytes(const tensor *t) {
 /* Whether a compiled kernel gets the tensor from its caller. */
 static inline bool tensor_is_parameter(const tensor *t) { return t->role != ROLE_TEMPORARY; }
 
+static inline bool tensor_is_computed(const tensor *t) { return t->role >= ROLE_TEMPORARY; }
+
 bool stage_reads(const stage *s, int tensor);
 
-/* The combiner of width 1 that folds by ADD, MUL, MIN, MAX, AND, OR or XOR. */
+/* Whether it is ADD, MUL, MIN, MAX, AND, OR or XOR. */
+bool op_can_fold(opcode op);
+/* The combiner of width 1 that folds by such an operation. */
 const combiner *combiner_of(arena *a, opcode op, ts_type type);
 /* The inverse: the operation of such a combiner, or OP_COUNT for any other stage. */
 opcode stage_fold_operation(const stage *s);
@@ -77,6 +81,8 @@ bool program_same_structure(const program *x, const program *y);
 void program_print(writer *w, const program *p);
 /* Prints loop IR too. With a null program, tensors are named by their number. */
 void expr_print(writer *w, const expr *e, const program *p);
+/* Such as "[2, 3]". */
+const char *shape_text(arena *a, const shape *s);
 
 void program_write(writer *w, const program *p, bool with_data);
 /* The result is validated, and owns its memory in the reader's arena. */

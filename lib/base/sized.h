@@ -1,0 +1,9 @@
+/* Reads a caller's struct that starts with `struct_size`. */
+#pragma once
+
+#include "base/error.h"
+
+/* Copies the `size` bytes that this version knows, which is the struct's _SIZE macro, or zeroes
+ * them if `from` is null. A smaller struct is refused, and so is a larger one that sets a field
+ * beyond them. `name` is the struct's, for the message. */
+ts_status sized_read(void *to, uint32_t size, const void *from, const char *name, ts_error *error);

@@ -1,0 +1,31 @@
+/* What the library itself may ask of a builder and of a ts_program, beyond tensorsched.h. */
+#pragma once
+
+#include "ir/program.h"
+
+#include <tensorsched/tensorsched.h>
+
+struct ts_program {
+  arena arena; /* owns everything below */
+  const program *program;
+  ts_tensor_info *inputs, *outputs;
+  uint32_t input_count, output_count;
+};
+
+/* Hands out the valid program that `make` returns, which must live in the arena that it is given.
+ */
+ts_status program_publish(const program *(*make)(arena *a, void *data), void *data,
+                          ts_program **result, ts_error *error);
+
+/* All of these accept a null builder, and one that has latched an error. */
+
+/* The latched error, or null if there is none. */
+const ts_error *builder_error(const ts_builder *b);
+/* Latches an error, unless there is one already. Returns 0, which names no tensor or expression. */
+PRINTF_LIKE(3) int32_t builder_fail(ts_builder *b, ts_status status, const char *format, ...);
+
+/* The tensor's name, role, type, shape and data, which live as long as the builder. Gives null once
+ * an error is latched, as one is if `id` names no tensor. */
+const tensor *builder_tensor(ts_builder *b, ts_tensor id);
+/* Names a temporary, and leaves any other tensor as it is. The name is copied. */
+void builder_name(ts_builder *b, ts_tensor id, const char *name);
