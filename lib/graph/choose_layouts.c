@@ -1,0 +1,102 @@
+/* Puts channels last, by permuting the dimensions of temporaries and the axes of their stages. */
+#include "graph/draft.h"
+#include "graph/links.h"
+#include "graph/passes.h"
+#include "graph/weighted_sum.h"
+
+/* A set of dimensions, as bits, that move behind all the others. Both parts keep their order. */
+typedef unsigned moved_set;
+
+/* order[d] is the old dimension that becomes dimension d. */
+static void order_dimensions(moved_set moved, int rank, int *order) {
+  int count = 0;
+  for (unsigned part = 0; part < 2; part++)
+    for (int d = 0; d < rank; d++)
+      if ((moved >> d & 1) == part)
+        order[count++] = d;
+}
+
+/* The space axes that run along some dimensions of a loaded tensor. */
+static moved_set axes_along(const stage *s, const expr *load, moved_set dimensions) {
+  moved_set axes = 0;
+  for (int d = 0; d < load->count; d++)
+    for (int axis = 0; (dimensions >> d & 1) && axis < s->space.rank; axis++)
+      axes |= (unsigned)expr_uses(load->args[d], axis) << axis;
+  return axes;
+}
+
+/* Follows the largest operand that has moved. Failing that, a stage that only copies or pads an
+ * input runs along that input's last dimension, even through a transpose. */
+static moved_set inherit(arena *a, const program *p, const moved_set *moved, const stage *s) {
+  load_list loads = stage_loads(a, s);
+  moved_set axes = 0;
+  int64_t largest = 0;
+  for (int i = 0; i < loads.count; i++) {
+    const expr *load = loads.items[i];
+    int64_t elements = shape_elements(&p->tensors[load->id].shape);
+    if (moved[load->id] && elements > largest) {
+      axes = axes_along(s, load, moved[load->id]);
+      largest = elements;
+    }
+  }
+  const expr *only = loads.count == 1 && !s->combiner ? loads.items[0] : NULL;
+  if (only && p->tensors[only->id].role == ROLE_INPUT && only->count &&
+      only->count == s->space.rank)
+    return axes_along(s, only, 1U << (only->count - 1));
+  return axes;
+}
+
+static moved_set choose_axes(arena *a, const program *p, const moved_set *moved, const stage *s) {
+  for (int i = 0; i < s->width; i++)
+    if (p->tensors[s->results[i]].role == ROLE_OUTPUT)
+      return 0;
+  int channel = match_weighted_sum(p, s).channel;
+  moved_set axes = channel >= 0 ? 1U << channel : 0;
+  if (!stage_sums_products(s))
+    axes = inherit(a, p, moved, s);
+  /* Axes that are last already have not moved, and give their readers no reason to. */
+  bool last_already = axes + (axes & -axes) == 1U << s->space.rank;
+  return last_already ? 0 : axes;
+}
+
+static const expr *permute_load(arena *a, const expr *e, void *data) {
+  const moved_set *moved = data;
+  if (e->op != OP_LOAD || !moved[e->id])
+    return e;
+  int order[MAX_RANK];
+  const expr *indices[MAX_RANK];
+  order_dimensions(moved[e->id], e->count, order);
+  for (int d = 0; d < e->count; d++)
+    indices[d] = e->args[order[d]];
+  return expr_load(a, e->type, (int)e->id, e->count, indices);
+}
+
+static void permute_stage(draft *d, stage *s, moved_set *moved) {
+  arena *a = d->arena;
+  int order[MAX_RANK];
+  const expr *axes[MAX_RANK];
+  shape old = s->space;
+  order_dimensions(moved[s->results[0]], old.rank, order);
+  for (int axis = 0; axis < old.rank; axis++) {
+    s->space.extents[axis] = old.extents[order[axis]];
+    axes[order[axis]] = expr_axis(a, axis);
+  }
+  for (int i = 0; i < s->width; i++) {
+    const expr *value = expr_substitute(a, s->values[i], old.rank, axes);
+    s->values[i] = expr_rewrite(a, value, permute_load, moved);
+    d->tensors[s->results[i]].shape = s->space;
+  }
+}
+
+const program *choose_layouts(arena *a, const program *p) {
+  draft *d = draft_create(a, p);
+  moved_set *moved = NEW_ARRAY(a, moved_set, p->tensor_count);
+  for (int position = 0; position < p->stage_count; position++) {
+    const stage *s = &p->stages[position];
+    moved_set axes = choose_axes(a, p, moved, s);
+    for (int i = 0; i < s->width; i++)
+      moved[s->results[i]] = axes;
+    permute_stage(d, &d->stages[position], moved);
+  }
+  return &d->program;
+}

@@ -1,0 +1,33 @@
+/* The edges of a program's graph: which stage makes each tensor, and which stages read it. */
+#pragma once
+
+#include "ir/program.h"
+#include "ir/simplify.h"
+
+typedef struct tensor_links {
+  int producer; /* -1 for inputs and constants */
+  int reader_count;
+  int *readers; /* distinct stages, in order */
+} tensor_links;
+
+/* One for each tensor. */
+const tensor_links *link_tensors(arena *a, const program *p);
+
+typedef struct load_list {
+  int count;
+  const expr **items;
+} load_list;
+
+/* Every load in the stage's values, those inside indices too. */
+load_list stage_loads(arena *a, const stage *s);
+
+/* Whether a load of a tensor of this shape takes the very element that the stage is computing. */
+bool load_is_in_place(const expr *load, const shape *loaded, const stage *s);
+
+static inline bool expr_is_axis(const expr *e, int axis) {
+  return e->op == OP_VARIABLE && e->id == axis;
+}
+
+static inline const facts *assume_stage_axes(arena *a, const stage *s) {
+  return assume_axes(a, assume_axes(a, NULL, 0, &s->space), s->space.rank, &s->reduction);
+}

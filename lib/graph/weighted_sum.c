@@ -1,0 +1,38 @@
+/* Recognises sums of products with constant weights. */
+#include "graph/weighted_sum.h"
+
+bool stage_sums_products(const stage *s) {
+  return stage_fold_operation(s) == OP_ADD && s->values[0]->op == OP_MUL;
+}
+
+static void find_channel(weighted_sum *sum, const shape *weights, const stage *s) {
+  bool exclusive = false;
+  for (int d = 0; d < weights->rank; d++) {
+    const expr *index = sum->weights->args[d];
+    if (index->op != OP_VARIABLE || index->id >= s->space.rank || weights->extents[d] < 2 ||
+        weights->extents[d] != s->space.extents[index->id])
+      continue;
+    int axis = (int)index->id;
+    bool alone = !expr_uses(sum->other, axis);
+    if (alone > exclusive || (alone == exclusive && axis > sum->channel)) {
+      sum->channel = axis;
+      sum->dimension = d;
+      exclusive = alone;
+    }
+  }
+}
+
+weighted_sum match_weighted_sum(const program *p, const stage *s) {
+  weighted_sum sum = {.channel = -1, .dimension = -1};
+  if (!stage_sums_products(s))
+    return sum;
+  for (int side = 1; side >= 0 && !sum.weights; side--) {
+    const expr *factor = s->values[0]->args[side];
+    if (factor->op == OP_LOAD && p->tensors[factor->id].role == ROLE_CONSTANT) {
+      sum.weights = factor;
+      sum.other = s->values[0]->args[1 - side];
+      find_channel(&sum, &p->tensors[factor->id].shape, s);
+    }
+  }
+  return sum;
+}

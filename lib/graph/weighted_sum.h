@@ -1,0 +1,15 @@
+/* Recognises sums of products with constant weights, such as convolutions and dense layers. */
+#pragma once
+
+#include "ir/program.h"
+
+typedef struct weighted_sum {
+  const expr *weights; /* the factor that loads a constant; null if the stage is no such sum */
+  const expr *other;
+  /* The output channel: a space axis, and the dimension of the weights that it alone indexes. An
+   * axis that the other factor does not follow is preferred. Both are -1 if there is none. */
+  int channel, dimension;
+} weighted_sum;
+
+bool stage_sums_products(const stage *s);
+weighted_sum match_weighted_sum(const program *p, const stage *s);
