@@ -30,3 +30,4 @@ void layout_write(writer *w, const layout *l);
 layout layout_read(reader *r);
 /* Whether the digits are such a mixed radix for this shape, within MAX_ELEMENTS. */
 bool layout_fits(const layout *l, const shape *s);
+bool layout_equal(const layout *x, const layout *y);
