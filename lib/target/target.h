@@ -23,7 +23,7 @@ typedef struct target {
   /* The width that schedules and lowering work in. If the features lack it, LLVM splits vectors. */
   int vector_bytes;
   int vector_registers;
-  int cores;
+  int cores; /* that this process may use, whichever the target */
   /* One cache of each level. The first two belong to a core, and the third is shared. */
   int64_t cache_bytes[3];
 } target;
@@ -31,6 +31,10 @@ typedef struct target {
 /* Takes "host", "x86-64", "x86-64-v2", "x86-64-v3" or "x86-64-v4". It uses hwloc, and so is no
  * part of the runtime library. */
 ts_status target_find(const char *name, target *found, ts_error *error);
+
+uint64_t target_host_features(void);
+/* The name of one FEATURE_ bit, such as "avx2", or null if this version does not know it. */
+const char *target_feature_name(uint64_t feature);
 
 /* Fails, naming the missing instructions, unless this CPU can run such code. */
 ts_status target_check_host(architecture arch, uint64_t features, ts_error *error);
