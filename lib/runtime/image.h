@@ -3,7 +3,9 @@
 
 #include "base/layout.h"
 
-enum { BUFFER_ALIGNMENT = 64 };
+enum { BUFFER_ALIGNMENT = 64, MAX_THREADS = 1 << 16 };
+/* Of shared memory, of one thread's scratch, and of an offset. It keeps sums of sizes in range. */
+#define MAX_AREA_BYTES ((int64_t)1 << 46)
 
 /* Runs tasks `begin` to `end` - 1 of a phase, where begin < end. `parameters` has one pointer for
  * each of the kernel's inputs, constants and outputs, in the order of its program's tensors.
@@ -33,6 +35,9 @@ image image_read(reader *r);
 
 /* Copies code into a mapping that is executable and not writable, until the arena is released. */
 const uint8_t *code_map(arena *a, const uint8_t *code, size_t size);
+
+/* How many of an executor's threads are used: from 1, which null gives, to MAX_THREADS. */
+uint32_t executor_threads(const ts_executor *executor);
 
 /* Runs the phases in turn. `scratch` has round_up(scratch_bytes, BUFFER_ALIGNMENT) bytes for each
  * of the executor's threads. A null executor means the calling thread. */

@@ -1,0 +1,14 @@
+runtime_sources += files(
+  'executor.c',
+  'format.c',
+  'image.c',
+  'module.c',
+  'parts.c',
+  'phases.c',
+  'run.c',
+  'sections.c',
+)
+runtime_needs += cc.find_library('pthreadpool', has_headers: 'pthreadpool.h')
+
+# xxHash is compiled in from its header, so it adds nothing to link.
+cc.has_header('xxhash.h', required: true)

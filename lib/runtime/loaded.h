@@ -1,0 +1,26 @@
+/* A module in memory, as loading leaves it for running. */
+#pragma once
+
+#include "runtime/module.h"
+
+typedef struct tensor_list {
+  ts_tensor_info *items;
+  uint32_t count;
+} tensor_list;
+
+struct ts_module {
+  arena memory; /* owns all that follows, but for borrowed bytes */
+  const uint8_t *bytes;
+  size_t size, constants_offset;
+  module_parts parts;
+
+  tensor_list inputs, outputs;
+  uint32_t *positions; /* of each value that is an input or an output, in its list */
+
+  ts_error refusal; /* why this CPU cannot run it; then no code is mapped */
+  const uint8_t *code;
+  size_t *code_offsets; /* of each image */
+
+  size_t parameter_bytes;        /* at the start of AREA_TENSORS */
+  size_t area_bytes[AREA_COUNT]; /* for one thread */
+};

@@ -1,0 +1,10 @@
+/* Checks that a module's parts agree with each other. */
+#pragma once
+
+#include "runtime/module.h"
+
+/* What is wrong with the parts, or null. Where the constants lie is left to the format. */
+const char *parts_fault(arena *a, const module_parts *parts);
+
+/* Of a value with no fault, the spare room of its layout included. */
+int64_t value_bytes(const module_value *v);

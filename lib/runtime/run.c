@@ -1,0 +1,127 @@
+/* Runs a module's launches in the caller's memory, on the caller's threads. */
+#include "runtime/loaded.h"
+
+/* Looking for overlap takes quadratic time, so only this many outputs get that help. */
+enum { OUTPUTS_CHECKED_FOR_OVERLAP = 16 };
+
+size_t module_area_bytes(const ts_module *module, module_area area, const ts_executor *executor) {
+  return module->area_bytes[area] * (area == AREA_SCRATCH ? executor_threads(executor) : 1);
+}
+
+size_t ts_module_workspace_size(const ts_module *module, const ts_executor *executor) {
+  size_t size = BUFFER_ALIGNMENT - 1;
+  for (module_area area = 0; area < AREA_COUNT; area++)
+    size += module_area_bytes(module, area, executor);
+  return size;
+}
+
+static ts_status check_executor(const ts_executor *executor, ts_error *error) {
+  if (executor && executor->struct_size < TS_EXECUTOR_SIZE)
+    return error_set(error, TS_ERROR_INVALID,
+                     "the executor's struct_size is too small; set it to TS_EXECUTOR_SIZE");
+  if (executor && !executor->parallel_for)
+    return error_set(error, TS_ERROR_INVALID, "the executor has no parallel_for");
+  return TS_OK;
+}
+
+static ts_status check_buffers(const tensor_list *list, const void *const *buffers,
+                               const char *role, ts_error *error) {
+  if (list->count && !buffers)
+    return error_set(error, TS_ERROR_INVALID, "the array of %ss is null", role);
+  for (uint32_t i = 0; i < list->count; i++) {
+    const ts_tensor_info *tensor = &list->items[i];
+    if (tensor->bytes && !buffers[i])
+      return error_set(error, TS_ERROR_INVALID, "%s \"%s\" is null", role, tensor->name);
+    if (tensor->bytes && (uintptr_t)buffers[i] % ts_type_size(tensor->type))
+      return error_set(error, TS_ERROR_INVALID, "%s \"%s\" is not aligned for %s", role,
+                       tensor->name, ts_type_name(tensor->type));
+  }
+  return TS_OK;
+}
+
+/* A tensor of the list, other than `tensor` itself, that shares a byte with it; or null. */
+static const ts_tensor_info *find_overlap(const ts_tensor_info *tensor, const void *buffer,
+                                          const tensor_list *list, const void *const *buffers) {
+  uintptr_t start = (uintptr_t)buffer;
+  for (uint32_t i = 0; tensor->bytes && i < list->count; i++) {
+    const ts_tensor_info *other = &list->items[i];
+    uintptr_t other_start = (uintptr_t)buffers[i];
+    if (other != tensor && other->bytes && start < other_start + other->bytes &&
+        other_start < start + tensor->bytes)
+      return other;
+  }
+  return NULL;
+}
+
+static ts_status check_overlap(const ts_module *m, const void *const *inputs,
+                               const void *const *outputs, ts_error *error) {
+  for (uint32_t i = 0; i < m->outputs.count && i < OUTPUTS_CHECKED_FOR_OVERLAP; i++) {
+    const ts_tensor_info *output = &m->outputs.items[i];
+    const ts_tensor_info *other = find_overlap(output, outputs[i], &m->inputs, inputs);
+    if (!other)
+      other = find_overlap(output, outputs[i], &m->outputs, outputs);
+    if (other)
+      return error_set(error, TS_ERROR_INVALID,
+                       "output \"%s\" overlaps \"%s\"; give it a buffer of its own", output->name,
+                       other->name);
+  }
+  return TS_OK;
+}
+
+static ts_status check_tensors(const ts_module *m, const void *const *inputs,
+                               const void *const *outputs, ts_error *error) {
+  ts_status status = check_buffers(&m->inputs, inputs, "input", error);
+  if (status == TS_OK)
+    status = check_buffers(&m->outputs, outputs, "output", error);
+  return status == TS_OK ? check_overlap(m, inputs, outputs, error) : status;
+}
+
+static void *find_value(const ts_module *m, int value, const void *const *inputs,
+                        void *const *outputs, char *tensors) {
+  const module_value *v = &m->parts.values[value];
+  switch (v->kind) {
+  case VALUE_INPUT: return (void *)inputs[m->positions[value]];
+  case VALUE_OUTPUT: return outputs[m->positions[value]];
+  case VALUE_CONSTANT: return (void *)(m->bytes + m->constants_offset + v->offset);
+  default: return tensors + m->parameter_bytes + v->offset;
+  }
+}
+
+ts_status module_run_in(const ts_module *module, const void *const *inputs, void *const *outputs,
+                        void *const areas[AREA_COUNT], const ts_executor *executor,
+                        ts_error *error) {
+  if (module->refusal.status != TS_OK)
+    return error_set(error, module->refusal.status, "%s", module->refusal.message);
+  ts_status status = check_tensors(module, inputs, (const void *const *)outputs, error);
+  if (status != TS_OK)
+    return status;
+  void **parameters = areas[AREA_TENSORS];
+  for (int n = 0; n < module->parts.launch_count; n++) {
+    const module_launch *launch = &module->parts.launches[n];
+    const image *i = &module->parts.images[launch->image];
+    for (int p = 0; p < i->parameter_count; p++)
+      parameters[p] = find_value(module, launch->values[p], inputs, outputs, areas[AREA_TENSORS]);
+    image_run(i, module->code + module->code_offsets[launch->image], parameters, areas[AREA_SHARED],
+              areas[AREA_SCRATCH], executor);
+  }
+  return TS_OK;
+}
+
+ts_status ts_module_run(const ts_module *module, const void *const *inputs, void *const *outputs,
+                        void *workspace, const ts_executor *executor, ts_error *error) {
+  if (!module)
+    return error_set(error, TS_ERROR_INVALID, "the module is null");
+  ts_status status = check_executor(executor, error);
+  if (status != TS_OK)
+    return status;
+  if (!workspace)
+    return error_set(error, TS_ERROR_INVALID, "the workspace is null, and this run needs %zu bytes",
+                     ts_module_workspace_size(module, executor));
+  void *areas[AREA_COUNT];
+  char *next = (char *)workspace + -(uintptr_t)workspace % BUFFER_ALIGNMENT;
+  for (module_area area = 0; area < AREA_COUNT; area++) {
+    areas[area] = next;
+    next += module_area_bytes(module, area, executor);
+  }
+  return module_run_in(module, inputs, outputs, areas, executor, error);
+}

@@ -1,0 +1,9 @@
+/* The tagged sections in which a .tsm file describes a module. */
+#pragma once
+
+#include "runtime/module.h"
+
+void sections_write(writer *w, const module_parts *parts);
+
+/* Checks only what reading itself needs; parts_fault does the rest. */
+module_parts sections_read(reader *r);
