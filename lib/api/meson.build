@@ -1,0 +1,3 @@
+tuner_sources += files(
+  'program.c',
+)

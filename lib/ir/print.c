@@ -146,6 +146,12 @@ void expr_print(writer *w, const expr *e, const program *p) {
   print_expr(&(printer){w, p, INT64_MAX, {"v"}}, e, 0);
 }
 
+const char *expr_text(arena *a, const expr *e, const program *p) {
+  writer w = {.arena = a};
+  expr_print(&w, e, p);
+  return w.data;
+}
+
 /* With an `axis` prefix, each extent is shown as the bound of its axis. */
 static void print_extents(writer *w, const shape *s, const char *axis) {
   for (int d = 0; d < s->rank; d++) {

@@ -81,6 +81,7 @@ bool program_same_structure(const program *x, const program *y);
 void program_print(writer *w, const program *p);
 /* Prints loop IR too. With a null program, tensors are named by their number. */
 void expr_print(writer *w, const expr *e, const program *p);
+const char *expr_text(arena *a, const expr *e, const program *p);
 /* Such as "[2, 3]". */
 const char *shape_text(arena *a, const shape *s);
 
