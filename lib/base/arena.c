@@ -101,6 +101,15 @@ void arena_defer(arena *a, void (*release)(void *object), void *object) {
   a->cleanups = cleanup;
 }
 
+static void release_child(void *child) { arena_release(child); }
+
+arena *arena_child(arena *parent) {
+  arena *child = NEW(parent, arena);
+  child->handler = parent->handler;
+  arena_defer(parent, release_child, child);
+  return child;
+}
+
 void *arena_copy(arena *a, const void *from, size_t count, size_t size) {
   void *copy = arena_alloc(a, count, size);
   return count && size ? memcpy(copy, from, count * size) : copy;

@@ -34,6 +34,10 @@ _Noreturn void arena_raise(arena *a, const ts_error *error);
 /* Has arena_release call release(object). If that cannot be arranged, calls it now and fails. */
 void arena_defer(arena *a, void (*release)(void *object), void *object);
 
+/* An arena for what lives less long than `parent`: it may be released any number of times, and is
+ * released with its parent. It fails to the parent's current arena_try, so use it only in there. */
+arena *arena_child(arena *parent);
+
 /* Zeroed, aligned for any scalar, and never null. */
 __attribute__((returns_nonnull)) void *arena_alloc(arena *a, size_t count, size_t size);
 __attribute__((returns_nonnull)) void *arena_copy(arena *a, const void *from, size_t count,
