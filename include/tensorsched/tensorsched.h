@@ -194,7 +194,8 @@ typedef struct ts_measurement {
 /* ---- Strategies ---- */
 
 /* One kernel's schedules, as a list of decisions. Each decision has choices, sorted by their value.
- * A point is an array with the index of one choice for each decision. */
+ * A point is an array with the index of one choice for each decision. An index past its count gives
+ * 0 or null. */
 typedef struct ts_space ts_space;
 
 TS_API uint32_t ts_space_decision_count(const ts_space *space);
