@@ -1,0 +1,129 @@
+"""What the benchmark commands share: their options, their contenders and their tables."""
+
+import argparse
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from bench import harness, peer, tuning
+from bench.harness import Contender, Result
+from bench.limits import Limits
+from bench.models import Array, Workload
+from bench.runtime import Runtime, TensorschedError
+
+NAME = "tensorsched"
+
+Row = dict[str, str]
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def make_parser(description: str | None, tune_seconds: float) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    build = Path(__file__).parents[1] / "build"
+    option = parser.add_argument
+    option("--build", type=Path, default=build, help="the build directory")
+    option("--threads", type=_count, nargs="+", default=[1, 2], help="the thread counts")
+    option("--target", default="host", help="the target to tune for")
+    option("--time", type=float, default=tune_seconds, help="seconds for each tuning; 0 for none")
+    option("--rounds", type=_count, default=9, help="turns that each side gets")
+    option("--turn", type=float, default=0.4, help="seconds that are timed in each turn")
+    return parser
+
+
+class Bench:
+    """One run of a benchmark command. Nothing may be compared across runs."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.thread_counts: list[int] = sorted(set(options.threads))
+        self.model_directory: Path = options.build / "bench/models"
+        self._runtime = Runtime(options.build)
+        self._limits = Limits(options.build, self.thread_counts)
+
+    def tune(self, workload: Workload, threads: int, seconds: float) -> tuning.Tuning:
+        return tuning.tune(self.options.build, workload.path, self.options.target, threads, seconds)
+
+    def ours(self, module: Path, threads: int) -> Contender:
+        return Contender(NAME, self._runtime.bind, module, threads)
+
+    def theirs(self, workload: Workload, threads: int) -> Contender:
+        return Contender(peer.NAME, peer.bind, workload.path, threads)
+
+    def compare(
+        self, contenders: Sequence[Contender], x: Array, expected: Array
+    ) -> dict[Contender, Result]:
+        return harness.compare(
+            contenders,
+            x,
+            expected,
+            rounds=self.options.rounds,
+            turn_seconds=self.options.turn,
+            between_rounds=self._limits.probe,
+        )
+
+    def speed_columns(self, workload: Workload, threads: int, ours: Result, theirs: Result) -> Row:
+        """To be called after the last comparison, when the limits are best known."""
+        least_seconds, limit = self._limits.binding(workload, threads)
+        return {
+            "threads": str(threads),
+            f"{NAME}, ms": _milliseconds(ours),
+            f"{peer.NAME}, ms": _milliseconds(theirs),
+            "speed ratio": f"{theirs.seconds / ours.seconds:.2f}",
+            "limit": limit,
+            "our share": f"{least_seconds / ours.seconds:.0%}",
+            "their share": f"{least_seconds / theirs.seconds:.0%}",
+            "error": f"{ours.error:.1e}",
+        }
+
+    def conditions(self) -> str:
+        """The machine, its limits and the method, to stand under the tables."""
+        limits = [
+            {
+                "threads": str(threads),
+                "FMA peak, GFLOP/s": f"{self._limits.operations_per_second[threads] / 1e9:.1f}",
+                "memory, GB/s": f"{self._limits.bytes_per_second[threads] / 1e9:.1f}",
+            }
+            for threads in self.thread_counts
+        ]
+        return (
+            f"{markdown(limits)}\n\n"
+            f"{_cpu_name()}; target {self.options.target}, tuned for {self.options.time:g} s; "
+            f"{peer.NAME} {peer.VERSION}.\n"
+            f"Times are the median of {self.options.rounds} interleaved rounds, ± half their "
+            "interquartile range, and include one call from Python.\n"
+            f"A speed ratio above 1 means that {NAME} is faster. "
+            f"Errors are against {peer.NAME}, as a share of the largest output."
+        )
+
+
+def _milliseconds(result: Result) -> str:
+    return f"{result.seconds * 1e3:#.4g} ± {result.spread:.1%}"
+
+
+def _cpu_name() -> str:
+    name = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    return name[1] if name else "An unnamed CPU"
+
+
+def markdown(rows: Sequence[Mapping[str, str]]) -> str:
+    """A table whose headings are the rows' keys."""
+    lines = [list(rows[0]), ["---"] * len(rows[0]), *(list(row.values()) for row in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def run(options: argparse.Namespace, measure: Callable[[Bench], Sequence[Sequence[Row]]]) -> None:
+    """Prints all the tables that `measure` returns, or an error and none of them."""
+    try:
+        bench = Bench(options)
+        tables = measure(bench)
+    except (OSError, TensorschedError, harness.WrongOutputError) as error:
+        sys.exit(f"no results: {error}")
+    print(*map(markdown, tables), bench.conditions(), sep="\n\n")

@@ -1,0 +1,2 @@
+# A probe that was built for debugging would read far below the machine's limits.
+shared_module('limits', 'limits.c', override_options: ['optimization=2', 'b_sanitize=none'])

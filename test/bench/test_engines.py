@@ -1,0 +1,66 @@
+"""The real engines under the harness, and the command around it."""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+from bench import models, peer, tuning
+from bench.harness import Bind
+from bench.runtime import Runtime, TensorschedError
+from test.project.support import run
+
+
+def thread_ids() -> set[int]:
+    return {thread.id for thread in psutil.Process().threads()}
+
+
+def assert_threads_end_with_the_turn(bind: Bind, path: Path, workload: models.Workload) -> None:
+    before = thread_ids()
+    output = np.empty(workload.output_shape, np.float32)
+    with bind(path, 3, workload.input, output) as call:
+        call()
+        workers = thread_ids() - before
+    assert len(workers) == 2
+    # A thread that has been joined can stay listed for a moment.
+    deadline = time.monotonic() + 10
+    while workers & thread_ids():
+        assert time.monotonic() < deadline
+
+
+def test_the_peers_threads_end_with_its_turn(tmp_path: Path) -> None:
+    workload = models.matmul(tmp_path, 8, 16, 24)
+    assert_threads_end_with_the_turn(peer.bind, workload.path, workload)
+
+
+def test_our_threads_end_with_our_turn(build: Path, tmp_path: Path) -> None:
+    workload = models.matmul(tmp_path, 8, 16, 24)
+    module = tuning.tune(build, workload.path, "host", threads=3, seconds=0).module
+    assert_threads_end_with_the_turn(Runtime(build).bind, module, workload)
+
+
+def test_a_product_counts_two_operations_for_each_term(tmp_path: Path) -> None:
+    workload = models.matmul(tmp_path, 3, 5, 7)
+    assert (workload.operations, workload.weight_bytes) == (210, 140)
+
+
+def test_peak_memory_includes_a_childs_passing_spike() -> None:
+    child = "import time; len(b'x' * (200 << 20)); time.sleep(1.5)"
+    parent = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}]); print(1)"
+    output, peak = tuning.watch([sys.executable, "-c", parent])
+    assert output == b"1\n"
+    assert 200 << 20 < peak < 300 << 20
+
+
+def test_a_failed_tuning_is_an_error(build: Path, tmp_path: Path) -> None:
+    with pytest.raises(TensorschedError, match="status 1"):
+        tuning.tune(build, tmp_path / "absent.onnx", "host", threads=1, seconds=0)
+
+
+def test_the_matmul_command_prints_a_row_for_each_thread_count(build: Path) -> None:
+    briefly = ["--time=0", "--rounds=1", "--turn=0", "--shapes=7x33x20", f"--build={build}"]
+    lines = run(sys.executable, "-m", "bench.matmul", *briefly).splitlines()
+    assert [line.split(" | ")[:2] for line in lines[2:4]] == [["| 7 x 33 x 20", n] for n in "12"]
