@@ -2,7 +2,8 @@ project('tensorsched', 'c',
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0.0',
-  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true'])
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true',
+                    'pkgconfig.relocatable=true'])
 
 cc = meson.get_compiler('c')
 add_project_arguments(
@@ -14,7 +15,11 @@ add_project_arguments(
 add_project_arguments(cc.get_supported_arguments('-Wshadow=local'), language: 'c')
 
 public_headers = include_directories('include')
+install_subdir('include/tensorsched', install_dir: get_option('includedir'))
 
 subdir('lib')
 subdir('tools')
-subdir('test')
+subdir('bench')
+if get_option('tests')
+  subdir('test')
+endif

@@ -33,3 +33,48 @@ tuner_internals = declare_dependency(link_with: tuner_part,
   dependencies: [runtime_internals] + tuner_needs)
 codegen_internals = declare_dependency(link_with: codegen_part,
   dependencies: [tuner_internals] + codegen_needs)
+
+# The installed libraries, each shared and static. The full one contains the runtime.
+products = {
+  'tensorsched-runtime': {
+    'description': 'Loads and runs tuned tensor programs',
+    'parts': [runtime_part],
+    'needs': runtime_needs,
+    'static_flags': ['-lpthreadpool', '-pthread'],
+  },
+  'tensorsched': {
+    'description': 'Builds, tunes and runs tensor programs',
+    'parts': [runtime_part, tuner_part],
+    'needs': runtime_needs + tuner_needs,
+    'static_flags': ['-lpthreadpool', '-lhwloc', '-ljansson', '-lprotobuf-c', '-lxxhash', '-lm',
+                     '-pthread'],
+  },
+}
+exports = files('exports.map')
+objcopy = find_program('objcopy')
+shared_libraries = {}
+
+foreach name, product : products
+  shared = shared_library(name, link_whole: product['parts'], dependencies: product['needs'],
+    link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
+    override_options: ['b_lundef=false'],
+    link_depends: exports, version: meson.project_version(), install: true)
+  shared_libraries += {name: shared}
+
+  # Hidden symbols still clash with a host's in a static link. Once all references to them lie
+  # inside one object, they can be made local.
+  joined = custom_target(name + '-joined', input: product['parts'], output: name + '-joined.o',
+    command: [cc.cmd_array(), '-r', '-o', '@OUTPUT@', '-Wl,--whole-archive', '@INPUT@'])
+  sealed = custom_target(name + '-sealed', input: joined, output: name + '.o',
+    command: [objcopy, '--localize-hidden', '@INPUT@', '@OUTPUT@'])
+  static_library(name, sealed, install: true)
+
+  # Plain flags: Requires.private would have even a user of the shared library install our
+  # dependencies' development packages, and hwloc's would ask a static link for libudev's too.
+  import('pkgconfig').generate(name: name, description: product['description'],
+    libraries: ['-L${libdir}', '-l' + name], libraries_private: product['static_flags'])
+endforeach
+
+# For programs that use the library as anyone else's would.
+tensorsched = declare_dependency(link_with: shared_libraries['tensorsched'],
+  include_directories: public_headers)

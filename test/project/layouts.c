@@ -1,0 +1,112 @@
+/* Fails to compile if a field of a public struct moves or changes its size. */
+#include <tensorsched/tensorsched.h>
+
+/* Hosts were compiled with these numbers: a new field adds a line and changes only the SIZE. */
+#define FIELD(type, field, offset, size)                                                           \
+  _Static_assert(offsetof(type, field) == (offset) && sizeof(((type *)0)->field) == (size),        \
+                 #type "." #field " has changed")
+#define SIZE(macro, size) _Static_assert((macro) == (size), #macro " has changed")
+
+FIELD(ts_error, struct_size, 0, 4);
+FIELD(ts_error, status, 4, 4);
+FIELD(ts_error, message, 8, 1016);
+SIZE(TS_ERROR_SIZE, 1024);
+
+FIELD(ts_tensor_info, struct_size, 0, 4);
+FIELD(ts_tensor_info, type, 4, 4);
+FIELD(ts_tensor_info, name, 8, 8);
+FIELD(ts_tensor_info, shape, 16, 8);
+FIELD(ts_tensor_info, bytes, 24, 8);
+FIELD(ts_tensor_info, rank, 32, 4);
+SIZE(TS_TENSOR_INFO_SIZE, 36);
+
+FIELD(ts_executor, struct_size, 0, 4);
+FIELD(ts_executor, threads, 4, 4);
+FIELD(ts_executor, user, 8, 8);
+FIELD(ts_executor, parallel_for, 16, 8);
+SIZE(TS_EXECUTOR_SIZE, 24);
+
+FIELD(ts_kernel_info, struct_size, 0, 4);
+FIELD(ts_kernel_info, checked, 4, 4);
+FIELD(ts_kernel_info, name, 8, 8);
+FIELD(ts_kernel_info, trace, 16, 8);
+FIELD(ts_kernel_info, operations, 24, 8);
+FIELD(ts_kernel_info, trials, 32, 8);
+FIELD(ts_kernel_info, start_seconds, 40, 8);
+FIELD(ts_kernel_info, seconds, 48, 8);
+SIZE(TS_KERNEL_INFO_SIZE, 56);
+
+FIELD(ts_conv_options, struct_size, 0, 4);
+FIELD(ts_conv_options, groups, 4, 4);
+FIELD(ts_conv_options, strides, 8, 8);
+FIELD(ts_conv_options, dilations, 16, 8);
+FIELD(ts_conv_options, pads, 24, 8);
+SIZE(TS_CONV_OPTIONS_SIZE, 32);
+
+FIELD(ts_onnx_options, struct_size, 0, 4);
+FIELD(ts_onnx_options, dim_count, 4, 4);
+FIELD(ts_onnx_options, dim_names, 8, 8);
+FIELD(ts_onnx_options, dim_sizes, 16, 8);
+SIZE(TS_ONNX_OPTIONS_SIZE, 24);
+
+FIELD(ts_measurement, struct_size, 0, 4);
+FIELD(ts_measurement, outcome, 4, 4);
+FIELD(ts_measurement, samples, 8, 8);
+FIELD(ts_measurement, message, 16, 8);
+FIELD(ts_measurement, sample_count, 24, 4);
+SIZE(TS_MEASUREMENT_SIZE, 28);
+
+FIELD(ts_strategy, struct_size, 0, 4);
+FIELD(ts_strategy, user, 8, 8);
+FIELD(ts_strategy, begin, 16, 8);
+FIELD(ts_strategy, propose, 24, 8);
+FIELD(ts_strategy, observe, 32, 8);
+FIELD(ts_strategy, end, 40, 8);
+FIELD(ts_strategy, destroy, 48, 8);
+SIZE(TS_STRATEGY_SIZE, 56);
+
+FIELD(ts_trial, struct_size, 0, 4);
+FIELD(ts_trial, threads, 4, 4);
+FIELD(ts_trial, module, 8, 8);
+FIELD(ts_trial, inputs, 16, 8);
+FIELD(ts_trial, outputs, 24, 8);
+FIELD(ts_trial, timeout_seconds, 32, 8);
+FIELD(ts_trial, best_seconds, 40, 8);
+SIZE(TS_TRIAL_SIZE, 48);
+
+FIELD(ts_measurer, struct_size, 0, 4);
+FIELD(ts_measurer, capacity, 4, 4);
+FIELD(ts_measurer, user, 8, 8);
+FIELD(ts_measurer, submit, 16, 8);
+FIELD(ts_measurer, poll, 24, 8);
+FIELD(ts_measurer, cancel, 32, 8);
+FIELD(ts_measurer, destroy, 40, 8);
+SIZE(TS_MEASURER_SIZE, 48);
+
+FIELD(ts_progress, struct_size, 0, 4);
+FIELD(ts_progress, kernel_count, 4, 4);
+FIELD(ts_progress, trials, 8, 8);
+FIELD(ts_progress, seconds, 16, 8);
+FIELD(ts_progress, best_seconds, 24, 8);
+FIELD(ts_progress, measurement, 32, 8);
+FIELD(ts_progress, kernel_name, 40, 8);
+FIELD(ts_progress, trial_seconds, 48, 8);
+SIZE(TS_PROGRESS_SIZE, 56);
+
+FIELD(ts_monitor, struct_size, 0, 4);
+FIELD(ts_monitor, user, 8, 8);
+FIELD(ts_monitor, update, 16, 8);
+FIELD(ts_monitor, destroy, 24, 8);
+SIZE(TS_MONITOR_SIZE, 32);
+
+FIELD(ts_tune_options, struct_size, 0, 4);
+FIELD(ts_tune_options, threads, 4, 4);
+FIELD(ts_tune_options, target, 8, 8);
+FIELD(ts_tune_options, seconds, 16, 8);
+FIELD(ts_tune_options, trials, 24, 8);
+FIELD(ts_tune_options, seed, 32, 8);
+FIELD(ts_tune_options, strategy, 40, 8);
+FIELD(ts_tune_options, measurer, 48, 8);
+FIELD(ts_tune_options, monitor, 56, 8);
+FIELD(ts_tune_options, helper_directory, 64, 8);
+SIZE(TS_TUNE_OPTIONS_SIZE, 72);

@@ -1,0 +1,31 @@
+"""The public headers suit any C or C++ host, and their structs keep their layout."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from test.project.support import HEADERS, ROOT, code_of, run
+
+STRICTLY = ["-fsyntax-only", "-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{ROOT}/include"]
+LAYOUTS = ROOT / "test/project/layouts.c"
+
+
+@pytest.mark.parametrize("header", HEADERS, ids=lambda header: header.name)
+@pytest.mark.parametrize(
+    ("language", "standard"), [("c", "c99"), ("c", "c17"), ("c++", "c++11"), ("c++", "c++20")]
+)
+def test_a_header_compiles_alone(header: Path, language: str, standard: str) -> None:
+    run("cc", *STRICTLY, f"-std={standard}", "-x", language, header)
+
+
+def test_every_public_field_has_its_place_asserted() -> None:
+    code = "".join(map(code_of, HEADERS))
+    declared = {
+        (struct, pointer or plain)
+        for struct, body in re.findall(r"struct (\w+) \{(.*?)\}", code, re.DOTALL)
+        for pointer, plain in re.findall(r"\(\*(\w+)\)[^;]*;|(\w+)(?:\[\d+\])?;", body)
+    }
+    asserted = re.findall(r"^FIELD\((\w+), (\w+),", LAYOUTS.read_text(), re.MULTILINE)
+    assert ("ts_executor", "parallel_for") in declared
+    assert set(asserted) == declared

@@ -1,0 +1,90 @@
+"""The installed product works from any prefix, with nothing but pkg-config to find it."""
+
+import os
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from bench import models, peer
+from test.project.support import ROOT, run
+
+EXAMPLES = sorted((ROOT / "examples").glob("*.c"))
+
+# A host that has its own use for one of our private names.
+RUNTIME_HOST = """
+#include <tensorsched/runtime.h>
+int arena_alloc(void) { return 0; }
+int main(void) {
+  ts_executor *executor = 0;
+  ts_module *module = 0;
+  if (ts_executor_create(2, &executor, 0) != TS_OK) return 1;
+  ts_executor_destroy(executor);
+  return ts_module_load_memory("none", 4, &module, 0) == TS_ERROR_FORMAT ? arena_alloc() : 2;
+}
+"""
+
+
+@dataclass(frozen=True)
+class Installation:
+    root: Path
+
+    def find(self, pattern: str) -> Path:
+        (path,) = self.root.rglob(pattern)
+        return path
+
+    def environment(self) -> dict[str, str]:
+        return {
+            "PATH": os.environ["PATH"],
+            "PKG_CONFIG_LIBDIR": str(self.find("pkgconfig")),
+            "LD_LIBRARY_PATH": str(self.find("libtensorsched.so").parent),
+        }
+
+    def compile(self, source: Path, package: str, program: Path, *, static: bool) -> None:
+        query = ["pkg-config", "--cflags", "--libs", *(["--static"] if static else []), package]
+        flags = shlex.split(run(*query, env=self.environment()))
+        if static:
+            flags[flags.index(f"-l{package}")] = f"-l:lib{package}.a"
+        run("cc", "-O2", "-Wall", "-Werror", source, "-o", program, *flags, "-lm")
+        assert (f"lib{package}.so" in run("objdump", "-p", program)) != static
+
+
+@pytest.fixture(scope="module")
+def installed(build: Path, tmp_path_factory: pytest.TempPathFactory) -> Installation:
+    root = tmp_path_factory.mktemp("installed")
+    run("meson", "install", "-C", build, "--no-rebuild", "--destdir", root)
+    return Installation(root)
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
+def test_an_example_builds_and_runs(installed: Installation, example: Path, tmp_path: Path) -> None:
+    installed.compile(example, "tensorsched", tmp_path / "example", static=False)
+    assert run(tmp_path / "example", env=installed.environment())
+
+
+def test_a_static_host_beside_the_command_tunes(installed: Installation) -> None:
+    program = installed.find("bin") / "matmul"
+    installed.compile(ROOT / "examples/matmul.c", "tensorsched", program, static=True)
+    assert run(program, env={})
+
+
+@pytest.mark.parametrize("static", [False, True], ids=["shared", "static"])
+def test_the_runtime_links_alone(installed: Installation, tmp_path: Path, static: bool) -> None:
+    (tmp_path / "host.c").write_text(RUNTIME_HOST)
+    installed.compile(tmp_path / "host.c", "tensorsched-runtime", tmp_path / "host", static=static)
+    run(tmp_path / "host", env=installed.environment())
+
+
+def test_the_installed_command_tunes_and_runs(installed: Installation, tmp_path: Path) -> None:
+    workload = models.matmul(tmp_path, 5, 19, 23)
+    command, module, x = installed.find("bin/tensorsched"), tmp_path / "m.tsm", tmp_path / "x.npy"
+    np.save(x, workload.input)
+    run(command, "tune", workload.path, "-o", module, "--trials", "3", env={})
+    run(command, "run", module, "--input", f"{models.INPUT}={x}", "--output-dir", tmp_path, env={})
+    np.testing.assert_allclose(np.load(tmp_path / "0.npy"), peer.reference(workload), atol=1e-4)
+
+
+def test_the_first_example_is_short() -> None:
+    assert len((ROOT / "examples/matmul.c").read_text().splitlines()) < 60
