@@ -1,0 +1,1 @@
+unit_tests += {'graph-memory': {'sources': files('memory.c')}}
