@@ -273,7 +273,8 @@ typedef struct ts_progress {
   uint64_t trials;
   double seconds;
   double best_seconds; /* the sum of the kernels' best times so far, or 0 before all have one */
-  /* The trial that has just ended; `measurement` is null if the call is only a chance to stop. */
+  /* The trial that has just ended; `measurement` is null if the call is only a chance to stop. A
+   * start or an earlier winner that fails is reported here too, and adds nothing to `trials`. */
   const ts_measurement *measurement;
   const char *kernel_name;
   double trial_seconds; /* what it took to lower, compile, check and time it */
@@ -291,7 +292,9 @@ typedef struct ts_monitor {
 
 #define TS_NO_TRIALS (-1)
 
-/* With neither `seconds` nor `trials`, tuning stops when it stops gaining, within two minutes. */
+/* With neither `seconds` nor `trials`, tuning stops when it stops gaining, within two minutes. A
+ * trial is one new candidate; timing an earlier one again is none. No limit, and no monitor, keeps
+ * each kernel's start from being compiled and checked. */
 typedef struct ts_tune_options {
   uint32_t struct_size;
   uint32_t threads;   /* by default, one for each core that the process may use */

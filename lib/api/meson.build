@@ -1,3 +1,4 @@
 tuner_sources += files(
   'program.c',
+  'tune.c',
 )

@@ -1,4 +1,5 @@
 tuner_sources += files(
+  'assemble.c',
   'choose_layouts.c',
   'draft.c',
   'drop_unused.c',
@@ -7,6 +8,7 @@ tuner_sources += files(
   'fuse.c',
   'inline_views.c',
   'links.c',
+  'memory.c',
   'plan.c',
   'simplify_indices.c',
   'weighted_sum.c',

@@ -1,0 +1,139 @@
+/* ts_tune: checks the options, then plans, tunes and assembles. */
+#include "base/clock.h"
+#include "base/sized.h"
+#include "graph/assemble.h"
+#include "ir/builder.h"
+#include "search/strategies.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+typedef struct tune_call {
+  const ts_program *program;
+  const ts_tune_options *given;
+  ts_module **module;
+  ts_strategy strategy;
+  ts_measurer measurer;
+  ts_monitor monitor;
+  tuning_request request;
+} tune_call;
+
+static void read_struct(arena *a, void *to, uint32_t size, const void *from, const char *name) {
+  ts_error error = {0};
+  if (sized_read(to, size, from, name, &error) != TS_OK)
+    arena_raise(a, &error);
+}
+
+static target find_target(arena *a, const char *name) {
+  target found;
+  ts_error error = {0};
+  if (target_find(name, &found, &error) != TS_OK)
+    arena_raise(a, &error);
+  return found;
+}
+
+static void check_limits(arena *a, const ts_tune_options *options) {
+  if (!isfinite(options->seconds) || options->seconds < 0)
+    arena_fail(a, TS_ERROR_INVALID,
+               "the option \"seconds\" is negative or not finite; give 0 for no limit of its own");
+  if (options->trials < TS_NO_TRIALS)
+    arena_fail(a, TS_ERROR_INVALID,
+               "the option \"trials\" is %" PRId64
+               "; give a count, 0 for no limit of its own, or TS_NO_TRIALS",
+               options->trials);
+  if (options->threads > MAX_THREADS)
+    arena_fail(a, TS_ERROR_LIMIT, "the option \"threads\" is %u; give at most %d", options->threads,
+               MAX_THREADS);
+}
+
+static void read_callbacks(arena *a, tune_call *call, const ts_tune_options *options) {
+  const ts_strategy *strategy =
+      options->strategy ? options->strategy : ts_strategy_find(DEFAULT_STRATEGY);
+  read_struct(a, &call->strategy, TS_STRATEGY_SIZE, strategy, "ts_strategy");
+  read_struct(a, &call->measurer, TS_MEASURER_SIZE, options->measurer, "ts_measurer");
+  read_struct(a, &call->monitor, TS_MONITOR_SIZE, options->monitor, "ts_monitor");
+  if (!call->strategy.begin || !call->strategy.propose || !call->strategy.observe)
+    arena_fail(a, TS_ERROR_INVALID, "a strategy needs all of begin, propose and observe");
+  if (options->measurer && !call->measurer.submit)
+    arena_fail(a, TS_ERROR_INVALID, "a measurer needs submit");
+  if (!call->measurer.poll != !call->measurer.cancel)
+    arena_fail(a, TS_ERROR_INVALID, "a measurer needs both of poll and cancel, or neither");
+  if (options->monitor && !call->monitor.update)
+    arena_fail(a, TS_ERROR_INVALID, "a monitor needs update");
+}
+
+static tuning_request read_options(arena *a, tune_call *call) {
+  double began = clock_seconds();
+  ts_tune_options options;
+  read_struct(a, &options, TS_TUNE_OPTIONS_SIZE, call->given, "ts_tune_options");
+  check_limits(a, &options);
+  read_callbacks(a, call, &options);
+  target host = find_target(a, "host");
+  return (tuning_request){
+      .target = options.target ? find_target(a, options.target) : host,
+      .threads = options.threads ? (int)options.threads : host.cores,
+      .compilers = host.cores,
+      .helper_directory = options.helper_directory,
+      .began = began,
+      .seconds = options.seconds,
+      .trials = options.trials,
+      .seed = options.seed,
+      .strategy = &call->strategy,
+      .measurer = options.measurer ? &call->measurer : NULL,
+      .monitor = options.monitor ? &call->monitor : NULL,
+  };
+}
+
+static void tune(arena *a, void *data) {
+  tune_call *call = data;
+  if (!call->program || !call->module)
+    arena_fail(a, TS_ERROR_INVALID, "ts_tune needs a program, and a place for the module");
+  tuning_request *request = &call->request;
+  *request = read_options(a, call);
+
+  const plan *p = plan_program(a, call->program->program);
+  kernel_set set = distinct_kernels(a, p);
+  request->kernels = set.kernels;
+  request->kernel_count = set.count;
+  uint64_t trials = tune_kernels(a, request);
+
+  module_parts parts = assemble_parts(a, p, &set);
+  parts.target = request->target;
+  parts.threads = request->threads;
+  parts.trials = trials;
+  ts_error error = {0};
+  if (module_make(&parts, call->module, &error) != TS_OK)
+    arena_raise(a, &error);
+}
+
+typedef struct destructor {
+  void (*destroy)(void *user);
+  void *user;
+} destructor;
+
+/* A struct that is refused for any other reason than being too short still has its destructor. */
+#define DESTRUCTOR_OF(object, size)                                                                \
+  ((object) && (object)->struct_size >= (size) ? (destructor){(object)->destroy, (object)->user}   \
+                                               : (destructor){0})
+
+ts_status ts_tune(const ts_program *program, const ts_tune_options *options, ts_module **module,
+                  ts_error *error) {
+  /* They are read first, because one may free the struct that holds another. */
+  destructor destructors[3] = {0};
+  if (options && options->struct_size >= TS_TUNE_OPTIONS_SIZE) {
+    destructors[0] = DESTRUCTOR_OF(options->strategy, TS_STRATEGY_SIZE);
+    destructors[1] = DESTRUCTOR_OF(options->measurer, TS_MEASURER_SIZE);
+    destructors[2] = DESTRUCTOR_OF(options->monitor, TS_MONITOR_SIZE);
+  }
+  if (module)
+    *module = NULL;
+
+  arena a = {0};
+  tune_call call = {program, options, module};
+  ts_status status = arena_try(&a, tune, &call, error);
+  arena_release(&a);
+  for (int i = 0; i < COUNT_OF(destructors); i++)
+    if (destructors[i].destroy)
+      destructors[i].destroy(destructors[i].user);
+  return status;
+}

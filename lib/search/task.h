@@ -1,0 +1,92 @@
+/* The state of a tuning and of each of its kernels, and the steps that advance them. */
+#pragma once
+
+#include "measure/judge.h"
+#include "search/budget.h"
+#include "search/history.h"
+#include "search/podium.h"
+#include "search/space.h"
+
+/* In the order in which a task passes through them. */
+typedef enum task_state { TASK_UNTIMED, TASK_UNSEARCHED, TASK_SEARCHING, TASK_DONE } task_state;
+
+/* The search for one kernel. Its recorded times are all at the speed that the machine had when the
+ * first of them was taken, so that they can be compared however it has drifted since. */
+typedef struct task {
+  tuned_kernel *kernel;
+  const ts_space *space;
+  reference *reference; /* null if the target's code cannot be run */
+  task_state state;
+  void *search; /* the strategy's, if `begun` */
+  bool begun;
+
+  history history;
+  record *start;                /* the start's record */
+  double start_compile_seconds; /* which suggests how long other schedules should take */
+  podium podium;
+  double pace; /* a time taken now, over the same time as recorded */
+
+  uint64_t trials;
+  uint64_t last_gain; /* the count of trials when the holder last became notably faster */
+  double gain_rate;   /* the fraction of its time that each recent trial took off */
+  int idle_proposals; /* in a row, that led to no trial */
+} task;
+
+typedef struct tuning {
+  const tuning_request *request;
+  arena *scratch; /* released after every step */
+  compiler_pool *compilers;
+  judge *judge;
+  bool runnable; /* whether the judge can run the target's code */
+  budget budget;
+  task *tasks;
+  int task_count;
+} tuning;
+
+/* A compiled schedule on its way to be timed. */
+typedef struct attempt {
+  const compilation *job;
+  record *record;
+  double judging_seconds; /* filled in by time_attempts */
+} attempt;
+
+static inline double task_best_seconds(const task *k) {
+  return k->podium.holder ? k->podium.holder->seconds : 0;
+}
+
+/* ---- start.c ---- */
+
+/* Compiles the analytic start of every kernel, and puts those that compile on their podiums. */
+void compile_starts(tuning *t);
+/* Expels a start that does not give the reference's outputs. */
+void check_start(tuning *t, task *k);
+/* Gives a kernel with an empty podium its unscheduled program, and fails if that is no good. */
+void fall_back(tuning *t, task *k);
+
+/* ---- round.c ---- */
+
+/* Times the start if that is still to do, and otherwise tries one batch from the strategy. */
+void run_round(tuning *t, task *k);
+/* Ends the strategy's search, if it was begun and has not ended. */
+void end_search(const tuning *t, task *k);
+
+/* ---- timing.c ---- */
+
+/* Both write the records. The first returns what the judging took, and the second updates the
+ * podium. */
+double time_start(tuning *t, task *k);
+void time_attempts(tuning *t, task *k, attempt *attempts, int count);
+
+/* Times the podium again, in turns, and makes the fastest the holder. */
+void hold_final(tuning *t, task *k);
+/* About how long that would take. */
+double final_seconds(task *k);
+
+/* ---- scheduler.c ---- */
+
+/* The task whose next round is expected to gain the most, or null if all are done. */
+task *next_task(const tuning *t);
+/* Updates a task's prospects after a round of `trials`, before which its best time was `before`. */
+void assess_round(const tuning *t, task *k, uint64_t trials, double before);
+/* The seconds that the kernel adds to a run of the whole, or a guess if it is untimed. */
+double task_weight(const task *k);

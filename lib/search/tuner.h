@@ -1,0 +1,38 @@
+/* Finds a fast, checked image for each of a program's kernels, within a budget. */
+#pragma once
+
+#include "ir/program.h"
+#include "runtime/image.h"
+#include "target/target.h"
+
+#include <tensorsched/tensorsched.h>
+
+typedef struct tuned_kernel {
+  const program *program; /* its constants carry their data */
+  int uses;               /* launches in a run of the whole */
+
+  image image;
+  ts_kernel_info info; /* the name is the caller's, and the rest is filled in */
+} tuned_kernel;
+
+typedef struct tuning_request {
+  tuned_kernel *kernels; /* no two of the same structure */
+  int kernel_count;
+  target target;
+  int threads;
+  int compilers; /* processes */
+  const char *helper_directory;
+
+  double began;   /* the clock_seconds from which `seconds` counts */
+  double seconds; /* this and `trials` are as in ts_tune_options */
+  int64_t trials;
+  uint64_t seed;
+
+  /* Valid, and destroyed by the caller once the arena is released. Only a strategy is required. */
+  const ts_strategy *strategy;
+  const ts_measurer *measurer;
+  const ts_monitor *monitor;
+} tuning_request;
+
+/* Fills in every kernel, and returns the number of trials. Helpers end with the arena. */
+uint64_t tune_kernels(arena *a, const tuning_request *request);
