@@ -1,0 +1,30 @@
+# An unversioned llvm-config comes last, since Debian's is too old.
+llvm_config = find_program('llvm-config-22', 'llvm-config-21', 'llvm-config-20', 'llvm-config-19',
+  'llvm-config', version: '>=19')
+llvm_query = {}
+foreach question : ['includedir', 'libdir', 'libs']
+  answer = run_command(llvm_config, '--link-shared', '--' + question, check: true)
+  llvm_query += {question: answer.stdout().strip()}
+endforeach
+
+codegen_needs += [
+  declare_dependency(compile_args: ['-isystem' + llvm_query['includedir']],
+    link_args: ['-L' + llvm_query['libdir'], '-Wl,-rpath,' + llvm_query['libdir']]
+      + llvm_query['libs'].split()),
+  dependency('threads'),
+]
+codegen_sources += files(
+  'codegen.c',
+  'llvm/arithmetic.c',
+  'llvm/convert.c',
+  'llvm/disassemble.c',
+  'llvm/expressions.c',
+  'llvm/link.c',
+  'llvm/machine.c',
+  'llvm/math.c',
+  'llvm/memory.c',
+  'llvm/scope.c',
+  'llvm/statements.c',
+  'llvm/values.c',
+  'x86/x86.c',
+)

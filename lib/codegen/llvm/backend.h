@@ -1,0 +1,34 @@
+/* What an architecture tells the shared emitter about itself. */
+#pragma once
+
+#include "target/target.h"
+
+typedef struct backend backend;
+
+/* A target in LLVM's terms. Nothing in it comes from the machine that compiles. */
+typedef struct machine {
+  const backend *backend;
+  const char *cpu, *features;
+  /* Where these are false LLVM would call a library, so the emitter writes the arithmetic out. */
+  bool converts_f16, rounds_floats;
+} machine;
+
+typedef struct relocation {
+  uint32_t type;     /* as in the architecture's ELF supplement */
+  uint64_t position; /* the offset in the image to patch */
+  int64_t referent;  /* the offset in the image of the symbol, plus the addend */
+} relocation;
+
+struct backend {
+  architecture architecture;
+  const char *triple;
+  /* Registers the architecture with LLVM. */
+  void (*start)(void);
+  /* For LLVM's command line, ended by a null. */
+  const char *const *options;
+  /* For every function: a name and its value in turn, ended by a null. */
+  const char *const *attributes;
+  machine (*describe)(arena *a, const target *t);
+  /* Patches the image. False if the type is unknown, or depends on where the image is loaded. */
+  bool (*relocate)(uint8_t *code, relocation r);
+};

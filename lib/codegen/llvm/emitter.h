@@ -1,0 +1,145 @@
+/* The state and the parts of the emitter, which turns the loop IR into LLVM's.
+ *
+ * A bool is an i1, and a byte in memory. An f16 or a bf16 is the i16 that holds its bits. */
+#pragma once
+
+#include "codegen/llvm/backend.h"
+#include "lower/loops.h"
+
+#include <llvm-c/Core.h>
+
+/* A stretch of statements whose values dominate everything that is emitted while it is open. */
+typedef struct scope {
+  int depth;
+  bool open;
+} scope;
+
+typedef struct open_loop open_loop;
+
+/* Where instructions go: to the end of the block, but before its terminator. */
+typedef struct place {
+  LLVMBasicBlockRef block;
+  scope *scope;
+  open_loop *loop; /* the innermost around it, or null */
+} place;
+
+/* A pointer that moves on by `step` elements in each iteration of a loop. */
+typedef struct stepping_pointer {
+  LLVMValueRef phi;
+  ts_type type;
+  int64_t step;
+} stepping_pointer;
+
+struct open_loop {
+  int variable;
+  LLVMValueRef first, counter;
+  place before, header;
+  stepping_pointer *pointers;
+  int pointer_count;
+};
+
+/* Identifies a computation by what it does and by the values that it does it to. */
+typedef struct value_key {
+  int64_t kind, type, lanes, id, version;
+  LLVMValueRef operands[3];
+} value_key;
+
+/* Kinds of key other than the opcodes. */
+enum { KEY_MULTIPLY_ADD = OP_COUNT, KEY_BUFFER, KEY_DISPLACED_POINTER, KEY_STEPPING_POINTER };
+
+typedef struct known_value known_value;
+
+typedef struct emitter {
+  arena *arena;
+  const loop_kernel *kernel;
+  const machine *machine;
+  LLVMContextRef context;
+  LLVMModuleRef module;
+  LLVMBuilderRef builder;
+  LLVMValueRef function;
+  place entry, at;
+  known_value **known;
+  LLVMValueRef *register_slots;
+  /* Each grows whenever its buffer or register may have changed. */
+  int64_t *buffer_versions, *register_versions;
+} emitter;
+
+/* ---- values.c ---- */
+
+LLVMTypeRef value_type(emitter *em, ts_type type, int lanes);
+LLVMTypeRef pointer_type(emitter *em);
+int lanes_of(LLVMValueRef x);
+/* Gives a vector unchanged. */
+LLVMValueRef broadcast(emitter *em, LLVMValueRef x, int lanes);
+LLVMValueRef index_constant(emitter *em, int64_t value);
+/* A constant with the type and the lanes of `x`. */
+LLVMValueRef int_like(emitter *em, LLVMValueRef x, int64_t value);
+LLVMValueRef float_like(emitter *em, LLVMValueRef x, double value);
+/* The same bits as another type. */
+LLVMValueRef reinterpret(emitter *em, LLVMValueRef x, ts_type type);
+LLVMValueRef apply(emitter *em, LLVMOpcode op, LLVMValueRef x, LLVMValueRef y);
+LLVMValueRef apply_int(emitter *em, LLVMOpcode op, LLVMValueRef x, int64_t y);
+LLVMValueRef apply_float(emitter *em, LLVMOpcode op, LLVMValueRef x, double y);
+LLVMValueRef compare_int(emitter *em, LLVMIntPredicate predicate, LLVMValueRef x, int64_t y);
+LLVMValueRef compare_float(emitter *em, LLVMRealPredicate predicate, LLVMValueRef x, double y);
+LLVMValueRef choose(emitter *em, LLVMValueRef condition, LLVMValueRef then, LLVMValueRef otherwise);
+/* `overloads` are the types that select among the intrinsic's variants. */
+LLVMValueRef call_intrinsic(emitter *em, const char *name, int overload_count,
+                            LLVMTypeRef *overloads, int count, LLVMValueRef *arguments);
+LLVMValueRef float_intrinsic(emitter *em, const char *name, LLVMValueRef x);
+LLVMValueRef copy_sign(emitter *em, LLVMValueRef magnitude, LLVMValueRef sign);
+/* x * y + z, rounded once if the target can do that. */
+LLVMValueRef multiply_add(emitter *em, LLVMValueRef x, LLVMValueRef y, LLVMValueRef z);
+LLVMAttributeRef enum_attribute(emitter *em, const char *name, uint64_t value);
+
+/* ---- scope.c ---- */
+
+void move_to(emitter *em, place p);
+/* Goes on in a block that starts a scope within the present one. */
+void open_scope(emitter *em, LLVMBasicBlockRef block);
+/* Ends the innermost scope, and goes on in a block of the scope and the loop of `outside`. */
+void close_scope(emitter *em, place outside, LLVMBasicBlockRef block);
+/* Moves out of the loops that cannot change the scalar `e`, and gives the place to return to. */
+place hoist(emitter *em, const expr *e);
+open_loop *loop_of(emitter *em, int64_t variable);
+void forget_values(emitter *em);
+/* Holds the value of an equal computation that dominates this place, or else null, in which case
+ * the caller emits the computation and stores its value there. */
+LLVMValueRef *value_slot(emitter *em, value_key key);
+
+/* ---- expressions.c ---- */
+
+LLVMValueRef emit_expr(emitter *em, const expr *e);
+/* The stack slot of a register that holds this type. LLVM promotes it to a value. */
+LLVMValueRef register_slot(emitter *em, int64_t id, LLVMTypeRef type);
+
+/* ---- arithmetic.c: `type` is that of the operands ---- */
+
+LLVMValueRef emit_unary(emitter *em, opcode op, ts_type type, LLVMValueRef x);
+LLVMValueRef emit_binary(emitter *em, opcode op, ts_type type, LLVMValueRef x, LLVMValueRef y);
+/* FLOOR_DIV or FLOOR_MOD of a signed integer by a positive constant. */
+LLVMValueRef emit_floor_by(emitter *em, opcode op, LLVMValueRef x, int64_t divisor);
+LLVMValueRef emit_fold(emitter *em, opcode op, ts_type type, LLVMValueRef x);
+
+/* ---- convert.c ---- */
+
+LLVMValueRef emit_cast(emitter *em, ts_type from, ts_type to, LLVMValueRef x);
+
+/* ---- math.c: `type` is f32 or f64 ---- */
+
+LLVMValueRef emit_exp(emitter *em, ts_type type, LLVMValueRef x);
+LLVMValueRef emit_log(emitter *em, ts_type type, LLVMValueRef x);
+LLVMValueRef emit_tanh(emitter *em, ts_type type, LLVMValueRef x);
+LLVMValueRef emit_erf(emitter *em, ts_type type, LLVMValueRef x);
+/* FLOOR, CEIL or ROUND. */
+LLVMValueRef emit_rounding(emitter *em, opcode op, ts_type type, LLVMValueRef x);
+
+/* ---- memory.c ---- */
+
+/* Lanes that are masked off read as zero. */
+LLVMValueRef emit_read(emitter *em, const expr *read);
+/* `mask` is null or a vector: the caller branches on a scalar one. */
+void emit_write(emitter *em, const statement *write, const expr *mask);
+void emit_prefetch(emitter *em, const statement *prefetch);
+/* Advances the loop's pointers, at the end of its body. */
+void step_pointers(emitter *em, const open_loop *loop);

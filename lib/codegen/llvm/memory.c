@@ -1,0 +1,212 @@
+/* Emits addresses and the accesses through them.
+ *
+ * An offset that is linear in a loop's variable becomes a pointer that the loop steps, and a
+ * trailing constant stays apart, so an inner loop addresses memory by base and displacement. */
+#include "codegen/llvm/emitter.h"
+
+#include <llvm/Config/llvm-config.h>
+
+static ts_type stored_type(ts_type type) { return type == TS_BOOL ? TS_U8 : type; }
+
+/* Not `inbounds`, since the offset of an access that is masked off may be wild. */
+static LLVMValueRef displace(emitter *em, ts_type type, LLVMValueRef pointer, LLVMValueRef offset) {
+  if (LLVMIsNull(offset) && lanes_of(offset) == 1)
+    return pointer;
+  return LLVMBuildGEP2(em->builder, value_type(em, stored_type(type), 1), pointer, &offset, 1, "");
+}
+
+static LLVMValueRef locate_buffer(emitter *em, const buffer *b) {
+  static const unsigned argument_of[] = {
+      [STORAGE_PARAMETER] = 0, [STORAGE_SHARED] = 1, [STORAGE_SCRATCH] = 2};
+  LLVMValueRef base = LLVMGetParam(em->function, argument_of[b->storage]);
+  LLVMValueRef position = index_constant(em, b->place);
+  if (b->storage != STORAGE_PARAMETER)
+    return displace(em, TS_U8, base, position);
+  LLVMValueRef entry = LLVMBuildGEP2(em->builder, pointer_type(em), base, &position, 1, "");
+  return LLVMBuildLoad2(em->builder, pointer_type(em), entry, "");
+}
+
+static LLVMValueRef buffer_start(emitter *em, int64_t id) {
+  place from = em->at;
+  move_to(em, em->entry);
+  LLVMValueRef *slot = value_slot(em, (value_key){KEY_BUFFER, .id = id});
+  if (!*slot)
+    *slot = locate_buffer(em, &em->kernel->buffers[id]);
+  move_to(em, from);
+  return *slot;
+}
+
+/* start + step * the loop's variable, where `start` is known before the loop. */
+static LLVMValueRef step_through(emitter *em, open_loop *loop, ts_type type, LLVMValueRef start,
+                                 int64_t step) {
+  place from = em->at;
+  move_to(em, loop->header);
+  value_key key = {KEY_STEPPING_POINTER, type, .id = step, .operands = {start, loop->counter}};
+  LLVMValueRef *slot = value_slot(em, key);
+  if (!*slot) {
+    LLVMPositionBuilderBefore(em->builder, loop->counter);
+    *slot = LLVMBuildPhi(em->builder, pointer_type(em), "");
+    move_to(em, loop->before);
+    LLVMValueRef first = displace(em, type, start, apply_int(em, LLVMMul, loop->first, step));
+    LLVMAddIncoming(*slot, &first, &loop->before.block, 1);
+    PUSH(em->arena, loop->pointers, loop->pointer_count, (stepping_pointer){*slot, type, step});
+  }
+  move_to(em, from);
+  return *slot;
+}
+
+void step_pointers(emitter *em, const open_loop *loop) {
+  for (int i = 0; i < loop->pointer_count; i++) {
+    const stepping_pointer *p = &loop->pointers[i];
+    LLVMValueRef next = displace(em, p->type, p->phi, index_constant(em, p->step));
+    LLVMAddIncoming(p->phi, &next, &em->at.block, 1);
+  }
+}
+
+/* The c for which `term` is a variable times c, or 0. */
+static int64_t stride_of(const expr *term) {
+  if (term->op == OP_MUL && term->args[0]->op == OP_VARIABLE && term->args[1]->op == OP_CONSTANT)
+    return term->args[1]->integer;
+  return term->op == OP_VARIABLE;
+}
+
+static LLVMValueRef pointer_to(emitter *em, int64_t id, const expr *offset) {
+  ts_type type = em->kernel->buffers[id].type;
+  const expr *rest = offset->op == OP_ADD ? offset->args[0] : NULL;
+  const expr *term = offset->op == OP_ADD ? offset->args[1] : offset;
+  LLVMValueRef start = rest ? pointer_to(em, id, rest) : buffer_start(em, id);
+  if (stride_of(term) && (!rest || (!rest->reads && rest->last_variable < term->last_variable)))
+    return step_through(em, loop_of(em, term->last_variable), type, start, stride_of(term));
+
+  place from = hoist(em, offset);
+  LLVMValueRef distance = emit_expr(em, term);
+  LLVMValueRef *slot =
+      value_slot(em, (value_key){KEY_DISPLACED_POINTER, type, .operands = {start, distance}});
+  if (!*slot)
+    *slot = displace(em, type, start, distance);
+  move_to(em, from);
+  return *slot;
+}
+
+/* An access is at `pointer`, and `offset` elements on, which is a constant or a vector. */
+typedef struct address {
+  LLVMValueRef pointer, offset;
+} address;
+
+static address address_of_lanes(emitter *em, int64_t id, const expr *offset) {
+  for (int i = 0; offset->op == OP_ADD && i < 2; i++)
+    if (offset->args[i]->op == OP_BROADCAST) {
+      LLVMValueRef pointer = pointer_to(em, id, offset->args[i]->args[0]);
+      return (address){pointer, emit_expr(em, offset->args[1 - i])};
+    }
+  LLVMValueRef start = buffer_start(em, id);
+  return (address){start, emit_expr(em, offset)};
+}
+
+static address address_of(emitter *em, int64_t id, const expr *offset) {
+  if (offset->lanes > 1)
+    return address_of_lanes(em, id, offset);
+  if (offset->op == OP_CONSTANT)
+    return (address){buffer_start(em, id), index_constant(em, offset->integer)};
+  if (offset->op == OP_ADD && offset->args[1]->op == OP_CONSTANT)
+    return (address){pointer_to(em, id, offset->args[0]),
+                     index_constant(em, offset->args[1]->integer)};
+  return (address){pointer_to(em, id, offset), index_constant(em, 0)};
+}
+
+/* `arguments` are those of LLVM 19, where the alignment follows the pointer. */
+static LLVMValueRef call_masked(emitter *em, const char *name, LLVMTypeRef type,
+                                LLVMValueRef arguments[4], int pointer_at) {
+  LLVMTypeRef overloads[] = {type, LLVMTypeOf(arguments[pointer_at])};
+#if LLVM_VERSION_MAJOR >= 22
+  uint64_t alignment = LLVMConstIntGetZExtValue(arguments[pointer_at + 1]);
+  for (int i = pointer_at + 1; i < 3; i++)
+    arguments[i] = arguments[i + 1];
+  LLVMValueRef call = call_intrinsic(em, name, 2, overloads, 3, arguments);
+  LLVMAddCallSiteAttribute(call, (unsigned)pointer_at + 1, enum_attribute(em, "align", alignment));
+  return call;
+#else
+  return call_intrinsic(em, name, 2, overloads, 4, arguments);
+#endif
+}
+
+static LLVMValueRef alignment_of(emitter *em, ts_type type) {
+  return LLVMConstInt(value_type(em, TS_I32, 1), ts_type_size(type), false);
+}
+
+static LLVMValueRef mask_of_lanes(emitter *em, LLVMValueRef mask, int lanes) {
+  return mask ? broadcast(em, mask, lanes) : LLVMConstAllOnes(value_type(em, TS_BOOL, lanes));
+}
+
+/* A constant to read instead of the buffer, which spares a scalar mask a branch. */
+static LLVMValueRef zeros(emitter *em, ts_type type, int lanes) {
+  const char *name = arena_format(em->arena, "zeros.%s.%d", ts_type_name(type), lanes);
+  LLVMValueRef global = LLVMGetNamedGlobal(em->module, name);
+  if (!global) {
+    global = LLVMAddGlobal(em->module, value_type(em, type, lanes), name);
+    LLVMSetInitializer(global, LLVMConstNull(value_type(em, type, lanes)));
+    LLVMSetGlobalConstant(global, true);
+    LLVMSetLinkage(global, LLVMPrivateLinkage);
+  }
+  return global;
+}
+
+static LLVMValueRef load(emitter *em, ts_type type, int lanes, address at, LLVMValueRef mask) {
+  LLVMTypeRef loaded = value_type(em, type, lanes);
+  LLVMValueRef pointer = displace(em, type, at.pointer, at.offset);
+  bool gathers = lanes_of(pointer) > 1;
+  if (gathers || (mask && lanes_of(mask) > 1)) {
+    LLVMValueRef arguments[] = {pointer, alignment_of(em, type), mask_of_lanes(em, mask, lanes),
+                                LLVMConstNull(loaded)};
+    return call_masked(em, gathers ? "llvm.masked.gather" : "llvm.masked.load", loaded, arguments,
+                       0);
+  }
+  if (mask)
+    pointer = choose(em, mask, pointer, zeros(em, type, lanes));
+  LLVMValueRef value = LLVMBuildLoad2(em->builder, loaded, pointer, "");
+  LLVMSetAlignment(value, (unsigned)ts_type_size(type));
+  return value;
+}
+
+LLVMValueRef emit_read(emitter *em, const expr *read) {
+  address at = address_of(em, read->id, read->args[0]);
+  LLVMValueRef mask = read_mask(read) ? emit_expr(em, read_mask(read)) : NULL;
+  LLVMValueRef *slot = value_slot(em, (value_key){OP_READ,
+                                                  read->type,
+                                                  read->lanes,
+                                                  read->id,
+                                                  em->buffer_versions[read->id],
+                                                  {at.pointer, at.offset, mask}});
+  ts_type stored = stored_type(read->type);
+  if (!*slot)
+    *slot = emit_cast(em, stored, read->type, load(em, stored, read->lanes, at, mask));
+  return *slot;
+}
+
+void emit_write(emitter *em, const statement *write, const expr *mask) {
+  ts_type type = stored_type(write->value->type);
+  LLVMValueRef value = emit_cast(em, write->value->type, type, emit_expr(em, write->value));
+  address at = address_of(em, write->id, write->offset);
+  LLVMValueRef pointer = displace(em, type, at.pointer, at.offset);
+  bool scatters = lanes_of(pointer) > 1;
+  if (scatters || mask) {
+    LLVMValueRef lanes = mask_of_lanes(em, mask ? emit_expr(em, mask) : NULL, lanes_of(value));
+    LLVMValueRef arguments[] = {value, pointer, alignment_of(em, type), lanes};
+    call_masked(em, scatters ? "llvm.masked.scatter" : "llvm.masked.store", LLVMTypeOf(value),
+                arguments, 1);
+  } else {
+    LLVMSetAlignment(LLVMBuildStore(em->builder, value, pointer), (unsigned)ts_type_size(type));
+  }
+  em->buffer_versions[write->id]++;
+}
+
+void emit_prefetch(emitter *em, const statement *prefetch) {
+  enum { FOR_READING = 0, INTO_EVERY_LEVEL = 3, OF_DATA = 1 };
+  address at = address_of(em, prefetch->id, prefetch->offset);
+  LLVMTypeRef i32 = value_type(em, TS_I32, 1), overload = pointer_type(em);
+  LLVMValueRef arguments[] = {
+      displace(em, em->kernel->buffers[prefetch->id].type, at.pointer, at.offset),
+      LLVMConstInt(i32, FOR_READING, false), LLVMConstInt(i32, INTO_EVERY_LEVEL, false),
+      LLVMConstInt(i32, OF_DATA, false)};
+  call_intrinsic(em, "llvm.prefetch", 1, &overload, COUNT_OF(arguments), arguments);
+}

@@ -1,0 +1,172 @@
+/* Emits a kernel's phases as functions, and their statements as control flow. */
+#include "codegen/llvm/emitter.h"
+#include "codegen/llvm/pipeline.h"
+
+static void emit_statement(emitter *em, const statement *s);
+
+/* Blocks stand in the order of the statements. */
+static LLVMBasicBlockRef block_after(emitter *em, LLVMBasicBlockRef previous) {
+  LLVMBasicBlockRef block = LLVMAppendBasicBlockInContext(em->context, em->function, "");
+  LLVMMoveBasicBlockAfter(block, previous);
+  return block;
+}
+
+typedef struct branch {
+  place outside;
+  LLVMBasicBlockRef join;
+} branch;
+
+/* What is emitted from here to end_branch runs if the condition holds. */
+static branch begin_branch(emitter *em, LLVMValueRef condition) {
+  LLVMBasicBlockRef then = block_after(em, em->at.block);
+  branch b = {em->at, block_after(em, then)};
+  LLVMBuildCondBr(em->builder, condition, then, b.join);
+  open_scope(em, then);
+  return b;
+}
+
+static void end_branch(emitter *em, branch b) {
+  LLVMBuildBr(em->builder, b.join);
+  close_scope(em, b.outside, b.join);
+}
+
+static void emit_if(emitter *em, const statement *s) {
+  branch b = begin_branch(em, emit_expr(em, s->value));
+  emit_statement(em, s->children[0]);
+  if (!statement_is_nothing(s->children[1])) {
+    LLVMBasicBlockRef otherwise = b.join;
+    b.join = block_after(em, otherwise);
+    LLVMBuildBr(em->builder, b.join);
+    close_scope(em, b.outside, otherwise);
+    open_scope(em, otherwise);
+    emit_statement(em, s->children[1]);
+  }
+  end_branch(em, b);
+}
+
+static void note_change(const statement *s, void *data) {
+  emitter *em = data;
+  if (s->kind == STATEMENT_WRITE)
+    em->buffer_versions[s->id]++;
+  if (s->kind == STATEMENT_SET)
+    em->register_versions[s->id]++;
+}
+
+/* Gives whether to go round again. If only pointers depend on the variable, the counter is free to
+ * run down to zero, which saves a comparison. */
+static LLVMValueRef count_iteration(emitter *em, const open_loop *loop, LLVMValueRef end) {
+  bool down = !LLVMGetFirstUse(loop->counter) && LLVMIsNull(loop->first);
+  LLVMValueRef values[] = {down ? end : loop->first,
+                           apply_int(em, LLVMAdd, loop->counter, down ? -1 : 1)};
+  LLVMAddIncoming(loop->counter, values, (LLVMBasicBlockRef[]){loop->before.block, em->at.block},
+                  2);
+  return LLVMBuildICmp(em->builder, LLVMIntNE, values[1], down ? loop->first : end, "");
+}
+
+/* Runs the body for the variable from `first` to `end` - 1, where first < end. */
+static void emit_iterations(emitter *em, int variable, LLVMValueRef first, LLVMValueRef end,
+                            const statement *body) {
+  open_loop loop = {.variable = variable, .first = first, .before = em->at};
+  LLVMBasicBlockRef header = block_after(em, em->at.block);
+  LLVMBuildBr(em->builder, header);
+  open_scope(em, header);
+  em->at.loop = &loop;
+  loop.header = em->at;
+  loop.counter = LLVMBuildPhi(em->builder, LLVMTypeOf(first), "");
+
+  /* What was read before the loop is stale in its second iteration. */
+  statement_visit(body, note_change, em);
+  emit_statement(em, body);
+
+  step_pointers(em, &loop);
+  LLVMBasicBlockRef after = block_after(em, em->at.block);
+  LLVMBuildCondBr(em->builder, count_iteration(em, &loop, end), header, after);
+  close_scope(em, loop.before, after);
+}
+
+static void emit_loop(emitter *em, const statement *s) {
+  LLVMValueRef zero = index_constant(em, 0), extent = emit_expr(em, s->value);
+  if (s->value->op == OP_CONSTANT) {
+    if (s->value->integer > 0)
+      emit_iterations(em, s->id, zero, extent, s->children[0]);
+    return;
+  }
+  branch b = begin_branch(em, compare_int(em, LLVMIntSGT, extent, 0));
+  emit_iterations(em, s->id, zero, extent, s->children[0]);
+  end_branch(em, b);
+}
+
+static void emit_masked_write(emitter *em, const statement *s) {
+  if (!s->mask || s->mask->lanes > 1) {
+    emit_write(em, s, s->mask);
+    return;
+  }
+  branch b = begin_branch(em, emit_expr(em, s->mask));
+  emit_write(em, s, NULL);
+  end_branch(em, b);
+}
+
+static void emit_set(emitter *em, const statement *s) {
+  LLVMValueRef value = emit_expr(em, s->value);
+  LLVMBuildStore(em->builder, value, register_slot(em, s->id, LLVMTypeOf(value)));
+  em->register_versions[s->id]++;
+}
+
+static void emit_statement(emitter *em, const statement *s) {
+  switch (s->kind) {
+  case STATEMENT_LOOP: emit_loop(em, s); break;
+  case STATEMENT_IF: emit_if(em, s); break;
+  case STATEMENT_WRITE: emit_masked_write(em, s); break;
+  case STATEMENT_SET: emit_set(em, s); break;
+  case STATEMENT_PREFETCH: emit_prefetch(em, s); break;
+  case STATEMENT_BLOCK:
+  case STATEMENT_ALLOCATE:
+    for (int i = 0; i < s->count; i++)
+      emit_statement(em, s->children[i]);
+  }
+}
+
+static LLVMValueRef declare_phase(emitter *em, const char *name) {
+  LLVMTypeRef pointer = pointer_type(em), index = value_type(em, TS_I64, 1);
+  LLVMTypeRef parameters[] = {pointer, pointer, pointer, index, index};
+  LLVMTypeRef type =
+      LLVMFunctionType(LLVMVoidTypeInContext(em->context), parameters, COUNT_OF(parameters), false);
+  LLVMValueRef function = LLVMAddFunction(em->module, name, type);
+  /* So that it gets no unwind table. */
+  LLVMAddAttributeAtIndex(function, LLVMAttributeFunctionIndex, enum_attribute(em, "nounwind", 0));
+  for (const char *const *pair = em->machine->backend->attributes; *pair; pair += 2)
+    LLVMAddTargetDependentFunctionAttr(function, pair[0], pair[1]);
+  return function;
+}
+
+static void emit_phase(emitter *em, int index) {
+  enum { BEGIN_ARGUMENT = 3, END_ARGUMENT = 4 };
+  const phase *p = &em->kernel->phases[index];
+  em->function = declare_phase(em, phase_symbol(em->arena, index));
+  em->register_slots = NEW_ARRAY(em->arena, LLVMValueRef, em->kernel->register_count);
+  forget_values(em);
+  em->at = (place){0};
+  open_scope(em, LLVMAppendBasicBlockInContext(em->context, em->function, ""));
+  em->entry = em->at;
+  emit_iterations(em, p->variable, LLVMGetParam(em->function, BEGIN_ARGUMENT),
+                  LLVMGetParam(em->function, END_ARGUMENT), p->body);
+  LLVMBuildRetVoid(em->builder);
+}
+
+static void release_context(void *context) { LLVMContextDispose(context); }
+static void release_builder(void *builder) { LLVMDisposeBuilder(builder); }
+
+LLVMModuleRef emit_module(arena *a, const loop_kernel *k, const machine *m) {
+  emitter em = {.arena = a, .kernel = k, .machine = m};
+  em.buffer_versions = NEW_ARRAY(a, int64_t, k->buffer_count);
+  em.register_versions = NEW_ARRAY(a, int64_t, k->register_count);
+  em.context = LLVMContextCreate();
+  arena_defer(a, release_context, em.context); /* It owns the module. */
+  LLVMContextSetDiscardValueNames(em.context, true);
+  em.module = LLVMModuleCreateWithNameInContext("kernel", em.context);
+  em.builder = LLVMCreateBuilderInContext(em.context);
+  arena_defer(a, release_builder, em.builder);
+  for (int i = 0; i < k->phase_count; i++)
+    emit_phase(&em, i);
+  return em.module;
+}

@@ -1,0 +1,67 @@
+/* Describes x86-64 to the shared emitter. */
+#include "codegen/x86/x86.h"
+
+#include <elf.h>
+#include <llvm-c/Target.h>
+#include <string.h>
+
+static const struct {
+  uint64_t bit;
+  const char *names;
+} feature_names[] = {
+    {FEATURE_SSE4_2, "+sse4.2,+popcnt"},
+    {FEATURE_AVX, "+avx"},
+    {FEATURE_AVX2, "+avx2"},
+    {FEATURE_FMA, "+fma"},
+    {FEATURE_F16C, "+f16c"},
+    {FEATURE_BMI2, "+bmi,+bmi2"},
+    {FEATURE_AVX512, "+avx512f,+avx512cd,+avx512bw,+avx512dq,+avx512vl"},
+};
+
+static const char *const options[] = {
+    "-x86-experimental-pref-innermost-loop-alignment=5",
+    /* Skylake decodes a loop anew in each iteration if its branch touches such a boundary. */
+    "-x86-branches-within-32B-boundaries",
+    NULL,
+};
+
+static const char *const attributes[] = {
+    "tune-cpu", "generic", "prefer-vector-width", "512", "min-legal-vector-width", "512", NULL,
+};
+
+static void start(void) {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  LLVMInitializeX86Disassembler();
+}
+
+static machine describe(arena *a, const target *t) {
+  writer features = {.arena = a};
+  write_format(&features, "+sse2");
+  for (int i = 0; i < COUNT_OF(feature_names); i++)
+    if (t->features & feature_names[i].bit)
+      write_format(&features, ",%s", feature_names[i].names);
+  return (machine){.backend = &x86_backend,
+                   .cpu = "x86-64",
+                   .features = features.data,
+                   .converts_f16 = t->features & FEATURE_F16C,
+                   .rounds_floats = t->features & FEATURE_SSE4_2};
+}
+
+static bool relocate(uint8_t *code, relocation r) {
+  if (r.type != R_X86_64_PC32)
+    return false;
+  int32_t distance = (int32_t)(r.referent - (int64_t)r.position);
+  memcpy(code + r.position, &distance, sizeof distance);
+  return true;
+}
+
+const backend x86_backend = {.architecture = ARCHITECTURE_X86_64,
+                             .triple = "x86_64-unknown-linux-gnu",
+                             .start = start,
+                             .options = options,
+                             .attributes = attributes,
+                             .describe = describe,
+                             .relocate = relocate};
