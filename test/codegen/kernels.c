@@ -1,0 +1,69 @@
+/* Builds small kernels straight in the loop IR, and runs them. */
+#include "kernels.h"
+
+target target_named(arena *a, const char *name) {
+  target found;
+  ts_error error = {0};
+  if (target_find(name, &found, &error) != TS_OK)
+    arena_raise(a, &error);
+  return found;
+}
+
+bool host_runs(const target *t) {
+  return target_check_host(t->architecture, t->features, NULL) == TS_OK;
+}
+
+const setting *runnable_settings(arena *a, int *count) {
+  static const struct {
+    const char *target;
+    int lanes;
+  } wanted[] = {
+      {"x86-64", 1},     {"x86-64", 4},    {"x86-64-v2", 2}, {"x86-64-v3", 1},  {"x86-64-v3", 8},
+      {"x86-64-v3", 16}, {"x86-64-v4", 1}, {"x86-64-v4", 4}, {"x86-64-v4", 16},
+  };
+  setting *settings = NULL;
+  *count = 0;
+  for (int i = 0; i < COUNT_OF(wanted); i++) {
+    setting s = {target_named(a, wanted[i].target), wanted[i].lanes};
+    if (host_runs(&s.target))
+      PUSH(a, settings, *count, s);
+  }
+  return settings;
+}
+
+loop_kernel kernel_of(arena *a, int count, const ts_type *types, int64_t tasks,
+                      const statement *body) {
+  enum { AMPLE = 64 };
+  buffer *buffers = NEW_ARRAY(a, buffer, count);
+  for (int i = 0; i < count; i++)
+    buffers[i] = (buffer){.type = types[i], .storage = STORAGE_PARAMETER, .place = i};
+  phase only = {0, tasks, body};
+  return (loop_kernel){.buffers = buffers,
+                       .buffer_count = count,
+                       .parameter_count = count,
+                       .phases = COPY_ARRAY(a, phase, &only, 1),
+                       .phase_count = 1,
+                       .variable_count = AMPLE,
+                       .register_count = AMPLE};
+}
+
+static void *aligned_memory(arena *a, int64_t size) {
+  char *memory = NEW_ARRAY(a, char, size + BUFFER_ALIGNMENT);
+  return memory + (-(uintptr_t)memory % BUFFER_ALIGNMENT);
+}
+
+void run_kernel(arena *a, const loop_kernel *k, const target *t, void *const *parameters) {
+  image i = generate_image(a, k, t);
+  image_run(&i, code_map(a, i.code, i.code_size), parameters, aligned_memory(a, i.shared_bytes),
+            aligned_memory(a, i.scratch_bytes), NULL);
+}
+
+const statement *serial_loop(arena *a, int variable, int64_t extent, const statement *body) {
+  return statement_loop(a, LOOP_SERIAL, variable, expr_index(a, extent), body);
+}
+
+const expr *task_offset(arena *a, int lanes) { return expr_by(a, OP_MUL, expr_axis(a, 0), lanes); }
+
+const expr *task_read(arena *a, ts_type type, int lanes, int buffer) {
+  return expr_read(a, type, lanes, buffer, task_offset(a, lanes), NULL);
+}

@@ -1,0 +1,28 @@
+/* Builds small kernels straight in the loop IR, and runs them. */
+#pragma once
+
+#include "codegen/codegen.h"
+#include "support/testing.h"
+
+/* A target, and how many lanes to use on it. */
+typedef struct setting {
+  target target;
+  int lanes;
+} setting;
+
+target target_named(arena *a, const char *name);
+bool host_runs(const target *t);
+/* Scalars, and vectors that are narrower than, as wide as and wider than the registers, on each
+ * target that this CPU runs. No setting has over MAX_LANES. */
+const setting *runnable_settings(arena *a, int *count);
+enum { MAX_LANES = 64 };
+
+/* One phase, whose variable is 0, with a buffer of each of these types as its parameters. */
+loop_kernel kernel_of(arena *a, int count, const ts_type *types, int64_t tasks,
+                      const statement *body);
+void run_kernel(arena *a, const loop_kernel *k, const target *t, void *const *parameters);
+
+const statement *serial_loop(arena *a, int variable, int64_t extent, const statement *body);
+/* In task i of an elementwise kernel: the offset of vector i, and that vector of a buffer. */
+const expr *task_offset(arena *a, int lanes);
+const expr *task_read(arena *a, ts_type type, int lanes, int buffer);

@@ -1,0 +1,167 @@
+/* Accesses touch the elements that they name, and none that is masked off. */
+#include "kernels.h"
+
+#include "ir/scalar.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define WILD_OFFSET ((int64_t)1 << 50)
+
+static size_t page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
+static void unmap_pages(void *pages) { munmap(pages, 2 * page_size()); }
+
+/* Zeros that end where a page begins that cannot be touched. */
+static void *before_guard_page(arena *a, ts_type type, int count) {
+  char *pages = mmap(NULL, 2 * page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  assert_true(pages != MAP_FAILED);
+  arena_defer(a, unmap_pages, pages);
+  assert_int_equal(mprotect(pages, page_size(), PROT_READ | PROT_WRITE), 0);
+  return pages + page_size() - (size_t)count * ts_type_size(type);
+}
+
+static void *numbers(arena *a, ts_type type, int count) {
+  void *elements = before_guard_page(a, type, count);
+  for (int i = 0; i < count; i++)
+    scalar_store(type, elements, i, scalar_from_int(type, i + 1));
+  return elements;
+}
+
+/* Checks on every setting, with a type of each size and kind. */
+static void check_everywhere(arena *a, void (*check)(arena *a, const setting *s, ts_type type)) {
+  static const ts_type types[] = {TS_F32, TS_F64, TS_F16, TS_I8, TS_BOOL};
+  int count = 0;
+  const setting *settings = runnable_settings(a, &count);
+  for (int i = 0; i < count; i++)
+    for (int j = 0; j < COUNT_OF(types); j++)
+      check(a, &settings[i], types[j]);
+}
+
+/* Runs a kernel from `count` numbers in buffer 0 to buffer 1, and checks that it copied them. */
+static void check_copy(arena *a, const setting *s, ts_type type, int count, int64_t tasks,
+                       const statement *body) {
+  void *from = numbers(a, type, count), *to = before_guard_page(a, type, count);
+  loop_kernel k = kernel_of(a, 2, (ts_type[]){type, type}, tasks, body);
+  run_kernel(a, &k, &s->target, (void *[]){from, to});
+  assert_memory_equal(from, to, (size_t)count * ts_type_size(type));
+}
+
+static const statement *copy(arena *a, ts_type type, int lanes, const expr *offset,
+                             const expr *mask) {
+  return statement_write(a, 1, offset, expr_read(a, type, lanes, 0, offset, mask), mask);
+}
+
+static const expr *first_lanes(arena *a, int lanes, const expr *count) {
+  return expr_make(a, OP_FIRST_LANES, TS_BOOL, lanes, 0, 1, &count);
+}
+
+/* The count of the mask runs from above the lanes to below zero. */
+static void check_moving_mask(arena *a, const setting *s, ts_type type) {
+  int count = 2 * s->lanes + 1;
+  const expr *offset = task_offset(a, s->lanes);
+  const expr *left = expr_binary(a, OP_SUB, expr_index(a, count), offset);
+  check_copy(a, s, type, count, 5, copy(a, type, s->lanes, offset, first_lanes(a, s->lanes, left)));
+}
+
+ARENA_TEST(a_computed_mask_stops_at_a_guard_page) { check_everywhere(a, check_moving_mask); }
+
+static void check_constant_mask(arena *a, const setting *s, ts_type type) {
+  int count = s->lanes - s->lanes / 4;
+  const expr *mask = first_lanes(a, s->lanes, expr_index(a, count));
+  check_copy(a, s, type, count, 1, copy(a, type, s->lanes, expr_index(a, 0), mask));
+}
+
+ARENA_TEST(a_constant_mask_stops_at_a_guard_page) { check_everywhere(a, check_constant_mask); }
+
+static void check_scalar_mask(arena *a, const setting *s, ts_type type) {
+  const expr *task = expr_axis(a, 0), *offset = expr_by(a, OP_MUL, task, WILD_OFFSET);
+  const statement *steps[] = {statement_prefetch(a, 0, offset),
+                              copy(a, type, s->lanes, offset, expr_by(a, OP_EQ, task, 0))};
+  check_copy(a, s, type, s->lanes, 3, statement_block(a, 2, steps));
+}
+
+ARENA_TEST(a_scalar_mask_allows_a_wild_offset) { check_everywhere(a, check_scalar_mask); }
+
+static const expr *index_vector(arena *a, int lanes, int64_t value) {
+  return expr_broadcast(a, expr_index(a, value), lanes);
+}
+
+/* Task t moves elements t, t + 3, t + 6 and so on, but for the last lane of the last task. */
+static void check_strided(arena *a, const setting *s, ts_type type) {
+  int count = 3 * s->lanes - 1;
+  const expr *lane = expr_make(a, OP_LANE, TS_I64, s->lanes, 0, 0, NULL);
+  const expr *offset = expr_binary(a, OP_ADD, expr_broadcast(a, expr_axis(a, 0), s->lanes),
+                                   expr_binary(a, OP_MUL, lane, index_vector(a, s->lanes, 3)));
+  const expr *mask = expr_binary(a, OP_LT, offset, index_vector(a, s->lanes, count));
+  check_copy(a, s, type, count, 3, copy(a, type, s->lanes, offset, mask));
+}
+
+ARENA_TEST(a_masked_gather_and_scatter_stop_at_a_guard_page) { check_everywhere(a, check_strided); }
+
+static void check_lookup(arena *a, const setting *s, ts_type type) {
+  int64_t indices[MAX_LANES];
+  for (int i = 0; i < s->lanes; i++)
+    indices[i] = (5 * i + 3) % s->lanes;
+  const expr *start = expr_index(a, 0), *index = expr_read(a, TS_I64, s->lanes, 3, start, NULL);
+  const statement *writes[] = {
+      statement_write(a, 1, start, expr_read(a, type, s->lanes, 0, index, NULL), NULL),
+      statement_write(a, 2, index, expr_read(a, type, s->lanes, 0, start, NULL), NULL)};
+  loop_kernel k =
+      kernel_of(a, 4, (ts_type[]){type, type, type, TS_I64}, 1, statement_block(a, 2, writes));
+  void *table = numbers(a, type, s->lanes);
+  int64_t gathered[MAX_LANES], scattered[MAX_LANES];
+  run_kernel(a, &k, &s->target, (void *[]){table, gathered, scattered, indices});
+  for (int i = 0; i < s->lanes; i++) {
+    assert_int_equal(scalar_load(type, gathered, i).integer,
+                     scalar_load(type, table, indices[i]).integer);
+    assert_int_equal(scalar_load(type, scattered, indices[i]).integer,
+                     scalar_load(type, table, i).integer);
+  }
+}
+
+ARENA_TEST(offsets_may_come_from_a_buffer) { check_everywhere(a, check_lookup); }
+
+/* Puts a vector of 0s before the numbers and a vector of 9s after them. */
+static void check_padding(arena *a, const setting *s, ts_type type) {
+  const expr *task = expr_axis(a, 0), *inside = expr_by(a, OP_EQ, task, 1);
+  const expr *offset = task_offset(a, s->lanes);
+  const expr *read = expr_read(a, type, s->lanes, 0, expr_by(a, OP_ADD, offset, -s->lanes), inside);
+  const statement *sides[2];
+  for (int i = 0; i < 2; i++) {
+    const expr *fill = expr_scalar(a, type, scalar_from_int(type, i ? 9 : 0));
+    sides[i] = statement_write(
+        a, 1, offset, expr_select(a, inside, read, expr_broadcast(a, fill, s->lanes)), NULL);
+  }
+  loop_kernel k = kernel_of(a, 2, (ts_type[]){type, type}, 3,
+                            statement_if(a, expr_by(a, OP_LT, task, 2), sides[0], sides[1]));
+  void *padded = numbers(a, type, 3 * s->lanes);
+  run_kernel(a, &k, &s->target, (void *[]){numbers(a, type, s->lanes), padded});
+  for (int i = 0; i < 3 * s->lanes; i++) {
+    int expected = i < s->lanes ? 0 : i < 2 * s->lanes ? i - s->lanes + 1 : 9;
+    assert_int_equal(scalar_load(type, padded, i).integer, scalar_from_int(type, expected).integer);
+  }
+}
+
+ARENA_TEST(padding_selects_its_fill) { check_everywhere(a, check_padding); }
+
+ARENA_TEST(any_byte_but_zero_reads_as_true) {
+  uint8_t bytes[] = {0, 1, 2, 0x80}, written[4];
+  loop_kernel k = kernel_of(a, 2, (ts_type[]){TS_BOOL, TS_BOOL}, 1,
+                            copy(a, TS_BOOL, 4, expr_index(a, 0), NULL));
+  target host = target_named(a, "host");
+  run_kernel(a, &k, &host, (void *[]){bytes, written});
+  assert_memory_equal(written, ((uint8_t[]){0, 1, 1, 1}), 4);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(a_computed_mask_stops_at_a_guard_page),
+      cmocka_unit_test(a_constant_mask_stops_at_a_guard_page),
+      cmocka_unit_test(a_scalar_mask_allows_a_wild_offset),
+      cmocka_unit_test(a_masked_gather_and_scatter_stop_at_a_guard_page),
+      cmocka_unit_test(offsets_may_come_from_a_buffer),
+      cmocka_unit_test(padding_selects_its_fill),
+      cmocka_unit_test(any_byte_but_zero_reads_as_true),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
