@@ -211,7 +211,7 @@ void ts_reduce_tuple(ts_builder *b, uint32_t width, const ts_expr *values, const
   tuple_folding f = {width, values, identity, combine, user, count, axes, results};
   builder_run(b, __func__, reduce_tuple, &f);
   if (builder_error(b) && results)
-    memset(results, 0, width * sizeof *results);
+    memset(results, 0, (width < MAX_TUPLE ? width : MAX_TUPLE) * sizeof *results);
 }
 
 /* ---- Stages ---- */

@@ -1,0 +1,1 @@
+unit_tests += {'ir-properties': {'sources': files('properties.c')}}
