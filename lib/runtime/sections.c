@@ -21,19 +21,21 @@ static void read_tuning(reader *r, module_parts *parts) {
   parts->trials = read_u64(r);
 }
 
+void value_write(writer *w, const module_value *v) {
+  write_u32(w, v->kind);
+  write_text(w, v->name);
+  write_u32(w, (uint32_t)v->type);
+  write_u32(w, (uint32_t)v->shape.rank);
+  for (int d = 0; d < v->shape.rank; d++)
+    write_u64(w, (uint64_t)v->shape.extents[d]);
+  layout_write(w, &v->layout);
+  write_u64(w, (uint64_t)v->offset);
+}
+
 static void write_values(writer *w, const module_parts *parts) {
   write_u32(w, (uint32_t)parts->value_count);
-  for (int i = 0; i < parts->value_count; i++) {
-    const module_value *v = &parts->values[i];
-    write_u32(w, v->kind);
-    write_text(w, v->name);
-    write_u32(w, (uint32_t)v->type);
-    write_u32(w, (uint32_t)v->shape.rank);
-    for (int d = 0; d < v->shape.rank; d++)
-      write_u64(w, (uint64_t)v->shape.extents[d]);
-    layout_write(w, &v->layout);
-    write_u64(w, (uint64_t)v->offset);
-  }
+  for (int i = 0; i < parts->value_count; i++)
+    value_write(w, &parts->values[i]);
 }
 
 static shape read_shape(reader *r) {
@@ -47,17 +49,22 @@ static shape read_shape(reader *r) {
   return s;
 }
 
+module_value value_read(reader *r) {
+  module_value v = {0};
+  v.kind = (value_kind)read_u32(r);
+  v.name = read_string(r);
+  v.type = (ts_type)read_u32(r);
+  v.shape = read_shape(r);
+  v.layout = layout_read(r);
+  v.offset = (int64_t)read_u64(r);
+  return v;
+}
+
 static void read_values(reader *r, module_parts *parts) {
   parts->value_count = read_count(r, LEAST_ITEM_BYTES);
   module_value *values = NEW_ARRAY(r->arena, module_value, parts->value_count);
-  for (module_value *v = values; v < values + parts->value_count; v++) {
-    v->kind = (value_kind)read_u32(r);
-    v->name = read_string(r);
-    v->type = (ts_type)read_u32(r);
-    v->shape = read_shape(r);
-    v->layout = layout_read(r);
-    v->offset = (int64_t)read_u64(r);
-  }
+  for (int i = 0; i < parts->value_count; i++)
+    values[i] = value_read(r);
   parts->values = values;
 }
 
