@@ -1,4 +1,5 @@
 tuner_sources += files(
+  'onnx.c',
   'program.c',
   'tune.c',
 )

@@ -37,11 +37,10 @@ const tensor_links *link_tensors(arena *a, const program *p) {
 }
 
 bool load_is_in_place(const expr *load, const shape *loaded, const stage *s) {
-  if (loaded->rank != s->space.rank)
+  if (!shape_equal(loaded, &s->space))
     return false;
   for (int d = 0; d < loaded->rank; d++)
-    if (loaded->extents[d] != s->space.extents[d] ||
-        (loaded->extents[d] != 1 && !expr_is_axis(load->args[d], d)))
+    if (loaded->extents[d] != 1 && (load->args[d]->op != OP_VARIABLE || load->args[d]->id != d))
       return false;
   return true;
 }

@@ -1,0 +1,63 @@
+/* Matrix products. */
+#include "onnx/operators.h"
+
+ts_tensor build_matmul(node *n) {
+  operand x = input_operand(n, 0), y = input_operand(n, 1);
+  require_same_type(n, &x, &y);
+  ts_tensor product = ts_matmul(n->b, x.id, y.id);
+  builder_name(n->b, product, n->wire->outputs[0]);
+  return product;
+}
+
+/* Before opset 29, A is a matrix. From then on it has any rank but 0. */
+static operand gemm_product(node *n) {
+  operand x = input_operand(n, 0), y = input_operand(n, 1);
+  require_same_type(n, &x, &y);
+  int last = x.shape.rank - 1;
+  bool turn_x = node_integer(n, "transA", 0) && last > 0, turn_y = node_integer(n, "transB", 0);
+  if (y.shape.rank != 2 || last < 0 || (last != 1 && n->opset < 29) ||
+      x.shape.extents[last - turn_x] != y.shape.extents[turn_y])
+    NODE_INVALID(n, "the shapes %s and %s cannot be multiplied with transA = %d and transB = %d",
+                 shape_text(n->arena, &x.shape), shape_text(n->arena, &y.shape), turn_x, turn_y);
+
+  shape s = x.shape;
+  s.extents[last - turn_x] = x.shape.extents[last];
+  s.extents[last] = y.shape.extents[!turn_y];
+  indices axes = new_axes(n, &s), in_x = axes, in_y = {2};
+  ts_expr k = ts_axis(n->b, y.shape.extents[turn_y]);
+  in_x.at[last] = axes.at[last - turn_x];
+  in_x.at[last - turn_x] = in_y.at[turn_y] = k;
+  in_y.at[!turn_y] = axes.at[last];
+  ts_expr left = element(n, &x, &in_x), right = element(n, &y, &in_y);
+  return compute(n, TS_SUM(n->b, ts_mul(n->b, left, right), k), &axes);
+}
+
+static ts_expr times(node *n, ts_expr x, ts_type type, double factor) {
+  if (factor == 1)
+    return x;
+  if (!type_is_float(type) && scalar_to_double(type, scalar_from_double(type, factor)) != factor)
+    NODE_UNSUPPORTED(n, "an alpha or a beta that is not an exact %s is not supported",
+                     ts_type_name(type));
+  return ts_mul(n->b, x, number(n, type, factor));
+}
+
+ts_tensor build_gemm(node *n) {
+  double alpha = node_real(n, "alpha", 1), beta = node_real(n, "beta", 1);
+  operand product = gemm_product(n);
+  bool adds = node_has_input(n, 2) && beta != 0;
+  if (alpha == 1 && !adds)
+    return product.id;
+  indices axes = new_axes(n, &product.shape);
+  ts_expr result = times(n, element(n, &product, &axes), product.type, alpha);
+  if (adds) {
+    operand addend = input_operand(n, 2);
+    require_same_type(n, &product, &addend);
+    shape both = broadcast_shapes(n, &product.shape, &addend.shape);
+    if (!shape_equal(&both, &product.shape))
+      NODE_INVALID(n, "C has the shape %s, which does not broadcast to %s",
+                   shape_text(n->arena, &addend.shape), shape_text(n->arena, &product.shape));
+    result =
+        ts_add(n->b, result, times(n, broadcast_element(n, &addend, &axes), addend.type, beta));
+  }
+  return compute(n, result, &axes).id;
+}
