@@ -54,11 +54,9 @@ static int value_of(assembly *m, int tensor_number, const layout *order, int lau
     }
 
   const tensor *t = &m->whole->tensors[tensor_number];
-  int value = m->value_count, life_count = value;
-  PUSH(m->arena, m->values, m->value_count,
-       (module_value){kinds[t->role], t->name, t->type, t->shape, *order, t->data});
-  PUSH(m->arena, m->lives, life_count,
-       (live_buffer){t->role == ROLE_TEMPORARY ? tensor_bytes(t) : 0, launch, launch});
+  int value = m->value_count++;
+  m->values[value] = (module_value){kinds[t->role], t->name, t->type, t->shape, *order, t->data};
+  m->lives[value] = (live_buffer){t->role == ROLE_TEMPORARY ? tensor_bytes(t) : 0, launch, launch};
   *first = COPY_ARRAY(m->arena, binding, (&(binding){value, *first}), 1);
   return value;
 }
@@ -89,7 +87,11 @@ module_parts assemble_parts(arena *a, const plan *p, const kernel_set *set) {
   for (int i = 0; i < set->count; i++)
     images[i] = set->kernels[i].image;
 
-  assembly m = {a, p->whole, NEW_ARRAY(a, const binding *, p->whole->tensor_count)};
+  int64_t most_values = p->whole->tensor_count;
+  for (int i = 0; i < p->kernel_count; i++)
+    most_values += images[set->of_launch[i]].parameter_count;
+  assembly m = {a, p->whole, NEW_ARRAY(a, const binding *, p->whole->tensor_count),
+                NEW_ARRAY(a, module_value, most_values), NEW_ARRAY(a, live_buffer, most_values)};
   add_inputs_and_outputs(&m);
   module_launch *launches = NEW_ARRAY(a, module_launch, p->kernel_count);
   for (int i = 0; i < p->kernel_count; i++) {
