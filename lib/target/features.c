@@ -17,13 +17,13 @@ static const struct {
   const char *name;
   cpu_bits needs;
 } known[] = {
-    {FEATURE_SSE4_2, "sse4.2", {bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT, 0, 0}},
-    {FEATURE_AVX, "avx", {bit_AVX, 0, SAVES_YMM}},
-    {FEATURE_AVX2, "avx2", {bit_AVX, bit_AVX2, SAVES_YMM}},
-    {FEATURE_FMA, "fma", {bit_AVX | bit_FMA, 0, SAVES_YMM}},
-    {FEATURE_F16C, "f16c", {bit_AVX | bit_F16C, 0, SAVES_YMM}},
-    {FEATURE_BMI2, "bmi2", {0, bit_BMI | bit_BMI2, 0}},
-    {FEATURE_AVX512, "avx512", {bit_AVX, AVX512_BITS, SAVES_ZMM}},
+    {FEATURE_SSE4_2, "SSE4.2", {bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT, 0, 0}},
+    {FEATURE_AVX, "AVX", {bit_AVX, 0, SAVES_YMM}},
+    {FEATURE_AVX2, "AVX2", {bit_AVX, bit_AVX2, SAVES_YMM}},
+    {FEATURE_FMA, "FMA", {bit_AVX | bit_FMA, 0, SAVES_YMM}},
+    {FEATURE_F16C, "F16C", {bit_AVX | bit_F16C, 0, SAVES_YMM}},
+    {FEATURE_BMI2, "BMI2", {0, bit_BMI | bit_BMI2, 0}},
+    {FEATURE_AVX512, "AVX-512", {bit_AVX, AVX512_BITS, SAVES_ZMM}},
 };
 
 static cpu_bits read_cpu_bits(void) {

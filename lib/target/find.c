@@ -14,12 +14,12 @@ enum {
   LEVEL_4 = LEVEL_3 | FEATURE_AVX512,
 };
 
-/* In rising order, with caches that are typical of the CPUs of each level. */
+/* In rising order, with cores and caches that are typical of the CPUs of each level. */
 static const target levels[] = {
-    {"x86-64", ARCHITECTURE_X86_64, 0, .cache_bytes = {32 * KIB, 256 * KIB, 4 * MIB}},
-    {"x86-64-v2", ARCHITECTURE_X86_64, LEVEL_2, .cache_bytes = {32 * KIB, 256 * KIB, 8 * MIB}},
-    {"x86-64-v3", ARCHITECTURE_X86_64, LEVEL_3, .cache_bytes = {32 * KIB, 512 * KIB, 16 * MIB}},
-    {"x86-64-v4", ARCHITECTURE_X86_64, LEVEL_4, .cache_bytes = {32 * KIB, 1 * MIB, 32 * MIB}},
+    {"x86-64", ARCHITECTURE_X86_64, 0, .cores = 2, {32 * KIB, 256 * KIB, 4 * MIB}},
+    {"x86-64-v2", ARCHITECTURE_X86_64, LEVEL_2, .cores = 4, {32 * KIB, 256 * KIB, 8 * MIB}},
+    {"x86-64-v3", ARCHITECTURE_X86_64, LEVEL_3, .cores = 8, {32 * KIB, 512 * KIB, 16 * MIB}},
+    {"x86-64-v4", ARCHITECTURE_X86_64, LEVEL_4, .cores = 16, {32 * KIB, 1 * MIB, 32 * MIB}},
 };
 static const char choices[] = "host, x86-64, x86-64-v2, x86-64-v3 or x86-64-v4";
 static const char *const unsupported[] = {"aarch64-sve", "cuda-sm80", "cuda-sm90"};
@@ -63,7 +63,8 @@ static int count_cores(hwloc_topology_t topology) {
   return (int)hwloc_get_nbobjs_by_depth(topology, depth);
 }
 
-static ts_status read_topology(target *t, bool with_caches, ts_error *error) {
+static ts_status find_host(target *t, ts_error *error) {
+  *t = typical_host();
   hwloc_topology_t topology;
   if (hwloc_topology_init(&topology))
     return error_set(error, TS_ERROR_MEMORY, "hwloc cannot start: %m");
@@ -75,24 +76,19 @@ static ts_status read_topology(target *t, bool with_caches, ts_error *error) {
     status = error_set(error, TS_ERROR_IO, "hwloc cannot describe this machine: %m");
   } else {
     t->cores = count_cores(topology);
-    if (with_caches)
-      read_caches(topology, t);
+    read_caches(topology, t);
   }
   hwloc_topology_destroy(topology);
   return status;
 }
 
 ts_status target_find(const char *name, target *found, ts_error *error) {
-  bool is_host = !strcmp(name, "host");
-  if (is_host) {
-    *found = typical_host();
-  } else {
-    ts_status status = find_level(name, found, error);
-    if (status != TS_OK)
-      return status;
-  }
+  ts_status status =
+      !strcmp(name, "host") ? find_host(found, error) : find_level(name, found, error);
+  if (status != TS_OK)
+    return status;
   bool has_avx512 = found->features & FEATURE_AVX512;
   found->vector_bytes = has_avx512 ? 64 : found->features & FEATURE_AVX ? 32 : 16;
   found->vector_registers = has_avx512 ? 32 : 16;
-  return read_topology(found, is_host, error);
+  return TS_OK;
 }

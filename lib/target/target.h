@@ -23,7 +23,7 @@ typedef struct target {
   /* The width that schedules and lowering work in. If the features lack it, LLVM splits vectors. */
   int vector_bytes;
   int vector_registers;
-  int cores; /* that this process may use, whichever the target */
+  int cores; /* the host's are those that this process may use */
   /* One cache of each level. The first two belong to a core, and the third is shared. */
   int64_t cache_bytes[3];
 } target;
@@ -33,7 +33,7 @@ typedef struct target {
 ts_status target_find(const char *name, target *found, ts_error *error);
 
 uint64_t target_host_features(void);
-/* The name of one FEATURE_ bit, such as "avx2", or null if this version does not know it. */
+/* The name of one FEATURE_ bit, such as "AVX2", or null if this version does not know it. */
 const char *target_feature_name(uint64_t feature);
 
 /* Fails, naming the missing instructions, unless this CPU can run such code. */

@@ -1,0 +1,1 @@
+unit_tests += {'target-target': {'sources': files('target.c')}}
