@@ -72,18 +72,23 @@ const expr *expr_broadcast(arena *a, const expr *x, int lanes) {
   return x->lanes == lanes ? x : expr_make(a, OP_BROADCAST, x->type, lanes, 0, 1, &x);
 }
 
-const statement *statement_map_children(arena *a, const statement *s, statement_mapper map,
-                                        void *data) {
+const statement *statement_with_children(arena *a, const statement *s,
+                                         const statement *const *children) {
   if (!s->count)
     return s;
+  if (s->kind == STATEMENT_BLOCK)
+    return statement_block(a, s->count, children);
+  statement copy = *s;
+  copy.children = children;
+  return make(a, copy);
+}
+
+const statement *statement_map_children(arena *a, const statement *s, statement_mapper map,
+                                        void *data) {
   const statement **children = NEW_ARRAY(a, const statement *, s->count);
   for (int i = 0; i < s->count; i++)
     children[i] = map(a, s->children[i], data);
-  if (s->kind == STATEMENT_BLOCK)
-    return statement_block(a, s->count, children);
-  statement *copy = COPY_ARRAY(a, statement, s, 1);
-  copy->children = children;
-  return copy;
+  return statement_with_children(a, s, children);
 }
 
 const statement *statement_map_exprs(arena *a, const statement *s, expr_mapper map, void *data) {

@@ -101,6 +101,9 @@ static inline const expr *read_mask(const expr *read) {
   return read->count > 1 ? read->args[1] : NULL;
 }
 
+const statement *statement_with_children(arena *a, const statement *s,
+                                         const statement *const *children);
+
 typedef const statement *(*statement_mapper)(arena *a, const statement *s, void *data);
 /* Replaces each child by map(child). */
 const statement *statement_map_children(arena *a, const statement *s, statement_mapper map,

@@ -1,3 +1,18 @@
 tuner_sources += files(
+  'accesses.c',
   'loops.c',
+  'lower.c',
+  'nests.c',
+  'prefetch.c',
+  'print.c',
+  'promote.c',
+  'regions.c',
+  'simplify.c',
+  'storage.c',
+  'tiles.c',
+  'unroll.c',
+  'validate.c',
+  'variables.c',
+  'vectorize.c',
+  'widen.c',
 )

@@ -1,0 +1,7 @@
+tuner_sources += files(
+  'loops.c',
+  'memory.c',
+  'stages.c',
+  'state.c',
+  'trace.c',
+)

@@ -1,0 +1,40 @@
+/* Lowers a program under a schedule to the explicit loop IR. */
+#include "lower/lower.h"
+
+#include "lower/passes.h"
+#include "schedule/trace.h"
+
+static const struct pass {
+  const char *name;
+  pass_function *run;
+} lowering[] = {
+    {"simplify", simplify_statement},
+    {"separate full tiles", separate_full_tiles},
+    {"unroll", unroll_loops},
+    {"vectorize", vectorize_loops},
+    {"promote accumulators", promote_accumulators},
+    {"plan scratch memory", plan_scratch},
+};
+
+static void finish_step(arena *a, const loop_kernel *k, const char *name, writer *dump) {
+  if (dump) {
+    write_format(dump, "# %s\n", name);
+    loop_kernel_print(dump, k);
+  }
+  loop_kernel_validate(a, k);
+}
+
+const loop_kernel *lower(arena *a, const program *p, const char *trace, const target *t,
+                         writer *dump) {
+  loop_kernel *k = build_loop_nests(a, trace ? trace_replay(a, p, trace) : schedule_create(a, p));
+  plan_shared(a, k);
+  finish_step(a, k, "build loop nests", dump);
+  for (const struct pass *pass = lowering; pass < lowering + COUNT_OF(lowering); pass++) {
+    for (phase *ph = k->phases; ph < k->phases + k->phase_count; ph++) {
+      const facts *known = assume_range(a, NULL, expr_axis(a, ph->variable), 0, ph->tasks - 1);
+      ph->body = pass->run(a, ph->body, &(scope){k, t, known, ph->variable});
+    }
+    finish_step(a, k, pass->name, dump);
+  }
+  return k;
+}

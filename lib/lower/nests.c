@@ -1,0 +1,198 @@
+/* Builds each stage's loops around its formula, and puts the stages in their places. */
+#include "lower/nests.h"
+
+#include "ir/facts.h"
+#include "lower/passes.h"
+
+static int new_register(const nests *all) { return all->kernel->register_count++; }
+
+static const expr *result_offset(arena *a, const nests *all, const nest *n, int i) {
+  return element_offset(a, all, n->stage->definition.results[i], n->axes);
+}
+
+static const expr *read_result(arena *a, const nests *all, const nest *n, int i) {
+  return expr_read(a, n->values[i]->type, 1, all->buffer[n->stage->definition.results[i]],
+                   result_offset(a, all, n, i), NULL);
+}
+
+static const statement *write_results(arena *a, const nests *all, const nest *n,
+                                      const expr *const *values) {
+  const stage *definition = &n->stage->definition;
+  const statement *writes[MAX_TUPLE];
+  for (int i = 0; i < definition->width; i++)
+    writes[i] = statement_write(a, all->buffer[definition->results[i]], result_offset(a, all, n, i),
+                                values[i], NULL);
+  return statement_block(a, definition->width, writes);
+}
+
+/* The old results and the new terms go through registers, as each result may depend on all. */
+static const statement *merge_tuple(arena *a, const nests *all, const nest *n,
+                                    const expr *const *terms) {
+  int width = n->stage->definition.width, count = 0;
+  const statement *steps[2 * MAX_TUPLE + 1];
+  const expr *operands[2 * MAX_TUPLE], *merged[MAX_TUPLE];
+  for (; count < 2 * width; count++) {
+    const expr *value = count < width ? read_result(a, all, n, count) : terms[count - width];
+    steps[count] = statement_set(a, new_register(all), value);
+    operands[count] = expr_register(a, value->type, 1, steps[count]->id);
+  }
+  for (int i = 0; i < width; i++)
+    merged[i] = expr_substitute(a, n->stage->definition.combiner->merge[i], count, operands);
+  steps[count++] = write_results(a, all, n, merged);
+  return statement_block(a, count, steps);
+}
+
+static const statement *innermost(arena *a, const nests *all, const nest *n) {
+  const scheduled_stage *st = n->stage;
+  const facts *known = n->known;
+  for (int i = 0; i < n->constraint_count; i++)
+    known =
+        assume(a, known, expr_by(a, OP_LT, n->constraints[i].value, n->constraints[i].limit), true);
+  const expr *values[MAX_TUPLE] = {0};
+  for (int i = 0; i < st->definition.width; i++)
+    values[i] = lower_loads(a, all, known, n->values[i]);
+  if (!st->definition.combiner)
+    return write_results(a, all, n, values);
+
+  opcode fold = stage_fold_operation(&st->definition);
+  if (fold == OP_COUNT)
+    return merge_tuple(a, all, n, values);
+  const loop *last = &st->loops[st->nest[st->depth - 1]];
+  if (last->reduces && last->mark == MARK_VECTOR)
+    values[0] = expr_make(a, OP_FOLD_LANES, n->values[0]->type, 1, fold, 1, values);
+  values[0] = expr_binary(a, fold, read_result(a, all, n, 0), values[0]);
+  return write_results(a, all, n, values);
+}
+
+/* What the constraints ask of one loop. */
+typedef struct limits {
+  const expr *extent;
+  const expr *guard; /* for what no extent can express; or null */
+} limits;
+
+/* A constraint limits each loop that it depends on, with the loops inside at their least. So the
+ * last of them enforces it, and the others skip tiles that would be empty. */
+static void apply_constraint(arena *a, const nest *n, constraint c, int variable, limits *l) {
+  linear sum = linear_of(a, c.value), room = {.constant = c.limit - sum.constant};
+  bool involved = variable < n->first_variable;
+  for (int i = 0; i < sum.count; i++) {
+    term t = sum.terms[i];
+    involved |= t.atom->last_variable == variable;
+    if (t.atom->last_variable > variable)
+      room.constant -= linear_bounds(a, n->known, &(linear){&t, 1, 0}).low;
+    else
+      linear_add_expr(a, &room, t.atom, -t.scale);
+  }
+  int64_t stride;
+  if (involved && linear_stride(&room, variable, &stride) && stride < 0) {
+    linear_add_expr(a, &room, expr_axis(a, variable), -stride);
+    room.constant += -stride - 1;
+    const expr *fitting = expr_by(a, OP_FLOOR_DIV, linear_expr(a, &room), -stride);
+    l->extent = expr_binary(a, OP_MIN, l->extent, fitting);
+  } else if (involved) {
+    l->guard =
+        expr_both(a, l->guard, expr_binary(a, OP_LT, expr_index(a, 0), linear_expr(a, &room)));
+  }
+}
+
+/* Depth -1 stands for the whole nest, of whose variables none is bound yet. */
+static limits limits_at(arena *a, const nest *n, int depth) {
+  limits l = {expr_index(a, depth < 0 ? 1 : n->extents[depth]), NULL};
+  for (int i = 0; i < n->constraint_count; i++)
+    apply_constraint(a, n, n->constraints[i], n->first_variable + depth, &l);
+  return l;
+}
+
+static const statement *guarded(arena *a, const expr *guard, const statement *body) {
+  return guard ? statement_if(a, guard, body, statement_nothing()) : body;
+}
+
+static const statement *wrap_loop(arena *a, const nest *n, int depth, const statement *body) {
+  limits l = limits_at(a, n, depth);
+  loop_mark mark = n->stage->loops[n->stage->nest[depth]].mark;
+  body = guarded(a, l.guard, body);
+  /* A parallel loop is outermost, so its extent is whole. It becomes the phase. */
+  if (mark == MARK_PARALLEL)
+    return body;
+  if (mark == MARK_UNROLL && n->extents[depth] > MAX_UNROLL)
+    arena_fail(a, TS_ERROR_INVALID, "loop l%d of t%d is too long to unroll: %lld is over %d",
+               n->stage->nest[depth], stage_name(n->stage), (long long)n->extents[depth],
+               MAX_UNROLL);
+  loop_kind kind = mark == MARK_VECTOR   ? LOOP_VECTOR
+                   : mark == MARK_UNROLL ? LOOP_UNROLLED
+                                         : LOOP_SERIAL;
+  return statement_loop(a, kind, n->first_variable + depth, l.extent, body);
+}
+
+static const statement *build_nest(arena *a, const nests *all, const nest *n);
+
+/* Puts the stages that are computed at this loop before its body. */
+static const statement *with_guests(arena *a, const nests *all, const nest *host, int depth,
+                                    const statement *body) {
+  for (const nest *guest = host; guest-- != all->nests;) {
+    place where = guest->stage->place;
+    if (where.stage != stage_name(host->stage) || where.loop != host->stage->nest[depth])
+      continue;
+    body = statement_block(a, 2, (const statement *[]){build_nest(a, all, guest), body});
+    for (int i = 0; i < guest->stage->definition.width; i++)
+      body = statement_allocate(a, all->buffer[guest->stage->definition.results[i]], body);
+  }
+  return body;
+}
+
+static bool reduces_at(const nest *n, int depth) {
+  return n->stage->loops[n->stage->nest[depth]].reduces;
+}
+
+/* Sets the results to the identity, over the space loops inside the outermost reduction loop. */
+static const statement *initialise(arena *a, const nests *all, const nest *n, int from) {
+  const statement *body = write_results(a, all, n, n->stage->definition.combiner->identity);
+  for (int depth = n->stage->depth - 1; depth > from; depth--)
+    if (!reduces_at(n, depth))
+      body = wrap_loop(a, n, depth, body);
+  return body;
+}
+
+static const statement *build_nest(arena *a, const nests *all, const nest *n) {
+  if (nest_is_empty(n))
+    return statement_nothing();
+  int first_reduction = 0;
+  while (first_reduction < n->stage->depth && !reduces_at(n, first_reduction))
+    first_reduction++;
+
+  const statement *body = nest_is_idle(n) ? statement_nothing() : innermost(a, all, n);
+  for (int depth = n->stage->depth - 1; depth >= 0; depth--) {
+    if (depth == prefetch_depth(n) && !nest_is_idle(n))
+      body = statement_block(a, 2, (const statement *[]){prefetch_hints(a, all, n), body});
+    body = wrap_loop(a, n, depth, with_guests(a, all, n, depth, body));
+    if (depth == first_reduction)
+      body = statement_block(a, 2, (const statement *[]){initialise(a, all, n, depth), body});
+  }
+  return guarded(a, limits_at(a, n, -1).guard, body);
+}
+
+static phase build_phase(arena *a, const nests *all, const nest *n) {
+  const scheduled_stage *st = n->stage;
+  if (st->depth && st->loops[st->nest[0]].mark == MARK_PARALLEL)
+    return (phase){n->first_variable, n->extents[0], build_nest(a, all, n)};
+  return (phase){n->first_variable - 1, 1, build_nest(a, all, n)};
+}
+
+loop_kernel *build_loop_nests(arena *a, const schedule *s) {
+  nests all = {s, NEW_ARRAY(a, nest, s->stage_count), NEW_ARRAY(a, nest *, s->tensor_count),
+               .kernel = NEW(a, loop_kernel)};
+  /* Readers come first, since they decide what their producers compute. */
+  for (int i = s->stage_count - 1; i >= 0; i--) {
+    nest *n = &all.nests[i];
+    n->stage = s->stages[i];
+    for (int r = 0; r < n->stage->definition.width; r++)
+      all.producer[n->stage->definition.results[r]] = n;
+    infer_region(a, &all, n);
+    assign_variables(a, &all, n);
+  }
+  declare_buffers(a, &all);
+  for (const nest *n = all.nests; n < all.nests + s->stage_count; n++)
+    if (n->stage->place.stage == AT_ROOT && !nest_is_empty(n))
+      PUSH(a, all.kernel->phases, all.kernel->phase_count, build_phase(a, &all, n));
+  return all.kernel;
+}

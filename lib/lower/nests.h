@@ -1,0 +1,64 @@
+/* The first step of lowering: each stage's place, region and loop variables. */
+#pragma once
+
+#include "ir/simplify.h"
+#include "lower/loops.h"
+#include "schedule/schedule.h"
+
+/* The condition value < limit, which cuts a tile short at the end of an axis. */
+typedef struct constraint {
+  const expr *value;
+  int64_t limit;
+} constraint;
+
+/* How one stage runs. Its expressions are over the loop IR's variables. */
+typedef struct nest {
+  const scheduled_stage *stage;
+  /* The part of its space that it computes each time: `region` from `start` on, as far as
+   * the space goes. */
+  const expr *start[MAX_RANK];
+  shape region;
+  bool unread;
+  int first_variable;            /* the loop at depth d binds first_variable + d */
+  int64_t extents[MAX_LOOPS];    /* by depth, for a full tile */
+  const expr *axes[MAX_AXES];    /* the value of each of its axes */
+  const expr *values[MAX_TUPLE]; /* its formulas, with those values put in */
+  constraint *constraints;
+  int constraint_count;
+  const facts *known; /* the ranges of its variables, and of those around it */
+} nest;
+
+typedef struct nests {
+  const schedule *schedule;
+  nest *nests;     /* in the order of the schedule's stages */
+  nest **producer; /* of each tensor, or null */
+  int *buffer;     /* of each tensor that is stored */
+  loop_kernel *kernel;
+} nests;
+
+/* Whether there is no element to compute, and whether there is no term to fold. */
+static inline bool nest_is_empty(const nest *n) {
+  return n->unread || shape_elements(&n->region) == 0;
+}
+static inline bool nest_is_idle(const nest *n) {
+  return nest_is_empty(n) || shape_elements(&n->stage->definition.reduction) == 0;
+}
+
+/* The variable that the loop at that place binds. */
+int place_variable(const nests *all, place where);
+
+/* Sets `start` and `region` to cover all that later nests read of this one, at its place. */
+void infer_region(arena *a, const nests *all, nest *n);
+/* Sets the rest, once the region is known. */
+void assign_variables(arena *a, nests *all, nest *n);
+
+/* Gives each stored tensor a buffer. */
+void declare_buffers(arena *a, nests *all);
+const expr *element_offset(arena *a, const nests *all, int tensor, const expr *const *indices);
+/* Turns loads into reads, masked where only a select keeps them in range. */
+const expr *lower_loads(arena *a, const nests *all, const facts *known, const expr *e);
+
+/* The hints that go with one evaluation of the nest's formulas. They stand inside its loops up to
+ * the depth returned. */
+int prefetch_depth(const nest *n);
+const statement *prefetch_hints(arena *a, const nests *all, const nest *n);

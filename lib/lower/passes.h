@@ -1,0 +1,32 @@
+/* The passes of lowering. Each rewrites the body of one phase. */
+#pragma once
+
+#include "ir/simplify.h"
+#include "lower/loops.h"
+#include "schedule/schedule.h"
+#include "target/target.h"
+
+/* Where a pass stands. */
+typedef struct scope {
+  loop_kernel *kernel;
+  const target *target;
+  const facts *known;
+  int variable; /* the innermost that is bound */
+} scope;
+
+typedef const statement *pass_function(arena *a, const statement *s, const scope *at);
+
+/* The scope of one of the statement's children. */
+scope scope_inside(arena *a, const scope *at, const statement *s, int child);
+/* Applies a pass to each child, in its own scope. */
+const statement *map_in_scope(arena *a, const statement *s, const scope *at, pass_function *pass);
+/* Iteration `value` of a loop, under a test if the loop may end before it. Not yet simplified. */
+const statement *loop_iteration(arena *a, const statement *loop, int64_t value);
+
+loop_kernel *build_loop_nests(arena *a, const schedule *s);
+pass_function simplify_statement, separate_full_tiles, unroll_loops, vectorize_loops,
+    promote_accumulators, plan_scratch;
+void plan_shared(arena *a, loop_kernel *k);
+
+/* Fails with TS_ERROR_INTERNAL unless the kernel keeps the rules of loops.h. */
+void loop_kernel_validate(arena *a, const loop_kernel *k);

@@ -1,0 +1,98 @@
+/* Cuts each vector loop into the target's vectors, with a masked or narrower one at the end. */
+#include "base/integer.h"
+#include "ir/facts.h"
+#include "lower/widen.h"
+
+/* A loop of up to this many vectors is written out, so that each can have its own register. */
+enum { MAX_WRITTEN_VECTORS = 8 };
+
+static void note_width(const expr *e, void *widest) {
+  bool is_data = e->op == OP_READ || (e->type != TS_I64 && e->type != TS_BOOL);
+  int64_t bytes = type_is_half(e->type) ? 4 : (int64_t)ts_type_size(e->type);
+  if (is_data)
+    *(int64_t *)widest = max64(*(int64_t *)widest, bytes);
+}
+
+static void note_written_width(const statement *s, void *widest) {
+  if (s->kind == STATEMENT_WRITE)
+    *(int64_t *)widest = max64(*(int64_t *)widest, (int64_t)ts_type_size(s->value->type));
+}
+
+/* As many as fit a register, of the widest data in the body. Indices do not count. */
+static int lanes_for(const statement *body, const target *t) {
+  int64_t widest = 1;
+  statement_visit_exprs(body, note_width, &widest);
+  statement_visit(body, note_written_width, &widest);
+  return t->vector_bytes / (int)widest;
+}
+
+/* The iterations from `first` on, as many as `count` and at most one vector. */
+static const statement *one_vector(arena *a, const statement *loop, const scope *at, int lanes,
+                                   const expr *first, const expr *count) {
+  count = simplify(a, at->known, expr_by(a, OP_MIN, count, lanes));
+  int64_t most = index_bounds(a, at->known, count).high;
+  if (most < 1)
+    return statement_nothing();
+  while (lanes >= 2 * most)
+    lanes /= 2;
+
+  int lane = at->kernel->variable_count++;
+  const statement *body = statement_replace_variable(
+      a, loop->children[0], loop->id, expr_binary(a, OP_ADD, first, expr_axis(a, lane)));
+  const statement *lane_loop = statement_loop(a, LOOP_VECTOR, lane, count, body);
+  if (lanes == 1)
+    return simplify_statement(a, lane_loop, at);
+  scope inside = scope_inside(a, at, lane_loop, 0);
+  body = widen_body(a, simplify_statement(a, body, &inside), &inside, lane, lanes, count);
+  const expr *any = expr_binary(a, OP_LT, expr_index(a, 0), count);
+  return prove(a, at->known, any) ? body : statement_if(a, any, body, statement_nothing());
+}
+
+static const statement *written_out(arena *a, const statement *loop, const scope *at, int lanes,
+                                    int count) {
+  const statement *vectors[MAX_WRITTEN_VECTORS];
+  for (int i = 0; i < count; i++) {
+    const expr *first = expr_index(a, (int64_t)i * lanes);
+    vectors[i] = one_vector(a, loop, at, lanes, first, expr_binary(a, OP_SUB, loop->value, first));
+  }
+  return statement_block(a, count, vectors);
+}
+
+static const statement *strip_mined(arena *a, const statement *loop, const scope *at, int lanes) {
+  const expr *extent = expr_by(a, OP_MAX, loop->value, 0);
+  const expr *whole = simplify(a, at->known, expr_by(a, OP_FLOOR_DIV, extent, lanes));
+  const statement *strips = statement_loop(a, LOOP_SERIAL, loop->id, whole, loop->children[0]);
+  scope inside = scope_inside(a, at, strips, 0);
+  const statement *strip =
+      one_vector(a, loop, &inside, lanes, expr_by(a, OP_MUL, expr_axis(a, loop->id), lanes),
+                 expr_index(a, lanes));
+  const statement *parts[] = {statement_with_children(a, strips, &strip),
+                              one_vector(a, loop, at, lanes, expr_by(a, OP_MUL, whole, lanes),
+                                         expr_by(a, OP_FLOOR_MOD, extent, lanes))};
+  return statement_block(a, 2, parts);
+}
+
+static const statement *vectorize(arena *a, const statement *s, const scope *at) {
+  if (s->kind != STATEMENT_LOOP || s->loop != LOOP_VECTOR)
+    return map_in_scope(a, s, at, vectorize);
+  int lanes = lanes_for(s->children[0], at->target);
+  int64_t vectors = ceil_div(index_bounds(a, at->known, s->value).high, lanes);
+  return vectors <= MAX_WRITTEN_VECTORS ? written_out(a, s, at, lanes, (int)vectors)
+                                        : strip_mined(a, s, at, lanes);
+}
+
+static const expr *drop_scalar_fold(arena *a, const expr *e, void *data) {
+  if (e->op == OP_FOLD_LANES && e->args[0]->lanes == 1)
+    return e->args[0];
+  return e->count ? expr_map_operands(a, e, drop_scalar_fold, data) : e;
+}
+
+/* A vector loop of one iteration leaves a fold of one lane behind. */
+static const statement *drop_scalar_folds(arena *a, const statement *s, void *data) {
+  return statement_map_children(a, statement_map_exprs(a, s, drop_scalar_fold, data),
+                                drop_scalar_folds, data);
+}
+
+const statement *vectorize_loops(arena *a, const statement *s, const scope *at) {
+  return drop_scalar_folds(a, vectorize(a, s, at), NULL);
+}

@@ -1,0 +1,28 @@
+/* The instructions of a trace, which each primitive records as it is applied. */
+#pragma once
+
+#include "schedule/schedule.h"
+
+typedef enum instruction {
+  DO_SPLIT,
+  DO_FUSE,
+  DO_REORDER,
+  DO_PARALLEL,
+  DO_VECTORIZE,
+  DO_UNROLL,
+  DO_INLINE,
+  DO_COMPUTE_AT,
+  DO_CACHE_READ,
+  DO_CACHE_WRITE,
+  DO_RFACTOR,
+  DO_LAYOUT,
+  DO_PREFETCH,
+} instruction;
+
+void trace_begin(schedule *s);
+/* `made` tells readers what the instruction has made, and may be null. */
+void trace_record(schedule *s, instruction what, const char *made, int count,
+                  const int64_t *operands);
+
+#define RECORD(s, what, made, ...)                                                                 \
+  trace_record(s, what, made, COUNT_OF(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})

@@ -1,0 +1,109 @@
+/* The primitives that reshape and mark one stage's loops. */
+#include "schedule/instruction.h"
+#include "schedule/state.h"
+
+#include <string.h>
+
+/* The place of a loop that may be replaced by others. */
+static int require_plain(const schedule *s, const scheduled_stage *st, int id) {
+  int position = require_loop(s, st, id);
+  if (st->loops[id].mark != MARK_NONE || loop_is_used(s, st, id))
+    REFUSE(s, "loop l%d of t%d is already marked, or has something computed at it", id,
+           stage_name(st));
+  return position;
+}
+
+static int add_loop(schedule *s, scheduled_stage *st, loop added) {
+  if (st->loop_count == 4 * MAX_LOOPS)
+    REFUSE(s, "t%d has been split and fused too many times", stage_name(st));
+  PUSH(s->arena, st->loops, st->loop_count, added);
+  return st->loop_count - 1;
+}
+
+split schedule_split(schedule *s, int stage, int id, int64_t factor) {
+  scheduled_stage *st = schedule_stage(s, stage);
+  int position = require_plain(s, st, id);
+  if (factor < 1 || factor > MAX_ELEMENTS)
+    REFUSE(s, "a loop cannot be split by %lld", (long long)factor);
+  if (st->depth == MAX_LOOPS)
+    REFUSE(s, "t%d would have over %d nested loops", stage, MAX_LOOPS);
+  loop part = {FROM_SPLIT_OUTER, id, .factor = factor, .reduces = st->loops[id].reduces};
+  split made = {.outer = add_loop(s, st, part)};
+  part.origin = FROM_SPLIT_INNER;
+  made.inner = add_loop(s, st, part);
+
+  int *at = &st->nest[position];
+  memmove(at + 1, at, (size_t)(st->depth++ - position) * sizeof *at);
+  at[0] = made.outer;
+  at[1] = made.inner;
+  RECORD(s, DO_SPLIT, arena_format(s->arena, "l%d l%d", made.outer, made.inner), stage, id, factor);
+  return made;
+}
+
+int schedule_fuse(schedule *s, int stage, int outer, int inner) {
+  scheduled_stage *st = schedule_stage(s, stage);
+  int position = require_plain(s, st, outer);
+  if (require_plain(s, st, inner) != position + 1)
+    REFUSE(s, "loop l%d of t%d is not directly inside l%d", inner, stage, outer);
+  bool reduces = st->loops[outer].reduces;
+  if (reduces != st->loops[inner].reduces)
+    REFUSE(s, "a space loop cannot be fused with a reduction loop");
+  int fused = add_loop(s, st, (loop){FROM_FUSION, outer, inner, .reduces = reduces});
+
+  int *at = &st->nest[position];
+  memmove(at, at + 1, (size_t)(--st->depth - position) * sizeof *at);
+  at[0] = fused;
+  RECORD(s, DO_FUSE, arena_format(s->arena, "l%d", fused), stage, outer, inner);
+  return fused;
+}
+
+void schedule_reorder(schedule *s, int stage, int count, const int *loops) {
+  scheduled_stage *st = schedule_stage(s, stage);
+  bool moves[MAX_LOOPS] = {false};
+  int64_t operands[1 + MAX_LOOPS] = {stage};
+  for (int i = 0; i < count; i++) {
+    int position = require_loop(s, st, loops[i]);
+    if (moves[position])
+      REFUSE(s, "loop l%d is named twice", loops[i]);
+    moves[position] = true;
+    operands[1 + i] = loops[i];
+  }
+  bool changed = false;
+  for (int position = 0, next = 0; position < st->depth; position++) {
+    if (moves[position]) {
+      changed |= st->nest[position] != loops[next];
+      st->nest[position] = loops[next++];
+    }
+  }
+  check_placement(s);
+  if (changed)
+    trace_record(s, DO_REORDER, NULL, 1 + count, operands);
+}
+
+static void mark_loop(schedule *s, int stage, int id, loop_mark mark, instruction what) {
+  scheduled_stage *st = schedule_stage(s, stage);
+  require_loop(s, st, id);
+  loop *marked = &st->loops[id];
+  if (marked->mark != MARK_NONE)
+    REFUSE(s, "loop l%d of t%d is already marked", id, stage);
+  if (marked->reduces && mark == MARK_PARALLEL)
+    REFUSE(s, "loop l%d of t%d is a reduction, so its tasks would race; rfactor it first", id,
+           stage);
+  if (marked->reduces && mark == MARK_VECTOR && stage_fold_operation(&st->definition) == OP_COUNT)
+    REFUSE(s, "the combiner of t%d cannot fold a vector's lanes; rfactor it first", stage);
+  marked->mark = mark;
+  check_placement(s);
+  RECORD(s, what, NULL, stage, id);
+}
+
+void schedule_parallel(schedule *s, int stage, int id) {
+  mark_loop(s, stage, id, MARK_PARALLEL, DO_PARALLEL);
+}
+
+void schedule_vectorize(schedule *s, int stage, int id) {
+  mark_loop(s, stage, id, MARK_VECTOR, DO_VECTORIZE);
+}
+
+void schedule_unroll(schedule *s, int stage, int id) {
+  mark_loop(s, stage, id, MARK_UNROLL, DO_UNROLL);
+}

@@ -1,0 +1,51 @@
+/* The primitives that decide where elements lie, and when they are fetched. */
+#include "base/integer.h"
+#include "schedule/instruction.h"
+#include "schedule/state.h"
+
+/* A digit runs up to the next larger one of its dimension, or else to the dimension's end. */
+static int64_t digit_extent(const digit *digits, int count, digit d, int64_t dimension_extent) {
+  int64_t next = INT64_MAX;
+  for (int i = 0; i < count; i++)
+    if (digits[i].dimension == d.dimension && digits[i].divisor > d.divisor)
+      next = min64(next, digits[i].divisor);
+  return ceil_div(next == INT64_MAX ? dimension_extent : next, d.divisor);
+}
+
+void schedule_layout(schedule *s, int t, int count, const digit *digits) {
+  scheduled_tensor *laid = schedule_tensor(s, t);
+  const shape *extents = &laid->definition.shape;
+  if (laid->definition.role == ROLE_INPUT || laid->definition.role == ROLE_OUTPUT)
+    REFUSE(s, "the layout of t%d belongs to the caller; lay out a cached copy instead", t);
+  if (count > MAX_DIGITS)
+    REFUSE(s, "a layout has at most %d digits", MAX_DIGITS);
+
+  digit *complete = COPY_ARRAY(s->arena, digit, digits, count);
+  int64_t operands[1 + 2 * MAX_DIGITS] = {t};
+  for (int i = 0; i < count; i++) {
+    digit *d = &complete[i];
+    if (d->dimension < 0 || d->dimension >= extents->rank || d->divisor < 1)
+      REFUSE(s, "t%d has no digit of dimension %d with the divisor %lld", t, d->dimension,
+             (long long)d->divisor);
+    d->extent = digit_extent(digits, count, *d, extents->extents[d->dimension]);
+    operands[1 + 2 * i] = d->dimension;
+    operands[2 + 2 * i] = d->divisor;
+  }
+  laid->layout = (layout){count, complete};
+  if (!layout_fits(&laid->layout, extents))
+    REFUSE(s,
+           "in a layout of t%d, each dimension's divisors must be distinct, start at 1 and divide "
+           "the next larger",
+           t);
+  trace_record(s, DO_LAYOUT, NULL, 1 + 2 * count, operands);
+}
+
+void schedule_prefetch(schedule *s, int stage, int t, int host, int id) {
+  scheduled_stage *st = schedule_stage(s, stage);
+  if (!stage_reads(&st->definition, t))
+    REFUSE(s, "t%d does not read t%d", stage, t);
+  require_loop(s, schedule_stage(s, host), id);
+  PUSH(s->arena, st->prefetches, st->prefetch_count, (prefetch){t, {host, id}});
+  check_placement(s);
+  RECORD(s, DO_PREFETCH, NULL, stage, t, host, id);
+}

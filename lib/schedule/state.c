@@ -1,0 +1,149 @@
+/* Makes a schedule, looks things up in it, and checks the rules of placement. */
+#include "schedule/state.h"
+
+#include "schedule/instruction.h"
+
+schedule *schedule_create(arena *a, const program *p) {
+  schedule *s = NEW(a, schedule);
+  *s = (schedule){.arena = a, .trace = {.arena = a}};
+  trace_begin(s);
+  for (int t = 0; t < p->tensor_count; t++)
+    PUSH(a, s->tensors, s->tensor_count, (scheduled_tensor){.definition = p->tensors[t]});
+  for (int i = 0; i < p->stage_count; i++)
+    add_stage(s, &p->stages[i], NULL);
+  return s;
+}
+
+scheduled_tensor *schedule_tensor(const schedule *s, int tensor) {
+  if (tensor < 0 || tensor >= s->tensor_count)
+    REFUSE(s, "there is no tensor t%d", tensor);
+  return &s->tensors[tensor];
+}
+
+scheduled_stage *schedule_stage(const schedule *s, int stage) {
+  scheduled_stage *st = schedule_tensor(s, stage)->producer;
+  if (!st || stage_name(st) != stage)
+    REFUSE(s, "t%d is not a stage: it is given, inlined, or a later result of a tuple", stage);
+  return st;
+}
+
+int stage_position(const scheduled_stage *st, int loop) {
+  for (int i = 0; i < st->depth; i++)
+    if (st->nest[i] == loop)
+      return i;
+  return -1;
+}
+
+bool stage_feeds(const scheduled_stage *producer, const scheduled_stage *consumer) {
+  for (int i = 0; i < producer->definition.width; i++)
+    if (stage_reads(&consumer->definition, producer->definition.results[i]))
+      return true;
+  return false;
+}
+
+int require_loop(const schedule *s, const scheduled_stage *st, int loop) {
+  int position = stage_position(st, loop);
+  if (position < 0)
+    REFUSE(s, "t%d has no loop l%d%s", stage_name(st), loop,
+           loop >= 0 && loop < st->loop_count ? " any more: it was split or fused" : "");
+  return position;
+}
+
+static bool is_at(place where, const scheduled_stage *st, int loop) {
+  return where.stage == stage_name(st) && where.loop == loop;
+}
+
+bool loop_is_used(const schedule *s, const scheduled_stage *st, int loop) {
+  for (int i = 0; i < s->stage_count; i++) {
+    const scheduled_stage *guest = s->stages[i];
+    if (is_at(guest->place, st, loop))
+      return true;
+    for (int p = 0; p < guest->prefetch_count; p++)
+      if (is_at(guest->prefetches[p].ahead, st, loop))
+        return true;
+  }
+  return false;
+}
+
+void require_fresh(const schedule *s, const scheduled_stage *st) {
+  bool fresh = st->place.stage == AT_ROOT && !st->prefetch_count &&
+               st->loop_count == stage_axis_count(&st->definition);
+  for (int i = 0; fresh && i < st->depth; i++)
+    fresh = st->nest[i] == i && st->loops[i].mark == MARK_NONE && !loop_is_used(s, st, i);
+  if (!fresh)
+    REFUSE(s, "t%d is already scheduled; do this before touching its loops", stage_name(st));
+}
+
+int add_temporary(schedule *s, const char *name, ts_type type, const shape *extents) {
+  tensor added = {name, ROLE_TEMPORARY, type, *extents};
+  if (shape_elements(extents) < 0)
+    REFUSE(s, "the new tensor would be too large");
+  PUSH(s->arena, s->tensors, s->tensor_count, (scheduled_tensor){.definition = added});
+  return s->tensor_count - 1;
+}
+
+void redefine_stage(schedule *s, scheduled_stage *st, const stage *definition) {
+  *st = (scheduled_stage){.definition = *definition, .place = {AT_ROOT}};
+  for (; st->depth < stage_axis_count(&st->definition); st->depth++) {
+    st->nest[st->depth] = st->depth;
+    PUSH(s->arena, st->loops, st->loop_count,
+         (loop){FROM_AXIS, .reduces = st->depth >= st->definition.space.rank});
+  }
+  for (int i = 0; i < st->definition.width; i++)
+    s->tensors[st->definition.results[i]].producer = st;
+}
+
+scheduled_stage *add_stage(schedule *s, const stage *definition, const scheduled_stage *next) {
+  scheduled_stage *st = NEW(s->arena, scheduled_stage);
+  redefine_stage(s, st, definition);
+  PUSH(s->arena, s->stages, s->stage_count, st);
+  for (int i = s->stage_count - 1; next && (i + 1 == s->stage_count || s->stages[i + 1] != next);
+       i--) {
+    s->stages[i] = s->stages[i - 1];
+    s->stages[i - 1] = st;
+  }
+  return st;
+}
+
+/* Whether all of the stage's work is done inside that place. */
+static bool runs_inside(const schedule *s, const scheduled_stage *st, place where) {
+  const scheduled_stage *host = schedule_stage(s, where.stage);
+  if (st == host)
+    return true;
+  while (st->place.stage != AT_ROOT && st->place.stage != where.stage)
+    st = schedule_stage(s, st->place.stage);
+  return st->place.stage == where.stage &&
+         stage_position(host, st->place.loop) >= stage_position(host, where.loop);
+}
+
+static void check_marks(const schedule *s, const scheduled_stage *st) {
+  for (int i = 0; i < st->depth; i++) {
+    int id = st->nest[i];
+    loop_mark mark = st->loops[id].mark;
+    if (mark == MARK_PARALLEL && (i > 0 || st->place.stage != AT_ROOT))
+      REFUSE(s, "the parallel loop l%d of t%d must be the outermost of a stage at the root", id,
+             stage_name(st));
+    if (mark == MARK_VECTOR && (i + 1 < st->depth || loop_is_used(s, st, id)))
+      REFUSE(s, "the vector loop l%d of t%d must be innermost, with nothing computed at it", id,
+             stage_name(st));
+  }
+}
+
+static void check_readers(const schedule *s, const scheduled_stage *st) {
+  for (int i = 0; i < s->stage_count; i++)
+    if (stage_feeds(st, s->stages[i]) && !runs_inside(s, s->stages[i], st->place))
+      REFUSE(s, "t%d would be computed in loop l%d of t%d, but t%d reads it outside that loop",
+             stage_name(st), st->place.loop, st->place.stage, stage_name(s->stages[i]));
+}
+
+void check_placement(const schedule *s) {
+  for (int i = 0; i < s->stage_count; i++) {
+    const scheduled_stage *st = s->stages[i];
+    check_marks(s, st);
+    if (st->place.stage != AT_ROOT)
+      check_readers(s, st);
+    for (int p = 0; p < st->prefetch_count; p++)
+      if (!runs_inside(s, st, st->prefetches[p].ahead))
+        REFUSE(s, "t%d prefetches along a loop that it does not run in", stage_name(st));
+  }
+}

@@ -1,0 +1,23 @@
+/* What the primitives share: look-ups that refuse, new stages, and the rules of placement. */
+#pragma once
+
+#include "schedule/schedule.h"
+
+#define REFUSE(s, ...) arena_fail((s)->arena, TS_ERROR_INVALID, __VA_ARGS__)
+
+scheduled_tensor *schedule_tensor(const schedule *s, int tensor);
+/* The loop's place in the nest, if it is there. */
+int require_loop(const schedule *s, const scheduled_stage *st, int loop);
+/* Whether a stage is computed at this loop, or a prefetch looks ahead along it. */
+bool loop_is_used(const schedule *s, const scheduled_stage *st, int loop);
+/* Refuses unless no primitive has yet touched the stage's loops or place. */
+void require_fresh(const schedule *s, const scheduled_stage *st);
+
+int add_temporary(schedule *s, const char *name, ts_type type, const shape *extents);
+/* Adds a stage just before `next`, or last if that is null. */
+scheduled_stage *add_stage(schedule *s, const stage *definition, const scheduled_stage *next);
+/* Gives the stage a new formula, and the loops of its axes. */
+void redefine_stage(schedule *s, scheduled_stage *st, const stage *definition);
+
+/* Refuses unless every mark stands where it may, and every stage is alive wherever it is read. */
+void check_placement(const schedule *s);

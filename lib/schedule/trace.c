@@ -1,0 +1,229 @@
+/* Writes a schedule as text, and replays such text. */
+#include "schedule/trace.h"
+
+#include "base/random.h"
+#include "schedule/instruction.h"
+#include "schedule/state.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAGIC "tensorsched-trace"
+#define DECISION "decide"
+enum { TRACE_VERSION = 1, MAX_OPERANDS = 1 + 2 * MAX_DIGITS, MAX_INSTRUCTIONS = 4096 };
+
+/* Those that name something fit an int. */
+typedef struct operands {
+  int count;
+  int64_t values[MAX_OPERANDS];
+  int names[MAX_OPERANDS];
+} operands;
+
+static void replay_split(schedule *s, const operands *o) {
+  schedule_split(s, o->names[0], o->names[1], o->values[2]);
+}
+static void replay_fuse(schedule *s, const operands *o) {
+  schedule_fuse(s, o->names[0], o->names[1], o->names[2]);
+}
+static void replay_reorder(schedule *s, const operands *o) {
+  schedule_reorder(s, o->names[0], o->count - 1, &o->names[1]);
+}
+static void replay_parallel(schedule *s, const operands *o) {
+  schedule_parallel(s, o->names[0], o->names[1]);
+}
+static void replay_vectorize(schedule *s, const operands *o) {
+  schedule_vectorize(s, o->names[0], o->names[1]);
+}
+static void replay_unroll(schedule *s, const operands *o) {
+  schedule_unroll(s, o->names[0], o->names[1]);
+}
+static void replay_inline(schedule *s, const operands *o) { schedule_inline(s, o->names[0]); }
+static void replay_compute_at(schedule *s, const operands *o) {
+  schedule_compute_at(s, o->names[0], o->names[1], o->names[2]);
+}
+static void replay_cache_read(schedule *s, const operands *o) {
+  schedule_cache_read(s, o->names[0], o->names[1]);
+}
+static void replay_cache_write(schedule *s, const operands *o) {
+  schedule_cache_write(s, o->names[0]);
+}
+static void replay_rfactor(schedule *s, const operands *o) {
+  if (o->values[3] > KEEP_INNER)
+    REFUSE(s, "the part to keep is 0 for the outer or 1 for the inner");
+  schedule_rfactor(s, o->names[0], o->names[1], o->values[2], (kept_part)o->values[3]);
+}
+static void replay_layout(schedule *s, const operands *o) {
+  digit digits[MAX_DIGITS];
+  for (int i = 0; i < o->count / 2; i++)
+    digits[i] = (digit){o->names[1 + 2 * i], o->values[2 + 2 * i]};
+  schedule_layout(s, o->names[0], o->count / 2, digits);
+}
+static void replay_prefetch(schedule *s, const operands *o) {
+  schedule_prefetch(s, o->names[0], o->names[1], o->names[2], o->names[3]);
+}
+
+/* An operand is written as its letter and a number: t for a tensor or a stage, l for a loop, d for
+ * a dimension, and / for a divisor. A plain number, n here, has no letter. */
+static const struct primitive {
+  const char *name;
+  const char *fixed, *repeated;
+  void (*replay)(schedule *s, const operands *o);
+} primitives[] = {
+    [DO_SPLIT] = {"split", "tln", "", replay_split},
+    [DO_FUSE] = {"fuse", "tll", "", replay_fuse},
+    [DO_REORDER] = {"reorder", "t", "l", replay_reorder},
+    [DO_PARALLEL] = {"parallel", "tl", "", replay_parallel},
+    [DO_VECTORIZE] = {"vectorize", "tl", "", replay_vectorize},
+    [DO_UNROLL] = {"unroll", "tl", "", replay_unroll},
+    [DO_INLINE] = {"inline", "t", "", replay_inline},
+    [DO_COMPUTE_AT] = {"compute_at", "ttl", "", replay_compute_at},
+    [DO_CACHE_READ] = {"cache_read", "tt", "", replay_cache_read},
+    [DO_CACHE_WRITE] = {"cache_write", "t", "", replay_cache_write},
+    [DO_RFACTOR] = {"rfactor", "tlnn", "", replay_rfactor},
+    [DO_LAYOUT] = {"layout", "t", "d/", replay_layout},
+    [DO_PREFETCH] = {"prefetch", "tttl", "", replay_prefetch},
+};
+
+/* The letter of operand i, or 0 if there is no such operand. */
+static char letter_of(const struct primitive *p, int i) {
+  int fixed = (int)strlen(p->fixed), repeated = (int)strlen(p->repeated);
+  if (i < fixed)
+    return p->fixed[i];
+  return repeated && i < MAX_OPERANDS ? p->repeated[(i - fixed) % repeated] : '\0';
+}
+
+void trace_begin(schedule *s) { write_format(&s->trace, MAGIC " %d\n", TRACE_VERSION); }
+
+void trace_record(schedule *s, instruction what, const char *made, int count,
+                  const int64_t *values) {
+  write_format(&s->trace, "%s", primitives[what].name);
+  for (int i = 0; i < count; i++) {
+    char letter = letter_of(&primitives[what], i);
+    write_format(&s->trace, "%s%.*s%lld", letter == '/' ? "" : " ", letter != 'n', &letter,
+                 (long long)values[i]);
+  }
+  write_format(&s->trace, "%s%s\n", made ? "  # " : "", made ? made : "");
+}
+
+void schedule_note_decision(schedule *s, const char *name, int64_t value) {
+  write_format(&s->trace, DECISION " %s %lld\n", name, (long long)value);
+}
+
+/* ---- Replaying ---- */
+
+static const char blanks[] = " \t\r";
+
+typedef struct parser {
+  schedule *schedule;
+  char *rest; /* of the line, which has lost its comment */
+  int instructions;
+} parser;
+
+static bool at_end(parser *p) {
+  p->rest += strspn(p->rest, blanks);
+  return !*p->rest;
+}
+
+static const char *parse_word(parser *p) {
+  if (at_end(p))
+    return "";
+  return strtok_r(p->rest, blanks, &p->rest);
+}
+
+static int64_t parse_number(parser *p, char letter) {
+  bool lettered = !at_end(p) && (letter == 'n' || *p->rest == letter);
+  char *digits = p->rest + (lettered && letter != 'n');
+  if (!lettered || *digits < '0' || *digits > '9')
+    REFUSE(p->schedule, "expected an operand such as %.*s1 at \"%s\"", letter != 'n', &letter,
+           p->rest);
+  errno = 0;
+  int64_t value = strtoll(digits, &p->rest, 10);
+  if (errno || (value > INT_MAX && letter != 'n' && letter != '/'))
+    REFUSE(p->schedule, "a number is too large");
+  return value;
+}
+
+static void parse_primitive(parser *p, const struct primitive *primitive) {
+  int fixed = (int)strlen(primitive->fixed), group = (int)strlen(primitive->repeated);
+  operands o = {0};
+  for (; letter_of(primitive, o.count); o.count++) {
+    if (o.count >= fixed && (o.count - fixed) % group == 0 && at_end(p))
+      break;
+    o.values[o.count] = parse_number(p, letter_of(primitive, o.count));
+    o.names[o.count] = (int)(o.values[o.count] & INT_MAX);
+  }
+  if (at_end(p))
+    primitive->replay(p->schedule, &o);
+}
+
+static void parse_header(parser *p, const char *word) {
+  if (strcmp(word, MAGIC) != 0)
+    arena_fail(p->schedule->arena, TS_ERROR_FORMAT, "a trace starts with \"" MAGIC " %d\"",
+               TRACE_VERSION);
+  int64_t version = parse_number(p, 'n');
+  if (version != TRACE_VERSION)
+    arena_fail(p->schedule->arena, TS_ERROR_FORMAT,
+               "the trace has version %lld, and this tensorsched reads version %d",
+               (long long)version, TRACE_VERSION);
+}
+
+static void parse_instruction(parser *p, const char *word) {
+  if (!strcmp(word, DECISION)) {
+    const char *name = parse_word(p);
+    schedule_note_decision(p->schedule, name, parse_number(p, 'n'));
+    return;
+  }
+  for (int i = 0; i < COUNT_OF(primitives); i++) {
+    if (!strcmp(word, primitives[i].name)) {
+      parse_primitive(p, &primitives[i]);
+      return;
+    }
+  }
+  REFUSE(p->schedule, "there is no primitive \"%s\"", word);
+}
+
+static void parse_line(arena *a, void *data) {
+  parser *p = data;
+  const char *word = parse_word(p);
+  if (!*word)
+    return;
+  if (p->instructions > MAX_INSTRUCTIONS)
+    arena_fail(a, TS_ERROR_LIMIT, "a trace has at most %d instructions", MAX_INSTRUCTIONS);
+  if (p->instructions++)
+    parse_instruction(p, word);
+  else
+    parse_header(p, word);
+  if (!at_end(p))
+    REFUSE(p->schedule, "unexpected \"%s\"", p->rest);
+}
+
+schedule *trace_replay(arena *a, const program *p, const char *trace) {
+  parser state = {.schedule = schedule_create(a, p)};
+  char *text = arena_format(a, "%s", trace);
+  for (int number = 1; text; number++) {
+    char *line = strsep(&text, "\n");
+    state.rest = strsep(&line, "#");
+    ts_error error = {0};
+    if (arena_try(a, parse_line, &state, &error) != TS_OK) {
+      error_prefix(&error, "line %d of the trace", number);
+      arena_raise(a, &error);
+    }
+  }
+  if (!state.instructions)
+    arena_fail(a, TS_ERROR_FORMAT, "the trace is empty");
+  return state.schedule;
+}
+
+uint64_t trace_fingerprint(const char *trace) {
+  uint64_t hash = 0;
+  while (*trace) {
+    size_t length = strcspn(trace, "\n");
+    if (strncmp(trace, DECISION " ", sizeof DECISION) != 0)
+      for (size_t i = 0; i <= length; i++)
+        hash = mix64(hash + (uint8_t)trace[i]);
+    trace += length + (trace[length] != '\0');
+  }
+  return hash;
+}
