@@ -4,17 +4,21 @@
 #include "codegen/llvm/pipeline.h"
 #include "codegen/x86/x86.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-/* A register tile of a 3x3 convolution with a ReLU: `rows` pixels by `vectors` of channels. */
+/* A register tile of a 3x3 convolution and its activation: `rows` pixels by `vectors` of channels.
+ */
 typedef struct tile {
   const char *target;
   int rows, vectors, lanes;
+  bool erf; /* in place of a ReLU; its many constants compete for the registers */
 } tile;
 
 static const tile tiles[] = {
-    {"x86-64-v3", 6, 2, 8},   {"x86-64-v3", 4, 3, 8},  {"x86-64-v4", 6, 4, 16},
-    {"x86-64-v4", 14, 2, 16}, {"x86-64-v4", 7, 3, 16}, {"x86-64-v4", 8, 3, 16},
+    {"x86-64-v3", 6, 2, 8},       {"x86-64-v3", 4, 3, 8},         {"x86-64-v4", 6, 4, 16},
+    {"x86-64-v4", 14, 2, 16},     {"x86-64-v4", 7, 3, 16},        {"x86-64-v4", 8, 3, 16},
+    {"x86-64-v3", 4, 3, 8, true}, {"x86-64-v4", 14, 2, 16, true},
 };
 
 enum { IMAGE, WEIGHTS, OUTPUT, CHANNELS = 64, WIDTH = 58 };
@@ -50,8 +54,8 @@ static loop_kernel tile_kernel(arena *a, const tile *t) {
         expr_by(a, OP_ADD, task_offset(a, count * t->lanes), (int64_t)i * t->lanes);
     steps[i] = statement_set(a, i, zero);
     updates[i] = statement_set(a, i, expr_binary(a, OP_ADD, sum, product));
-    steps[count + 1 + i] =
-        statement_write(a, OUTPUT, offset, expr_binary(a, OP_MAX, sum, zero), NULL);
+    const expr *result = t->erf ? expr_unary(a, OP_ERF, sum) : expr_binary(a, OP_MAX, sum, zero);
+    steps[count + 1 + i] = statement_write(a, OUTPUT, offset, result, NULL);
   }
   const statement *channels = serial_loop(a, 3, CHANNELS, statement_block(a, count, updates));
   steps[count] = serial_loop(a, 1, 3, serial_loop(a, 2, 3, channels));
@@ -78,9 +82,14 @@ static int occurrences(const char *text, const char *word) {
   return count;
 }
 
-/* The lines from the first broadcast to the next branch. */
+/* The first branch closes the innermost loop. Gives the lines from its target up to it. */
 static const char *inner_loop(arena *a, const char *assembly) {
-  const char *start = strstr(assembly, "vbroadcastss"), *end = strstr(start, "jne");
+  const char *end = strstr(assembly, "jne");
+  assert_non_null(end);
+  unsigned long offset = strtoul(end + strlen("jne"), NULL, 16);
+  assert_int_equal(offset % 32, 0);
+  const char *start = strstr(assembly, arena_format(a, "%6lx:", offset));
+  assert_non_null(start);
   return arena_format(a, "%.*s", (int)(end - start), start);
 }
 
@@ -90,8 +99,10 @@ ARENA_TEST(a_register_tile_has_only_loads_and_fmas_in_its_loop) {
     int fmas = t->rows * t->vectors, loads = t->rows + t->vectors, pointers_and_counter = 3;
     assert_int_equal(occurrences(loop, "vfmadd"), fmas);
     assert_int_equal(occurrences(loop, t->lanes == 16 ? "%zmm" : "%ymm"), 3 * fmas + loads);
-    assert_int_equal(occurrences(loop, "\n"), fmas + loads + pointers_and_counter);
-    assert_int_equal(occurrences(loop, ",%r"), 0); /* no indexed address */
+    assert_int_equal(occurrences(loop, "\n") - occurrences(loop, "nop"),
+                     fmas + loads + pointers_and_counter);
+    /* Only the padding before the branch may have an indexed address. */
+    assert_int_equal(occurrences(loop, ",%r"), occurrences(loop, "(%rax,%rax)"));
   }
 }
 

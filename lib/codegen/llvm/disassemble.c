@@ -11,9 +11,17 @@ static void write_instruction(writer *w, size_t offset, char *text) {
   write_format(w, "%6zx: %s\n", offset, text);
 }
 
+/* There are no symbols, but being able to ask makes LLVM print a branch's target as an offset. */
+static const char *no_symbol(void *data, uint64_t value, uint64_t *kind, uint64_t position,
+                             const char **name) {
+  (void)data, (void)value, (void)position;
+  *kind = LLVMDisassembler_ReferenceType_InOut_None;
+  return *name = NULL;
+}
+
 const char *disassemble(arena *a, const image *i, const machine *m) {
-  LLVMDisasmContextRef decoder =
-      LLVMCreateDisasmCPUFeatures(m->backend->triple, m->cpu, m->features, NULL, 0, NULL, NULL);
+  LLVMDisasmContextRef decoder = LLVMCreateDisasmCPUFeatures(m->backend->triple, m->cpu,
+                                                             m->features, NULL, 0, NULL, no_symbol);
   if (!decoder)
     arena_fail(a, TS_ERROR_UNSUPPORTED, "LLVM has no disassembler for %s", m->backend->triple);
   arena_defer(a, LLVMDisasmDispose, decoder);

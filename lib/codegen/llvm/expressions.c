@@ -26,12 +26,11 @@ static LLVMValueRef lane_numbers(emitter *em, ts_type type, int lanes) {
   return lanes == 1 ? zero : LLVMConstVector(numbers, (unsigned)lanes);
 }
 
-/* The count is clamped so that the lanes can be compared as i32. */
-static LLVMValueRef first_lanes(emitter *em, LLVMValueRef count, int lanes) {
-  count = emit_binary(em, OP_MAX, TS_I64, count, index_constant(em, 0));
-  count = emit_binary(em, OP_MIN, TS_I64, count, index_constant(em, lanes));
-  count = broadcast(em, emit_cast(em, TS_I64, TS_I32, count), lanes);
-  return emit_binary(em, OP_LT, TS_I32, lane_numbers(em, TS_I32, lanes), count);
+/* The mask as a comparison, with the count clamped so that it fits in lanes of i32. */
+static const expr *expand_first_lanes(arena *a, const expr *mask) {
+  const expr *count = expr_by(a, OP_MIN, expr_by(a, OP_MAX, mask->args[0], 0), mask->lanes);
+  return expr_binary(a, OP_LT, expr_make(a, OP_LANE, TS_I32, mask->lanes, 0, 0, NULL),
+                     expr_broadcast(a, expr_cast(a, TS_I32, count), mask->lanes));
 }
 
 /* The constant that fills every lane of `e`, or null. */
@@ -56,7 +55,6 @@ static LLVMValueRef compute(emitter *em, const expr *e, const LLVMValueRef *x) {
   case OP_CAST: return emit_cast(em, e->args[0]->type, e->type, x[0]);
   case OP_BROADCAST: return broadcast(em, x[0], e->lanes);
   case OP_LANE: return lane_numbers(em, e->type, e->lanes);
-  case OP_FIRST_LANES: return first_lanes(em, x[0], e->lanes);
   case OP_FOLD_LANES: return emit_fold(em, (opcode)e->id, e->type, x[0]);
   case OP_FLOOR_DIV:
   case OP_FLOOR_MOD: return compute_floor_division(em, e, x);
@@ -118,6 +116,7 @@ static LLVMValueRef emit_here(emitter *em, const expr *e) {
   case OP_VARIABLE: return loop_of(em, e->id)->counter;
   case OP_LOAD: arena_fail(em->arena, TS_ERROR_INTERNAL, "a load was not lowered to a read");
   case OP_READ: return emit_read(em, e);
+  case OP_FIRST_LANES: return emit_expr(em, expand_first_lanes(em->arena, e));
   case OP_SELECT: return is_read_or_zero(e) ? emit_read(em, e->args[1]) : emit_operation(em, e);
   case OP_ADD:
   case OP_SUB: return emit_sum(em, e);

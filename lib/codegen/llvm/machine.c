@@ -16,6 +16,11 @@ static const char *const shared_options[] = {
     "-disable-lsr",
     /* A register tile fits in the order that it is written in, and the CPU reorders anyway. */
     "-enable-misched=false",
+    /* These two take a few percent of the time each, to redo or undo what the emitter did. */
+    "-disable-cgp",
+    "-disable-machine-cse",
+    /* When registers run short, reload a constant rather than move it from one to another. */
+    "-huge-size-for-split=0",
 };
 
 void start_llvm(const backend *const *backends, int count) {
@@ -75,6 +80,7 @@ reader compile_module(arena *a, LLVMModuleRef module, const machine *m) {
   LLVMDisposeTargetData(data_layout);
   LLVMSetTarget(module, m->backend->triple);
 
+  /* Malformed IR may become wrong code rather than an error, and verifying it takes little. */
   char *message = NULL;
   check(a, LLVMVerifyModule(module, LLVMReturnStatusAction, &message), &message,
         "accept the kernel");
