@@ -7,11 +7,20 @@ static const shape *stored_shape(const nests *all, int t) {
   return producer ? &producer->region : &all->schedule->tensors[t].definition.shape;
 }
 
+static layout spaced_rows(arena *a, const shape *extents, int64_t spare) {
+  digit *digits = NEW_ARRAY(a, digit, extents->rank);
+  for (int d = 0; d < extents->rank; d++)
+    digits[d] = (digit){d, 1, extents->extents[d] + (d + 1 == extents->rank ? spare : 0)};
+  return (layout){extents->rank, digits};
+}
+
 /* The tensor's layout, cut down to the region that is stored. */
 static layout stored_layout(arena *a, const nests *all, int t) {
   layout whole = all->schedule->tensors[t].layout;
   if (!all->producer[t])
     return whole;
+  if (all->schedule->tensors[t].spare)
+    return spaced_rows(a, stored_shape(all, t), all->schedule->tensors[t].spare);
   digit *digits = COPY_ARRAY(a, digit, whole.digits, whole.count);
   for (int i = 0; i < whole.count; i++) {
     int64_t extent = stored_shape(all, t)->extents[digits[i].dimension];

@@ -16,6 +16,7 @@ typedef enum instruction {
   DO_CACHE_WRITE,
   DO_RFACTOR,
   DO_LAYOUT,
+  DO_SPACE_ROWS,
   DO_PREFETCH,
 } instruction;
 

@@ -17,6 +17,8 @@ void schedule_layout(schedule *s, int t, int count, const digit *digits) {
   const shape *extents = &laid->definition.shape;
   if (laid->definition.role == ROLE_INPUT || laid->definition.role == ROLE_OUTPUT)
     REFUSE(s, "the layout of t%d belongs to the caller; lay out a cached copy instead", t);
+  if (laid->spare)
+    REFUSE(s, "the rows of t%d are already spaced", t);
   if (count > MAX_DIGITS)
     REFUSE(s, "a layout has at most %d digits", MAX_DIGITS);
 
@@ -38,6 +40,17 @@ void schedule_layout(schedule *s, int t, int count, const digit *digits) {
            "the next larger",
            t);
   trace_record(s, DO_LAYOUT, NULL, 1 + 2 * count, operands);
+}
+
+void schedule_space_rows(schedule *s, int t, int64_t spare) {
+  scheduled_tensor *spaced = schedule_tensor(s, t);
+  if (spaced->definition.role != ROLE_TEMPORARY || !spaced->definition.shape.rank ||
+      spaced->layout.count)
+    REFUSE(s, "t%d is not a temporary with plain rows", t);
+  if (spare < 0 || spare > MAX_SPARE)
+    REFUSE(s, "rows may be spaced by at most %d elements", MAX_SPARE);
+  spaced->spare = spare;
+  RECORD(s, DO_SPACE_ROWS, NULL, t, spare);
 }
 
 void schedule_prefetch(schedule *s, int stage, int t, int host, int id) {

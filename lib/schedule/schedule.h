@@ -9,7 +9,7 @@
 #include "base/layout.h"
 #include "ir/program.h"
 
-enum { MAX_LOOPS = 64, MAX_UNROLL = 64, AT_ROOT = -1 };
+enum { MAX_LOOPS = 64, MAX_UNROLL = 64, MAX_SPARE = 1024, AT_ROOT = -1 };
 
 typedef enum loop_mark { MARK_NONE, MARK_PARALLEL, MARK_VECTOR, MARK_UNROLL } loop_mark;
 
@@ -53,6 +53,7 @@ typedef struct scheduled_stage {
 typedef struct scheduled_tensor {
   tensor definition;
   layout layout;
+  int64_t spare;             /* unused elements after each row, if the layout is row-major */
   scheduled_stage *producer; /* null for an input, a constant and what was inlined */
 } scheduled_tensor;
 
@@ -112,5 +113,7 @@ int schedule_rfactor(schedule *s, int stage, int axis, int64_t factor, kept_part
 /* Lays out a constant or a temporary by these digits, whose extents follow from their divisors. A
  * stage that is computed at a loop counts its indices from the start of the part computed. */
 void schedule_layout(schedule *s, int tensor, int count, const digit *digits);
+/* Leaves room after each row of a temporary, so that its rows fall in different cache sets. */
+void schedule_space_rows(schedule *s, int tensor, int64_t spare);
 /* `host` is the stage itself, or one that it is computed in. */
 void schedule_prefetch(schedule *s, int stage, int tensor, int host, int loop);

@@ -60,6 +60,9 @@ static void replay_layout(schedule *s, const operands *o) {
     digits[i] = (digit){o->names[1 + 2 * i], o->values[2 + 2 * i]};
   schedule_layout(s, o->names[0], o->count / 2, digits);
 }
+static void replay_space_rows(schedule *s, const operands *o) {
+  schedule_space_rows(s, o->names[0], o->values[1]);
+}
 static void replay_prefetch(schedule *s, const operands *o) {
   schedule_prefetch(s, o->names[0], o->names[1], o->names[2], o->names[3]);
 }
@@ -83,6 +86,7 @@ static const struct primitive {
     [DO_CACHE_WRITE] = {"cache_write", "t", "", replay_cache_write},
     [DO_RFACTOR] = {"rfactor", "tlnn", "", replay_rfactor},
     [DO_LAYOUT] = {"layout", "t", "d/", replay_layout},
+    [DO_SPACE_ROWS] = {"space_rows", "tn", "", replay_space_rows},
     [DO_PREFETCH] = {"prefetch", "tttl", "", replay_prefetch},
 };
 

@@ -15,3 +15,16 @@ tuner_sources += files(
   'timing.c',
   'tuner.c',
 )
+tuner_sources += files(
+  'rules/inline.c',
+  'rules/operands.c',
+  'rules/packing.c',
+  'rules/plain.c',
+  'rules/rows.c',
+  'rules/steps.c',
+  'rules/tile.c',
+  'rules/tiling.c',
+  'rules/tiling_model.c',
+  'sketch.c',
+  'space.c',
+)

@@ -1,0 +1,49 @@
+/* Inlines a stage wherever that repeats little work. */
+#include "search/rules/rules.h"
+
+/* Chains of inlined stages stay well inside the limits on an expression. */
+enum { MAX_INLINED_SIZE = 2048, MAX_INLINED_DEPTH = 128 };
+
+typedef struct tally {
+  int tensor;
+  int loads;
+} tally;
+
+static void count_load(const expr *e, void *data) {
+  tally *t = data;
+  t->loads += e->op == OP_LOAD && e->id == t->tensor;
+}
+
+/* The work of one element, beyond its loads and their indices. */
+static int arithmetic(const expr *e) {
+  int work = e->op == OP_DIV || (e->op >= OP_SQRT && e->op <= OP_ERF) ? 16 : e->count > 0;
+  for (int i = 0; i < e->count; i++)
+    work += arithmetic(e->args[i]);
+  return e->op == OP_LOAD ? 0 : work;
+}
+
+void inline_cheap_stage(sketch *k, scheduled_stage *st) {
+  const schedule *s = k->schedule;
+  const stage *definition = &st->definition;
+  const expr *value = definition->values[0];
+  if (definition->combiner || s->tensors[stage_name(st)].definition.role != ROLE_TEMPORARY)
+    return;
+  double evaluations = 0;
+  for (int i = 0; i < s->stage_count; i++) {
+    const stage *reader = &s->stages[i]->definition;
+    for (int v = 0; v < reader->width; v++) {
+      tally t = {stage_name(st), 0};
+      expr_visit(reader->values[v], count_load, &t);
+      if (t.loads && ((int64_t)reader->values[v]->size * value->size > 16 * MAX_INLINED_SIZE ||
+                      reader->values[v]->size + t.loads * value->size > MAX_INLINED_SIZE ||
+                      reader->values[v]->depth + value->depth > MAX_INLINED_DEPTH))
+        return;
+      evaluations += t.loads * (double)shape_elements(&reader->space) *
+                     (double)shape_elements(&reader->reduction);
+    }
+  }
+  /* Storing an element and loading it again is worth some operations. */
+  const double round_trip = 16, elements = (double)shape_elements(&definition->space);
+  if ((evaluations - elements) * arithmetic(value) <= round_trip * elements)
+    schedule_inline(k->schedule, stage_name(st));
+}

@@ -1,0 +1,93 @@
+/* Arranges the operands of a tiled reduction in the order in which it reads them. */
+#include "base/integer.h"
+#include "search/rules/rules.h"
+#include "search/rules/tiling.h"
+
+enum { LINE_BYTES = 64, COLLIDING_ROW_BYTES = 512 };
+
+/* Lays a tensor out by the fold's loops. Dimensions that no one
+ * axis runs along go outermost. */
+static void pack(schedule *s, const tiling_problem *p, const operand *o, int t,
+                 const tiled_nest *nest) {
+  digit digits[MAX_LOOPS + MAX_RANK];
+  int count = 0;
+  for (int d = 0; d < o->load->count; d++) {
+    const expr *index = o->load->args[d];
+    if (index->op != OP_VARIABLE || operand_dimension(o, (int)index->id) < 0)
+      digits[count++] = (digit){d, 1};
+  }
+  int64_t last[MAX_RANK] = {0};
+  for (const digit *step = nest->digits; step < nest->digits + nest->digit_count; step++) {
+    int d = operand_dimension(o, step->dimension);
+    bool moves = step->divisor < stage_axis_extent(&p->stage, step->dimension);
+    if (d >= 0 && moves && step->divisor != last[d])
+      digits[count++] = (digit){d, last[d] = step->divisor};
+  }
+  if (count > 1 && count <= MAX_DIGITS)
+    schedule_layout(s, t, count, digits);
+}
+
+/* Has the copy's loops write whole vectors of its panels. */
+static void copy_by_panels(sketch *k, int copy, int dimension, int64_t width, bool at_root) {
+  schedule *s = k->schedule;
+  shape extents = schedule_stage(s, copy)->definition.space;
+  split panels = schedule_split(s, copy, dimension, width);
+  loop_list order = {0};
+  digit digits[MAX_RANK + 1];
+  int count = 0;
+  for (int d = 0; d < extents.rank; d++) {
+    list_add(&order, d == dimension ? panels.outer : d);
+    if (d != dimension)
+      digits[1 + count++] = (digit){d, 1};
+  }
+  list_add(&order, panels.inner);
+  digits[0] = (digit){dimension, width};
+  digits[extents.rank] = (digit){dimension, 1};
+  schedule_layout(s, copy, extents.rank + 1, digits);
+  schedule_reorder(s, copy, order.count, order.loops);
+  vectorize_last_axis(k, copy);
+  double work = (double)shape_elements(&extents);
+  extents.extents[dimension] = ceil_div(extents.extents[dimension], width);
+  if (at_root)
+    spread_over_threads(k, copy, extents.rank, extents.extents, work);
+}
+
+static void stage_operand(sketch *k, const tiling_problem *p, const tiling *t,
+                          const tiled_nest *nest, int nth) {
+  schedule *s = k->schedule;
+  const operand *o = &p->operands.items[p->staged[nth].operand];
+  staging where = (staging)t->knobs[KNOB_STAGING + nth];
+  if (where == STAGE_IN_PLACE)
+    return;
+  int copy = (int)o->load->id;
+  if (!p->staged[nth].computed)
+    copy = schedule_cache_read(s, nest->fold, copy);
+  if (where == STAGE_PER_TASK)
+    schedule_compute_at(s, copy, nest->task.stage, nest->task.loop);
+
+  int columns = operand_dimension(o, p->column);
+  if (columns >= 0) {
+    copy_by_panels(k, copy, columns, t->tile[p->column], where == STAGE_AHEAD);
+    return;
+  }
+  const shape *extents = &o->tensor->shape;
+  int64_t element = (int64_t)ts_type_size(o->tensor->type);
+  if (extents->extents[extents->rank - 1] * element % COLLIDING_ROW_BYTES == 0)
+    schedule_space_rows(s, copy, LINE_BYTES / element);
+  if (where == STAGE_PER_TASK)
+    vectorize_last_axis(k, copy);
+}
+
+void arrange_operands(sketch *k, const tiling_problem *p, const tiling *t, const tiled_nest *nest) {
+  schedule *s = k->schedule;
+  for (const operand *o = p->operands.items; o < p->operands.items + p->operands.count; o++) {
+    int tensor = (int)o->load->id;
+    if (o->tensor->role != ROLE_CONSTANT || s->tensors[tensor].layout.count)
+      continue;
+    pack(s, p, o, tensor, nest);
+    if (t->knobs[KNOB_PREFETCH] && operand_repacks_freely(o, p->column))
+      schedule_prefetch(s, nest->fold, tensor, nest->panel.stage, nest->panel.loop);
+  }
+  for (int i = 0; i < p->staged_count; i++)
+    stage_operand(k, p, t, nest, i);
+}

@@ -1,0 +1,38 @@
+/* The rules of the CPU's space, and the steps that they share. */
+#pragma once
+
+#include "search/sketch.h"
+
+rule inline_cheap_stage, fold_along_rows, tile_in_registers, loop_plainly;
+
+/* Less work than this is not worth waking a second thread for. */
+enum { MIN_PARALLEL_WORK = 1 << 14 };
+
+typedef struct loop_list {
+  int count;
+  int loops[MAX_LOOPS];
+} loop_list;
+
+static inline void list_add(loop_list *l, int loop) { l->loops[l->count++] = loop; }
+static inline int list_last(const loop_list *l) { return l->loops[l->count - 1]; }
+void list_append(loop_list *l, const loop_list *more);
+
+/* Fuses loops that stand one inside the other, and returns the result. */
+int fuse_loops(schedule *s, int stage, int count, const int *loops);
+
+/* The only stage that reads this one, or null. */
+scheduled_stage *sole_reader(const schedule *s, const scheduled_stage *st);
+
+/* Claims a reduction, and the elementwise stage that will host it and finish its results: the one
+ * that reads it, if that reads each element once and in place, or else a new copy. */
+typedef struct hosted {
+  int fold, host;
+} hosted;
+hosted claim_with_host(sketch *k, scheduled_stage *st);
+
+/* Makes tasks of the outer loops of a stage at the root, if `work` is worth it. The first `count`
+ * loops of its nest are space loops, of the given extents. */
+void spread_over_threads(sketch *k, int stage, int count, const int64_t *extents, double work);
+
+/* Vectorises the last axis of a stage that does not reduce and is computed at a loop. */
+void vectorize_last_axis(sketch *k, int stage);

@@ -1,0 +1,186 @@
+/* Tiles a reduction for registers, caches and threads, and finishes each tile where it lies. */
+#include "search/rules/rules.h"
+#include "search/rules/tiling.h"
+
+typedef struct tiler {
+  sketch *sketch;
+  const tiling_problem *problem;
+  tiling tiling;
+  hosted stages;
+  tiled_nest nest;
+} tiler;
+
+/* The space axes with more than one value, outermost first. */
+static loop_list space_order(const tiling_problem *p, bool columns_outside) {
+  loop_list axes = {0};
+  if (columns_outside)
+    list_add(&axes, p->column);
+  for (int i = 0; i < p->row_count; i++)
+    list_add(&axes, p->rows[i]);
+  if (!columns_outside)
+    list_add(&axes, p->column);
+  return axes;
+}
+
+static loop_list unit_axes(const stage *definition, int end) {
+  loop_list axes = {0};
+  for (int axis = 0; axis < end; axis++)
+    if (stage_axis_extent(definition, axis) == 1)
+      list_add(&axes, axis);
+  return axes;
+}
+
+/* A stage's loops, as they are peeled off its axes from the outside in. */
+typedef struct peeling {
+  int stage;
+  loop_list nest;
+  int rest[MAX_AXES]; /* the loop over what is left of each axis, or -1 */
+} peeling;
+
+static peeling start_peeling(int stage, loop_list outermost) {
+  peeling p = {stage, outermost};
+  for (int axis = 0; axis < MAX_AXES; axis++)
+    p.rest[axis] = axis;
+  return p;
+}
+
+/* Adds the loop that steps along the axis by `size`. */
+static void peel(tiler *t, peeling *p, int axis, int64_t size) {
+  split parts = {p->rest[axis], -1};
+  if (parts.outer < 0)
+    return;
+  if (size > 1)
+    parts = schedule_split(t->sketch->schedule, p->stage, parts.outer, size);
+  list_add(&p->nest, parts.outer);
+  p->rest[axis] = parts.inner;
+}
+
+/* The same, for a loop that the fold runs in, and that so shapes its packed operands. */
+static void peel_for_fold(tiler *t, peeling *p, int axis, int64_t size) {
+  if (p->rest[axis] >= 0)
+    t->nest.digits[t->nest.digit_count++] = (digit){axis, size};
+  peel(t, p, axis, size);
+}
+
+static void peel_blocks(tiler *t, peeling *host) {
+  schedule *s = t->sketch->schedule;
+  loop_list axes = space_order(t->problem, t->tiling.knobs[KNOB_TASK_ORDER]);
+  for (int i = 0; i < axes.count; i++)
+    peel_for_fold(t, host, axes.loops[i], t->tiling.block[axes.loops[i]]);
+  loop_list order = host->nest;
+  for (int axis = 0; axis < t->problem->stage.space.rank; axis++)
+    if (host->rest[axis] >= 0 && t->problem->stage.space.extents[axis] > 1)
+      list_add(&order, host->rest[axis]);
+  schedule_reorder(s, host->stage, order.count, order.loops);
+  int task = fuse_loops(s, host->stage, host->nest.count, host->nest.loops);
+  schedule_parallel(s, host->stage, task);
+  host->nest = (loop_list){1, {task}};
+  t->nest.task = t->nest.panel = (place){host->stage, task};
+}
+
+static void peel_tiles(tiler *t, peeling *p) {
+  bool by_panels = t->tiling.knobs[KNOB_TILE_ORDER] || !t->problem->row_count;
+  loop_list axes = space_order(t->problem, by_panels);
+  for (int i = 0; i < axes.count; i++) {
+    peel_for_fold(t, p, axes.loops[i], t->tiling.tile[axes.loops[i]]);
+    if (by_panels && i == 0)
+      t->nest.panel = (place){p->stage, list_last(&p->nest)};
+  }
+}
+
+/* Ends the nest with one tile: its rows unrolled, and its columns in vectors. */
+static void finish_with_tile(tiler *t, peeling *p, int first_unrolled) {
+  schedule *s = t->sketch->schedule;
+  loop_list axes = space_order(t->problem, false);
+  for (int i = 0; i < axes.count; i++)
+    if (t->tiling.tile[axes.loops[i]] > 1)
+      (p->stage == t->stages.fold ? peel_for_fold : peel)(t, p, axes.loops[i], 1);
+  schedule_reorder(s, p->stage, p->nest.count, p->nest.loops);
+  for (int i = first_unrolled; i < p->nest.count - 1; i++)
+    schedule_unroll(s, p->stage, p->nest.loops[i]);
+  schedule_vectorize(s, p->stage, list_last(&p->nest));
+}
+
+static void finish_fold(tiler *t, peeling *fold) {
+  const tiling_problem *p = t->problem;
+  int innermost = p->terms[p->term_count - 1];
+  for (int i = 0; i < p->term_count; i++)
+    peel_for_fold(t, fold, p->terms[i], t->tiling.tile[p->terms[i]]);
+  int first_unrolled = fold->nest.count;
+  peel_for_fold(t, fold, innermost, 1);
+  finish_with_tile(t, fold, first_unrolled);
+}
+
+/* The host loops over the tiles, and the fold is computed for one at a time. */
+static void tile_directly(tiler *t, peeling *host, peeling *fold) {
+  peel_tiles(t, host);
+  int each_tile = list_last(&host->nest);
+  finish_with_tile(t, host, host->nest.count);
+  schedule_compute_at(t->sketch->schedule, fold->stage, host->stage, each_tile);
+  for (int i = 0; i < t->problem->row_count; i++)
+    if (t->tiling.tile[t->problem->rows[i]] == 1)
+      list_add(&fold->nest, t->problem->rows[i]);
+  finish_fold(t, fold);
+}
+
+/* The fold computes a whole block, slice by slice, and the host then finishes that. */
+static void tile_through_memory(tiler *t, peeling *host, peeling *fold) {
+  schedule *s = t->sketch->schedule;
+  const tiling_problem *p = t->problem;
+  const scheduled_stage *finisher = schedule_stage(s, host->stage);
+  if (finisher->depth > 1)
+    schedule_vectorize(s, host->stage, finisher->nest[finisher->depth - 1]);
+  schedule_compute_at(s, fold->stage, host->stage, t->nest.task.loop);
+
+  digit columns_last[MAX_RANK];
+  for (int d = 0; d < p->stage.space.rank; d++)
+    columns_last[d] = (digit){d + 1 == p->stage.space.rank ? p->column : d + (d >= p->column), 1};
+  if (!p->columns_last)
+    schedule_layout(s, fold->stage, p->stage.space.rank, columns_last);
+
+  if (t->tiling.block[p->sliced] < stage_axis_extent(&p->stage, p->sliced)) {
+    peel_for_fold(t, fold, p->sliced, t->tiling.block[p->sliced]);
+    t->nest.panel = (place){fold->stage, list_last(&fold->nest)};
+  }
+  /* A row axis that the blocks have used up has one value here. */
+  for (int i = 0; i < p->row_count; i++) {
+    if (host->rest[p->rows[i]] < 0) {
+      peel(t, fold, p->rows[i], 1);
+    }
+  }
+  peel_tiles(t, fold);
+  finish_fold(t, fold);
+}
+
+static tiling decide_tiling(sketch *k, const tiling_problem *p) {
+  static const char *const names[KNOB_COUNT] = {
+      "vectors",    "rows",       "unroll",   "row_parts", "column_parts", "slices",
+      "tile_order", "task_order", "prefetch", "staging_1", "staging_2"};
+  choices all[KNOB_COUNT];
+  tiling_choices(p, all);
+  tiling t = {0};
+  if (!k->point)
+    t = tiling_start(p, all);
+  for (int n = 0; n < KNOB_COUNT; n++)
+    t.knobs[n] =
+        decide(k, p->stage.results[0], names[n], &all[n], k->point ? all[n].values[0] : t.knobs[n]);
+  tiling_resolve(p, &all[KNOB_ROWS], &t);
+  return t;
+}
+
+void tile_in_registers(sketch *k, scheduled_stage *st) {
+  tiling_problem p;
+  if (!st->definition.combiner || !tiling_problem_of(k, st, &p))
+    return;
+  tiler t = {k, &p, decide_tiling(k, &p)};
+  t.stages = claim_with_host(k, st);
+  t.nest.fold = t.stages.fold;
+  peeling host = start_peeling(t.stages.host, unit_axes(&p.stage, p.stage.space.rank));
+  peeling fold = start_peeling(t.stages.fold, unit_axes(&p.stage, stage_axis_count(&p.stage)));
+  peel_blocks(&t, &host);
+  if (tiling_is_direct(&p, &t.tiling))
+    tile_directly(&t, &host, &fold);
+  else
+    tile_through_memory(&t, &host, &fold);
+  arrange_operands(k, &p, &t.tiling, &t.nest);
+}
