@@ -1,0 +1,18 @@
+# The helper programs, which the library starts. The runner needs only the runtime.
+serving = declare_dependency(sources: files('serve/serve.c'),
+  include_directories: include_directories('.'), dependencies: dependency('threads'))
+pinning = dependency('hwloc', version: '>=2.5', required: false)
+runner_sources = files(
+  'runner/caches.c',
+  'runner/faults.c',
+  'runner/main.c',
+  'runner/sample.c',
+  'runner/store.c',
+  'runner/threads.c',
+)
+helper_programs = [
+  executable('tensorsched-runner', runner_sources, protocol_sources,
+    c_args: pinning.found() ? '-DHAVE_HWLOC' : [],
+    dependencies: [runtime_internals, serving, pinning],
+    install: true, install_dir: helper_directory),
+]

@@ -3,10 +3,14 @@
 
 #include "base/arena.h"
 
+#define HELPERS_VARIABLE "TENSORSCHED_HELPERS"
+/* The longest that a wait goes without asking whether it is cancelled. */
+#define CANCEL_SECONDS 0.02
+
 /* Starts as {0}. */
 typedef struct helper_options {
   const char *directory; /* null for TENSORSCHED_HELPERS, or else for the library's own */
-  /* Asked every few hundredths of a second of a wait, on the waiting thread. After it has said
+  /* Asked during a wait, on the waiting thread. After it has said
    * yes, the call gives TS_CANCELLED to all that has not ended. Later calls ask it afresh. */
   bool (*cancelled)(void *user);
   void *user;
@@ -14,3 +18,5 @@ typedef struct helper_options {
 
 /* The path of "tensorsched-compiler" or "tensorsched-runner". Fails with TS_ERROR_HELPER. */
 const char *helper_find(arena *a, const helper_options *options, const char *name);
+
+bool helper_cancelled(const helper_options *options);

@@ -36,7 +36,8 @@ reference *reference_create(arena *a, judge *j, const program *p);
 
 typedef struct candidate {
   const image *image;
-  double best_seconds; /* the time to beat, or 0 */
+  double best_seconds;    /* the time to beat, or 0 */
+  double timeout_seconds; /* 0 for one that follows from the kernel's size and the time to beat */
 
   ts_measurement measurement;
   double seconds;       /* the median of the samples, or 0 if there are none */
@@ -48,7 +49,7 @@ typedef struct candidate {
 
 /* Checks and times candidates, as many at once as the measurer takes. */
 void judge_measure(arena *a, reference *r, candidate *candidates, int count);
-/* Only checks: a right candidate is TS_MEASURED, with no samples. */
+/* Only checks, in the runner if it can: a right candidate is TS_MEASURED, with no samples. */
 void judge_check(arena *a, reference *r, candidate *candidates, int count);
 /* Times a few candidates again, in turns, so that a change in the machine's speed falls on all of
  * them alike. Each gets the samples of all its `rounds`, and is checked again. */

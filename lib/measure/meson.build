@@ -1,0 +1,42 @@
+fs = import('fs')
+
+# The runner program compiles these too.
+protocol_sources = files(
+  'expectation.c',
+  'fence.c',
+  'protocol.c',
+)
+tuner_sources += protocol_sources + files(
+  'audit.c',
+  'child.c',
+  'compiler.c',
+  'derive.c',
+  'helper.c',
+  'inputs.c',
+  'judge.c',
+  'measurer.c',
+  'process.c',
+  'reference.c',
+  'runner.c',
+  'slack.c',
+  'tolerance.c',
+)
+tuner_needs += dependency('dl')
+
+# Where the helper programs are looked for: from the build tree's tools/, from its other folders,
+# from an installed library and command, and last, for a host linked statically, where they were
+# meant to be installed.
+helper_directory = get_option('libexecdir') / 'tensorsched'
+helper_path = get_option('prefix') / helper_directory
+helper_places = ['"."', '"../tools"']
+foreach origin : ['libdir', 'bindir']
+  if not fs.is_absolute(get_option(origin)) and not fs.is_absolute(helper_directory)
+    upwards = []
+    foreach part : get_option(origin).split('/')
+      upwards += '..'
+    endforeach
+    helper_places += '"@0@"'.format('/'.join(upwards) / helper_directory)
+  endif
+endforeach
+helper_places += '"@0@"'.format(helper_path)
+configure_file(output: 'places.h', configuration: {'HELPER_PLACES': ', '.join(helper_places)})

@@ -1,0 +1,9 @@
+/* The built-in measurer: asks the runner program to run an image. */
+#pragma once
+
+#include "measure/process.h"
+
+/* Loads the kernel first if the runner lacks it. If the kernel has no expectations, `outputs` has a
+ * buffer at the index of each output, which is filled in. The image must fit the kernel. */
+ts_measurement runner_run(arena *a, process *runner, const kernel_data *k,
+                          const run_request *request, double timeout_seconds, void *const *outputs);

@@ -1,0 +1,40 @@
+/* The compiler program, which keeps LLVM and its failures out of the process that tunes. */
+#include "base/clock.h"
+#include "codegen/codegen.h"
+#include "lower/lower.h"
+#include "serve/serve.h"
+
+static void compile(arena *a, void *request) {
+  double start = clock_seconds();
+  target t = target_read(request);
+  const program *p = program_read(request);
+  const char *trace = read_u32(request) ? read_string(request) : NULL;
+  image compiled = generate_image(a, lower(a, p, trace, &t, NULL), &t);
+  writer w = {.arena = a};
+  write_f64(&w, clock_seconds() - start);
+  image_write(&w, &compiled);
+  serve_send(MESSAGE_IMAGE, w.data, w.size);
+}
+
+static void disassemble(arena *a, void *request) {
+  target t = target_read(request);
+  image compiled = image_read(request);
+  writer w = {.arena = a};
+  write_string(&w, disassemble_image(a, &compiled, &t));
+  serve_send(MESSAGE_TEXT, w.data, w.size);
+}
+
+static void handle(reader *request, message kind, void *unused) {
+  (void)unused;
+  arena *a = request->arena;
+  if (kind != MESSAGE_COMPILE && kind != MESSAGE_DISASSEMBLE)
+    frame_refuse(request, kind);
+  ts_error error = {0};
+  if (arena_try(a, kind == MESSAGE_COMPILE ? compile : disassemble, request, &error) == TS_OK)
+    return;
+  writer w = {.arena = a};
+  write_string(&w, error.message);
+  serve_send(MESSAGE_REFUSAL, w.data, w.size);
+}
+
+int main(void) { return serve(COMPILER_NAME, handle, NULL); }

@@ -1,0 +1,137 @@
+/* The runner program, which checks and times candidates where their crashes can do no harm. */
+#include "base/integer.h"
+#include "runner/faults.h"
+#include "runner/sample.h"
+#include "runner/store.h"
+#include "runner/threads.h"
+#include "serve/serve.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct runner {
+  store kernels;
+  core_list cores;
+  fence *shared, *scratch, *filler;
+  int exit_status;
+} runner;
+
+typedef struct trial {
+  runner *runner;
+  stored_kernel *kernel;
+  run_request request;
+  ts_measurement verdict;
+} trial;
+
+static launch *prepare(arena *a, const trial *t) {
+  runner *r = t->runner;
+  const image *i = &t->request.image;
+  launch *l = NEW(a, launch);
+  *l = (launch){.kernel = &t->kernel->data, .image = i, .shared = r->shared, .scratch = r->scratch};
+  l->code = code_map(a, i->code, i->code_size);
+  l->buffers = NEW_ARRAY(a, const fence *, i->parameter_count);
+  l->parameters = NEW_ARRAY(a, void *, i->parameter_count);
+  for (int p = 0; p < i->parameter_count; p++) {
+    l->buffers[p] = store_buffer(a, t->kernel, p, &i->layouts[p]);
+    l->parameters[p] = l->buffers[p]->data;
+  }
+  fence_resize(a, r->shared, (size_t)i->shared_bytes);
+  fence_resize(a, r->scratch,
+               (size_t)(round_up(i->scratch_bytes, BUFFER_ALIGNMENT) * t->request.threads));
+  return l;
+}
+
+static void poison(const launch *l) {
+  memset(l->shared->data, POISON_BYTE, l->shared->size);
+  memset(l->scratch->data, POISON_BYTE, l->scratch->size);
+  for (int i = 0; i < l->kernel->count; i++) {
+    if (l->kernel->values[i].kind != VALUE_OUTPUT)
+      continue;
+    if (l->kernel->expected)
+      expectation_poison(&l->kernel->expected[i], l->parameters[i]);
+    else
+      memset(l->parameters[i], POISON_BYTE, l->buffers[i]->size);
+  }
+}
+
+static const char *find_fault(arena *a, const launch *l) {
+  if (!fence_intact(l->shared) || !fence_intact(l->scratch))
+    return "the kernel wrote outside its workspace";
+  const kernel_data *k = l->kernel;
+  const char *fault = NULL;
+  for (int i = 0; k->expected && i < k->count && !fault; i++)
+    if (k->values[i].kind == VALUE_OUTPUT)
+      fault = expectation_check(a, &k->expected[i], k->values[i].name, l->buffers[i]);
+  return fault;
+}
+
+static void run_trial(arena *a, void *data) {
+  trial *t = data;
+  launch *l = prepare(a, t);
+  poison(l);
+  l->executor = threads_start(a, &t->runner->cores, t->request.threads);
+  faults_watch(a, l);
+  launch_run(l);
+  const char *fault = find_fault(a, l);
+  t->verdict = measurement_of(fault ? TS_WRONG_RESULT : TS_MEASURED, fault);
+  if (!fault && t->request.timed)
+    t->verdict = sample_launch(a, l, &t->request.timing, t->runner->filler);
+}
+
+static void send_outputs(const stored_kernel *k) {
+  for (int i = 0; i < k->data.count; i++)
+    if (k->data.values[i].kind == VALUE_OUTPUT)
+      serve_send(MESSAGE_DATA, k->parameters[i].buffer->data, k->parameters[i].buffer->size);
+}
+
+static void answer_run(runner *r, reader *request) {
+  trial t = {.runner = r, .request = run_request_read(request)};
+  t.kernel = store_find(&r->kernels, t.request.kernel);
+  if (!t.kernel) {
+    serve_send(MESSAGE_UNKNOWN_KERNEL, NULL, 0);
+    return;
+  }
+  ts_error error = {0};
+  if (arena_try(request->arena, run_trial, &t, &error) != TS_OK)
+    t.verdict = measurement_of(TS_OUT_OF_RESOURCES, error.message);
+  writer w = {.arena = request->arena};
+  measurement_write(&w, &t.verdict);
+  serve_send(MESSAGE_VERDICT, w.data, w.size);
+  if (t.kernel->data.expected)
+    return;
+  if (t.verdict.outcome == TS_MEASURED)
+    send_outputs(t.kernel);
+  store_forget_first(&r->kernels);
+}
+
+static void handle(reader *request, message kind, void *data) {
+  runner *r = data;
+  if (kind == MESSAGE_LOAD)
+    store_load(&r->kernels, request);
+  else if (kind == MESSAGE_RUN)
+    answer_run(r, request);
+  else
+    frame_refuse(request, kind);
+}
+
+static void run(arena *a, void *data) {
+  runner *r = data;
+  r->cores = cores_find(a);
+  r->shared = fence_create(a, 0);
+  r->scratch = fence_create(a, 0);
+  r->filler = fence_create(a, 0);
+  r->exit_status = serve(RUNNER_NAME, handle, r);
+}
+
+int main(void) {
+  runner r = {.exit_status = EXIT_FAILURE};
+  arena a = {0};
+  ts_error error = {0};
+  if (arena_try(&a, run, &r, &error) != TS_OK)
+    (void)fprintf(stderr, "%s\n", error.message);
+  while (r.kernels.first)
+    store_forget_first(&r.kernels);
+  arena_release(&a);
+  return r.exit_status;
+}
