@@ -111,7 +111,7 @@ static const statement *wrap_loop(arena *a, const nest *n, int depth, const stat
   limits l = limits_at(a, n, depth);
   loop_mark mark = n->stage->loops[n->stage->nest[depth]].mark;
   body = guarded(a, l.guard, body);
-  /* A parallel loop is outermost, so its extent is whole. It becomes the phase. */
+  /* A parallel loop becomes the phase. It is outermost, so its extent is a constant. */
   if (mark == MARK_PARALLEL)
     return body;
   if (mark == MARK_UNROLL && n->extents[depth] > MAX_UNROLL)
@@ -174,7 +174,7 @@ static const statement *build_nest(arena *a, const nests *all, const nest *n) {
 static phase build_phase(arena *a, const nests *all, const nest *n) {
   const scheduled_stage *st = n->stage;
   if (st->depth && st->loops[st->nest[0]].mark == MARK_PARALLEL)
-    return (phase){n->first_variable, n->extents[0], build_nest(a, all, n)};
+    return (phase){n->first_variable, bounds(a, NULL, limits_at(a, n, 0).extent).high, build_nest(a, all, n)};
   return (phase){n->first_variable - 1, 1, build_nest(a, all, n)};
 }
 

@@ -1,0 +1,7 @@
+differential_sources = files('differential.c', 'random_schedule.c')
+foreach name : ['random']
+  unit_tests += {'lower-' + name: {
+    'sources': files(name + '.c') + differential_sources,
+    'needs': codegen_internals,
+  }}
+endforeach

@@ -1,0 +1,21 @@
+/* Compares what a scheduled program computes with what the interpreter does. */
+#pragma once
+
+#include "support/buffers.h"
+#include "support/testing.h"
+#include "target/target.h"
+
+/* A target that this CPU runs, whose vectors have so many f32 lanes: 4, 8 or 16. Where the CPU's
+ * own are narrower, LLVM splits them. */
+target target_with_lanes(arena *a, int lanes);
+
+/* Runs the tasks one by one, last first, with every buffer right before or after a guard page. */
+void assert_agrees(arena *a, const program *p, const char *trace, const target *t, random_state *r,
+                   const char *context);
+
+/* A test that fails or crashes in there prints `context`, the program and the trace. */
+int print_failed_case(void **state);
+#define differential_test(name) cmocka_unit_test_teardown(name, print_failed_case)
+
+/* Calls `check` for each seed of the quick suite, or for FIRST-LAST in TENSORSCHED_SEEDS. */
+void for_each_seed(int count, void (*check)(arena *a, void *seed));

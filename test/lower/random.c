@@ -1,0 +1,57 @@
+/* Random programs agree with the interpreter, under random schedules and under the rules' own. */
+#include "lower/differential.h"
+#include "lower/random_schedule.h"
+#include "search/space.h"
+#include "support/random_program.h"
+
+static const int lane_counts[] = {8, 16, 8, 16, 4};
+
+typedef struct sample {
+  random_state random;
+  const program *program;
+  target target;
+  const char *context;
+} sample;
+
+static sample sample_of(arena *a, const uint64_t *seed) {
+  sample s = {{*seed}, .target = target_with_lanes(a, lane_counts[*seed % COUNT_OF(lane_counts)])};
+  s.program = random_program(a, &s.random);
+  s.context = arena_format(a, "seed %llu", (unsigned long long)*seed);
+  return s;
+}
+
+static void check_unscheduled(arena *a, void *seed) {
+  sample s = sample_of(a, seed);
+  assert_agrees(a, s.program, NULL, &s.target, &s.random, s.context);
+}
+
+static void check_random_schedule(arena *a, void *seed) {
+  sample s = sample_of(a, seed);
+  assert_agrees(a, s.program, random_trace(a, s.program, &s.random), &s.target, &s.random,
+                s.context);
+}
+
+static void check_space(arena *a, void *seed) {
+  sample s = sample_of(a, seed);
+  setting where = {s.target, 1 + (int)random_below(&s.random, 4), random_below(&s.random, 2)};
+  const ts_space *space = space_create(a, s.program, &where);
+  assert_agrees(a, s.program, space_trace(a, space, space->start), &s.target, &s.random, s.context);
+  if (space->decision_count)
+    assert_agrees(a, s.program, space_trace(a, space, random_point(a, space, &s.random)), &s.target,
+                  &s.random, s.context);
+}
+
+TEST(unscheduled_programs_agree) { for_each_seed(100, check_unscheduled); }
+TEST(random_schedules_agree) { for_each_seed(400, check_random_schedule); }
+TEST(points_of_the_space_agree) { for_each_seed(250, check_space); }
+
+int main(int argc, char **argv) {
+  if (argc > 1)
+    cmocka_set_test_filter(argv[1]);
+  const struct CMUnitTest tests[] = {
+      differential_test(unscheduled_programs_agree),
+      differential_test(random_schedules_agree),
+      differential_test(points_of_the_space_agree),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
