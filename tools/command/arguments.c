@@ -1,0 +1,66 @@
+/* Parses the arguments of a subcommand. */
+#include "command.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { EXIT_USAGE = 2 };
+
+void usage_fail(const char *format, ...) {
+  ts_error error = {0};
+  va_list list;
+  va_start(list, format);
+  error_set_list(&error, TS_ERROR_INVALID, format, list);
+  va_end(list);
+  fprintf(stderr, "tensorsched: %s\nSee `tensorsched --help`.\n", error.message);
+  exit(EXIT_USAGE);
+}
+
+void unsupported_fail(arena *a, const char *what) {
+  arena_fail(a, TS_ERROR_UNSUPPORTED, "this version does not have %s", what);
+}
+
+int next_option(const arguments *given, const char *letters, const struct option *options) {
+  int option = getopt_long(given->count, given->values, letters, options, NULL);
+  const char *word = given->values[optind - 1];
+  if (option == ':')
+    usage_fail("%s needs a value", word);
+  if (option == '?' && strncmp(word, "--", 2) != 0)
+    usage_fail("%s has no option -%c", given->values[0], optopt);
+  if (option == '?')
+    usage_fail("%s has no option %s", given->values[0], word);
+  return option;
+}
+
+const char *only_operand(const arguments *given, const char *what) {
+  if (optind == given->count)
+    usage_fail("%s needs a %s", given->values[0], what);
+  if (optind + 1 < given->count)
+    usage_fail("%s takes one %s, and \"%s\" is a second", given->values[0], what,
+               given->values[optind + 1]);
+  return given->values[optind];
+}
+
+uint64_t parse_count(const char *flag, const char *text, uint64_t least, uint64_t most) {
+  char *end;
+  errno = 0;
+  uint64_t value = strtoull(text, &end, 10);
+  if (!isdigit((unsigned char)*text) || *end || errno || value < least || value > most)
+    usage_fail("%s takes a whole number from %" PRIu64 " to %" PRIu64 ", and not \"%s\"", flag,
+               least, most, text);
+  return value;
+}
+
+double parse_seconds(const char *flag, const char *text) {
+  char *end;
+  errno = 0;
+  double value = strtod(text, &end);
+  bool decimal = strspn(text, "0123456789.") && !strpbrk(text, "xX");
+  if (!decimal || *end || errno)
+    usage_fail("%s takes a number of seconds, and not \"%s\"", flag, text);
+  return value;
+}

@@ -1,0 +1,80 @@
+/* Runs and times a module. */
+#include "execution.h"
+
+#include "base/clock.h"
+#include "base/median.h"
+#include "base/pages.h"
+#include "base/random.h"
+
+#include <string.h>
+
+enum { MAX_TIMED_RUNS = 100000 };
+static const double warming_share = 0.1;
+
+static void destroy_module(void *module) { ts_module_destroy(module); }
+static void destroy_executor(void *executor) { ts_executor_destroy(executor); }
+
+void module_defer(arena *a, ts_module *module) { arena_defer(a, destroy_module, module); }
+
+execution execution_create(arena *a, const ts_module *module, uint32_t threads) {
+  execution e = {.module = module};
+  ts_error error = {0};
+  if (ts_executor_create(threads, &e.executor, &error) != TS_OK)
+    arena_raise(a, &error);
+  arena_defer(a, destroy_executor, e.executor);
+  e.workspace = pages_alloc(a, ts_module_workspace_size(module, e.executor));
+  e.inputs = NEW_ARRAY(a, void *, ts_module_input_count(module));
+  for (uint32_t i = 0; i < ts_module_input_count(module); i++)
+    e.inputs[i] = pages_alloc(a, ts_module_input(module, i)->bytes);
+  e.outputs = NEW_ARRAY(a, void *, ts_module_output_count(module));
+  for (uint32_t i = 0; i < ts_module_output_count(module); i++)
+    e.outputs[i] = pages_alloc(a, ts_module_output(module, i)->bytes);
+  return e;
+}
+
+/* A float lies between 1/2 and 1, with either sign. Anything else is 0 or 1. */
+static uint64_t small_value(ts_type type, uint64_t bits) {
+  switch (type) {
+  case TS_F64: return (bits & 0x800fffffffffffffU) | 0x3fe0000000000000U;
+  case TS_F32: return (bits & 0x807fffffU) | 0x3f000000U;
+  case TS_F16: return (bits & 0x83ffU) | 0x3800U;
+  case TS_BF16: return (bits & 0x807fU) | 0x3f00U;
+  default: return bits & 1;
+  }
+}
+
+void execution_randomize(const execution *e, uint32_t input) {
+  const ts_tensor_info *tensor = ts_module_input(e->module, input);
+  size_t size = ts_type_size(tensor->type);
+  random_state random = {input};
+  for (size_t at = 0; at < tensor->bytes; at += size) {
+    uint64_t value = small_value(tensor->type, random_bits(&random));
+    memcpy((char *)e->inputs[input] + at, &value, size);
+  }
+}
+
+void execution_run(arena *a, const execution *e) {
+  ts_error error = {0};
+  if (ts_module_run(e->module, (const void *const *)e->inputs, e->outputs, e->workspace,
+                    e->executor, &error) != TS_OK)
+    arena_raise(a, &error);
+}
+
+timing execution_time(arena *a, const execution *e, double seconds, int least_runs) {
+  double *samples = NEW_ARRAY(a, double, MAX_TIMED_RUNS);
+  double start = clock_seconds(), now;
+  do
+    execution_run(a, e);
+  while ((now = clock_seconds()) < start + seconds * warming_share);
+
+  timing t = {0};
+  while (t.runs < least_runs || (t.runs < MAX_TIMED_RUNS && now < start + seconds)) {
+    double before = now;
+    execution_run(a, e);
+    now = clock_seconds();
+    samples[t.runs++] = now - before;
+  }
+  t.median_seconds = median(samples, t.runs);
+  t.least_seconds = samples[0];
+  return t;
+}

@@ -1,0 +1,28 @@
+/* A module with the threads and buffers to run it, all of which end with the arena. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct execution {
+  const ts_module *module;
+  ts_executor *executor;
+  void **inputs, **outputs;
+  void *workspace;
+} execution;
+
+/* Has the arena destroy the module. */
+void module_defer(arena *a, ts_module *module);
+
+/* The inputs are left for the caller to fill. */
+execution execution_create(arena *a, const ts_module *module, uint32_t threads);
+/* Fills an input with small values, the same every time. */
+void execution_randomize(const execution *e, uint32_t input);
+void execution_run(arena *a, const execution *e);
+
+typedef struct timing {
+  double median_seconds, least_seconds;
+  int runs;
+} timing;
+
+/* Warms up, and then times runs, for about `seconds` in all but at least `least_runs` times. */
+timing execution_time(arena *a, const execution *e, double seconds, int least_runs);

@@ -1,0 +1,94 @@
+/* The tensorsched command: picks a subcommand, and turns its failure into a message. */
+#include "command.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const char help[] =
+    "usage: tensorsched tune MODEL.onnx -o OUT.tsm [OPTION]...\n"
+    "       tensorsched run MODULE.tsm [OPTION]...\n"
+    "       tensorsched inspect MODULE.tsm [--asm] [--json]\n"
+    "       tensorsched --help | --version\n"
+    "\n"
+    "tune: search for fast code, and write it with the weights as a module\n"
+    "  -o, --output FILE      the module to write\n"
+    "  --target NAME          host (the default), x86-64, x86-64-v2, x86-64-v3 or x86-64-v4\n"
+    "  --threads N            threads to tune for; by default, one for each core\n"
+    "  --time SECONDS         end the whole command in about this time\n"
+    "  --trials N             measure at most N candidates; 0 measures nothing\n"
+    "  --seed N               seed the search\n"
+    "  --strategy NAME        droplet or random\n"
+    "  --dim NAME=SIZE        give an open dimension its size; may be repeated\n"
+    "  --json                 print the result as JSON\n"
+    "  With no limit, tuning ends when it stops gaining, within about two minutes.\n"
+    "  Ctrl-C ends it early, and writes the best module so far.\n"
+    "\n"
+    "run: run a module\n"
+    "  --input NAME=FILE.npy  one for each input\n"
+    "  --output-dir DIR       write output number i to DIR/i.npy\n"
+    "  --threads N            by default, as many as it was tuned for\n"
+    "  --bench                time warm runs; inputs that are not given are random\n"
+    "  --json                 print the result as JSON\n"
+    "\n"
+    "inspect: show a module's target, tensors, memory and kernels\n"
+    "  --asm                  add each kernel's instructions\n"
+    "  --json                 print it all as JSON\n"
+    "\n"
+    "Exit status: 0 done, 1 failed, 2 wrong usage.\n";
+
+static void command_help(arena *a, const arguments *given) {
+  (void)a, (void)given;
+  fputs(help, stdout);
+}
+
+static void command_version(arena *a, const arguments *given) {
+  (void)a, (void)given;
+  printf("tensorsched %s\n", ts_version());
+}
+
+static void command_export(arena *a, const arguments *given) {
+  (void)given;
+  unsupported_fail(a, "export");
+}
+
+static const struct {
+  const char *name;
+  void (*perform)(arena *a, const arguments *given);
+} commands[] = {
+    {"tune", command_tune},     {"run", command_run},   {"inspect", command_inspect},
+    {"export", command_export}, {"help", command_help}, {"--version", command_version},
+};
+
+static bool asks_for_help(const arguments *given) {
+  for (int i = 0; i < given->count && strcmp(given->values[i], "--") != 0; i++)
+    if (!strcmp(given->values[i], "--help") || !strcmp(given->values[i], "-h"))
+      return true;
+  return false;
+}
+
+static void dispatch(arena *a, void *data) {
+  const arguments *given = data;
+  if (given->count < 1)
+    usage_fail("give a subcommand: tune, run or inspect");
+  const char *name = asks_for_help(given) ? "help" : given->values[0];
+  int i = 0;
+  while (i < COUNT_OF(commands) && strcmp(name, commands[i].name) != 0)
+    i++;
+  if (i == COUNT_OF(commands))
+    usage_fail("there is no subcommand \"%s\"; choose tune, run or inspect", name);
+  commands[i].perform(a, given);
+  if (fflush(stdout) || ferror(stdout))
+    arena_fail(a, TS_ERROR_IO, "cannot write to standard output: %m");
+}
+
+int main(int argc, char **argv) {
+  arena a = {0};
+  ts_error error = {0};
+  ts_status status = arena_try(&a, dispatch, &(arguments){argc - 1, argv + 1}, &error);
+  arena_release(&a);
+  if (status == TS_OK)
+    return EXIT_SUCCESS;
+  fprintf(stderr, "tensorsched: %s\n", error.message);
+  return EXIT_FAILURE;
+}

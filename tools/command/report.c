@@ -1,0 +1,75 @@
+/* Describes tensors and kernels, as text and as JSON. */
+#include "report.h"
+
+#include "base/bytes.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+const char *extents_text(arena *a, uint32_t rank, const int64_t *extents) {
+  writer w = {.arena = a};
+  write_format(&w, "[");
+  for (uint32_t d = 0; d < rank; d++)
+    write_format(&w, "%s%" PRId64, d ? "," : "", extents[d]);
+  write_format(&w, "]");
+  return w.data;
+}
+
+void print_tensor(arena *a, const char *role, uint32_t index, const ts_tensor_info *tensor) {
+  printf("%s %u: \"%s\" %s%s\n", role, index, tensor->name, ts_type_name(tensor->type),
+         extents_text(a, tensor->rank, tensor->shape));
+}
+
+json_t *text_json(arena *a, const char *text) {
+  json_t *valid = json_string(text);
+  if (valid)
+    return valid;
+  writer w = {.arena = a};
+  for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++)
+    write_format(&w, *byte < 0x80 ? "%c" : "\\x%02x", *byte);
+  return json_string(w.data);
+}
+
+json_t *milliseconds_json(double seconds) {
+  double milliseconds = seconds * 1e3;
+  return milliseconds > 0 && isfinite(milliseconds) ? json_real(milliseconds) : json_null();
+}
+
+json_t *tensors_json(arena *a, const ts_module *module,
+                     const ts_tensor_info *(*tensor_at)(const ts_module *module, uint32_t index)) {
+  json_t *tensors = json_array();
+  const ts_tensor_info *tensor;
+  for (uint32_t i = 0; (tensor = tensor_at(module, i)); i++) {
+    json_t *extents = json_array();
+    for (uint32_t d = 0; d < tensor->rank; d++)
+      json_array_append_new(extents, json_integer(tensor->shape[d]));
+    json_array_append_new(tensors, json_pack("{so ss so}", "name", text_json(a, tensor->name),
+                                             "type", ts_type_name(tensor->type), "shape", extents));
+  }
+  return tensors;
+}
+
+json_t *kernels_json(arena *a, const ts_module *module) {
+  json_t *kernels = json_array();
+  const ts_kernel_info *k;
+  for (uint32_t i = 0; (k = ts_module_kernel(module, i)); i++) {
+    json_t *kernel = json_object();
+    json_object_set_new(kernel, "name", text_json(a, k->name));
+    json_object_set_new(kernel, "operations", json_integer((json_int_t)k->operations));
+    json_object_set_new(kernel, "trials", json_integer((json_int_t)k->trials));
+    json_object_set_new(kernel, "start_ms", milliseconds_json(k->start_seconds));
+    json_object_set_new(kernel, "ms", milliseconds_json(k->seconds));
+    json_object_set_new(kernel, "checked", json_boolean(k->checked));
+    json_object_set_new(kernel, "trace", text_json(a, k->trace));
+    json_array_append_new(kernels, kernel);
+  }
+  return kernels;
+}
+
+void print_json(arena *a, json_t *object) {
+  int failed = json_dumpf(object, stdout, JSON_REAL_PRECISION(6));
+  json_decref(object);
+  if (failed)
+    arena_fail(a, TS_ERROR_IO, "cannot write JSON to standard output: %m");
+  putchar('\n');
+}

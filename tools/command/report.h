@@ -1,0 +1,23 @@
+/* Describes tensors and kernels, as text and as JSON. */
+#pragma once
+
+#include "base/arena.h"
+
+#include <jansson.h>
+
+/* Such as "[1,3,224,224]". The rank may pass MAX_RANK, as that of a .npy file may. */
+const char *extents_text(arena *a, uint32_t rank, const int64_t *extents);
+/* A line such as `input 0: "x" f32[1,3,224,224]`. */
+void print_tensor(arena *a, const char *role, uint32_t index, const ts_tensor_info *tensor);
+
+/* Text that is not UTF-8 has each byte beyond ASCII spelled out as \xNN. */
+json_t *text_json(arena *a, const char *text);
+/* Null for 0 seconds, which means never timed. */
+json_t *milliseconds_json(double seconds);
+/* `tensor_at` is ts_module_input or ts_module_output. */
+json_t *tensors_json(arena *a, const ts_module *module,
+                     const ts_tensor_info *(*tensor_at)(const ts_module *module, uint32_t index));
+json_t *kernels_json(arena *a, const ts_module *module);
+
+/* Prints the object on one line of standard output, and frees it. */
+void print_json(arena *a, json_t *object);

@@ -1,0 +1,204 @@
+/* `tensorsched tune`: turns an ONNX model into a tuned module. */
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/median.h"
+#include "command.h"
+#include "execution.h"
+#include "progress.h"
+#include "report.h"
+#include "runtime/module.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* The search leaves this much of --time for saving the module and timing it. */
+static const double closing_share = 0.05, most_closing_seconds = 0.5;
+/* To ts_tune, 0 seconds would mean no limit. */
+static const double least_search_seconds = 1e-3;
+enum { LEAST_LATENCY_RUNS = 3 };
+
+typedef struct request {
+  const char *model_path, *output_path;
+  const char **dim_names;
+  int64_t *dim_sizes;
+  int dim_count;
+  double seconds; /* infinite without --time */
+  ts_tune_options options;
+  bool json;
+} request;
+
+static void parse_dimension(arena *a, request *r, const char *text) {
+  const char *equals = strrchr(text, '=');
+  if (!equals || equals == text)
+    usage_fail("--dim takes NAME=SIZE, and not \"%s\"", text);
+  const char *name = arena_format(a, "%.*s", (int)(equals - text), text);
+  for (int i = 0; i < r->dim_count; i++)
+    if (!strcmp(name, r->dim_names[i]))
+      usage_fail("--dim %s is given twice", name);
+  int size_count = r->dim_count;
+  PUSH(a, r->dim_sizes, size_count, (int64_t)parse_count("--dim", equals + 1, 0, MAX_ELEMENTS));
+  PUSH(a, r->dim_names, r->dim_count, name);
+}
+
+static int64_t parse_trials(const char *text) {
+  int64_t trials = (int64_t)parse_count("--trials", text, 0, INT64_MAX);
+  return trials ? trials : TS_NO_TRIALS;
+}
+
+static const ts_strategy *parse_strategy(arena *a, const char *name) {
+  const ts_strategy *strategy = ts_strategy_find(name);
+  if (!strategy)
+    unsupported_fail(a, arena_format(a, "the strategy \"%s\"; choose droplet or random", name));
+  return strategy;
+}
+
+static request parse_request(arena *a, const arguments *given) {
+  enum { TARGET = 1, THREADS, TIME, TRIALS, SEED, DB, STRATEGY, DIM, RUNNER, JSON, OUTPUT = 'o' };
+  static const struct option options[] = {
+      {"output", required_argument, NULL, OUTPUT},
+      {"target", required_argument, NULL, TARGET},
+      {"threads", required_argument, NULL, THREADS},
+      {"time", required_argument, NULL, TIME},
+      {"trials", required_argument, NULL, TRIALS},
+      {"seed", required_argument, NULL, SEED},
+      {"db", required_argument, NULL, DB},
+      {"strategy", required_argument, NULL, STRATEGY},
+      {"dim", required_argument, NULL, DIM},
+      {"runner", required_argument, NULL, RUNNER},
+      {"json", no_argument, NULL, JSON},
+      {0},
+  };
+  request r = {.seconds = INFINITY, .options = {TS_TUNE_OPTIONS_SIZE, .target = "host"}};
+  ts_tune_options *o = &r.options;
+  for (int option; (option = next_option(given, ":o:", options)) != -1;)
+    switch (option) {
+    case OUTPUT: r.output_path = optarg; break;
+    case TARGET: o->target = optarg; break;
+    case THREADS: o->threads = (uint32_t)parse_count("--threads", optarg, 1, MAX_THREADS); break;
+    case TIME: r.seconds = parse_seconds("--time", optarg); break;
+    case TRIALS: o->trials = parse_trials(optarg); break;
+    case SEED: o->seed = parse_count("--seed", optarg, 0, UINT64_MAX); break;
+    case DB: unsupported_fail(a, "--db");
+    case STRATEGY: o->strategy = parse_strategy(a, optarg); break;
+    case DIM: parse_dimension(a, &r, optarg); break;
+    case RUNNER: unsupported_fail(a, "--runner");
+    case JSON: r.json = true; break;
+    }
+  r.model_path = only_operand(given, "model");
+  if (!r.output_path)
+    usage_fail("tune needs -o OUT.tsm");
+  return r;
+}
+
+static void check_output(arena *a, const request *r) {
+  struct stat model, output;
+  if (!stat(r->model_path, &model) && !stat(r->output_path, &output) &&
+      model.st_dev == output.st_dev && model.st_ino == output.st_ino)
+    arena_fail(a, TS_ERROR_INVALID, "%s: this is the model itself; give -o another path",
+               r->output_path);
+  ts_error error = {0};
+  if (file_check_replaceable(r->output_path, &error) != TS_OK)
+    arena_raise(a, &error);
+}
+
+static double closing_seconds(const request *r) {
+  return fmin(r->seconds * closing_share, most_closing_seconds);
+}
+
+static ts_module *tune_model(arena *a, const request *r, double start, progress *p) {
+  ts_onnx_options dims = {TS_ONNX_OPTIONS_SIZE, (uint32_t)r->dim_count, r->dim_names, r->dim_sizes};
+  ts_program *model;
+  ts_error error = {0};
+  if (ts_onnx_import(r->model_path, &dims, &model, &error) != TS_OK)
+    arena_raise(a, &error);
+
+  ts_monitor monitor = progress_watch(a, p);
+  ts_tune_options options = r->options;
+  options.monitor = &monitor;
+  if (isfinite(r->seconds))
+    options.seconds =
+        fmax(start + r->seconds - closing_seconds(r) - clock_seconds(), least_search_seconds);
+  ts_module *module;
+  ts_status status = ts_tune(model, &options, &module, &error);
+  ts_program_destroy(model);
+  if (status != TS_OK)
+    arena_raise(a, &error);
+  module_defer(a, module);
+  return module;
+}
+
+/* 0 if nothing is to be measured, or if this CPU cannot run the module. */
+static double measure_latency(arena *a, const request *r, const ts_module *module) {
+  const target *t = &module_parts_of(module)->target;
+  if (r->options.trials == TS_NO_TRIALS ||
+      target_check_host(t->architecture, t->features, NULL) != TS_OK)
+    return 0;
+  execution e = execution_create(a, module, ts_module_threads(module));
+  for (uint32_t i = 0; i < ts_module_input_count(module); i++)
+    execution_randomize(&e, i);
+  return execution_time(a, &e, closing_seconds(r) / 2, LEAST_LATENCY_RUNS).median_seconds;
+}
+
+typedef struct result {
+  const ts_module *module;
+  progress progress;
+  double seconds, latency_seconds;
+} result;
+
+static json_t *outcomes_json(const progress *p) {
+  static const char *const names[OUTCOME_COUNT] = {
+      [TS_MEASURED] = "measured",         [TS_REFUSED] = "refused",
+      [TS_CRASHED] = "crashed",           [TS_TIMED_OUT] = "timed_out",
+      [TS_WRONG_RESULT] = "wrong_result", [TS_OUT_OF_RESOURCES] = "out_of_resources",
+      [TS_DEVICE_LOST] = "device_lost",   [TS_CANCELLED] = "cancelled",
+  };
+  json_t *outcomes = json_object();
+  for (int i = 0; i < OUTCOME_COUNT; i++)
+    json_object_set_new(outcomes, names[i], json_integer(p->outcomes[i]));
+  return outcomes;
+}
+
+static void report_json(arena *a, const result *r) {
+  const module_parts *parts = module_parts_of(r->module);
+  const progress *p = &r->progress;
+  double trial_seconds = p->trial_count ? median(p->trial_seconds, p->trial_count) : 0;
+  json_t *object = json_object();
+  json_object_set_new(object, "target", json_string(parts->target.name));
+  json_object_set_new(object, "threads", json_integer(parts->threads));
+  json_object_set_new(object, "trials", json_integer((json_int_t)parts->trials));
+  json_object_set_new(object, "tune_seconds", json_real(r->seconds));
+  json_object_set_new(object, "latency_ms", milliseconds_json(r->latency_seconds));
+  json_object_set_new(object, "median_trial_ms", milliseconds_json(trial_seconds));
+  json_object_set_new(object, "interrupted", json_boolean(progress_interrupted()));
+  json_object_set_new(object, "outcomes", outcomes_json(p));
+  json_object_set_new(object, "kernels", kernels_json(a, r->module));
+  print_json(a, object);
+}
+
+static void report_text(const char *path, const result *r) {
+  fprintf(stderr, "%swrote %s in %.1f s (kernels: %u, trials: %" PRIu64 ")",
+          progress_interrupted() ? "interrupted; " : "", path, r->seconds,
+          ts_module_kernel_count(r->module), module_parts_of(r->module)->trials);
+  if (r->latency_seconds > 0)
+    fprintf(stderr, "; a run takes %.4g ms", r->latency_seconds * 1e3);
+  fputc('\n', stderr);
+}
+
+void command_tune(arena *a, const arguments *given) {
+  double start = clock_seconds();
+  request r = parse_request(a, given);
+  check_output(a, &r);
+
+  result done = {0};
+  done.module = tune_model(a, &r, start, &done.progress);
+  ts_error error = {0};
+  if (ts_module_save(done.module, r.output_path, &error) != TS_OK)
+    arena_raise(a, &error);
+  done.latency_seconds = measure_latency(a, &r, done.module);
+  done.seconds = clock_seconds() - start;
+  report_text(r.output_path, &done);
+  if (r.json)
+    report_json(a, &done);
+}
