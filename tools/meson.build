@@ -11,6 +11,8 @@ runner_sources = files(
   'runner/threads.c',
 )
 helper_programs = [
+  executable('tensorsched-compiler', 'compiler/main.c', dependencies: [codegen_internals, serving],
+    install: true, install_dir: helper_directory),
   executable('tensorsched-runner', runner_sources, protocol_sources,
     c_args: pinning.found() ? '-DHAVE_HWLOC' : [],
     dependencies: [runtime_internals, serving, pinning],
