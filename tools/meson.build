@@ -18,3 +18,7 @@ helper_programs = [
     dependencies: [runtime_internals, serving, pinning],
     install: true, install_dir: helper_directory),
 ]
+
+subdir('command')
+executable('tensorsched', command_sources, dependencies: [tuner_internals, dependency('jansson')],
+  install: true)
