@@ -9,7 +9,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* The analyzer would follow xxHash's path for a null input, which only an assertion closes. */
+#ifndef __clang_analyzer__
 #define XXH_INLINE_ALL
+#endif
 #include <xxhash.h>
 
 enum { FORMAT_VERSION = 1 };

@@ -21,8 +21,9 @@ static layout random_layout(arena *a, random_state *r, const shape *s) {
   for (int d = 0; d < s->rank; d++) {
     int64_t divisor = 1;
     for (int64_t splits = random_below(r, 3); splits; splits--) {
-      PUSH(a, digits, count, (digit){d, divisor, 1 + random_below(r, divisor == 1 ? 20 : 3)});
-      divisor *= digits[count - 1].extent;
+      int64_t extent = max64(1, random_below(r, divisor == 1 ? 21 : 4));
+      PUSH(a, digits, count, (digit){d, divisor, extent});
+      divisor *= extent;
     }
     int64_t spare = random_below(r, 8) == 0;
     PUSH(a, digits, count, (digit){d, divisor, ceil_div(s->extents[d], divisor) + spare});
@@ -35,15 +36,16 @@ static layout random_layout(arena *a, random_state *r, const shape *s) {
   return (layout){count, digits};
 }
 
-static int64_t place_of(const layout *l, const shape *s, int64_t element) {
-  int64_t index[MAX_RANK], place = 0;
-  for (int d = s->rank - 1; d >= 0; d--) {
-    index[d] = element % s->extents[d];
-    element /= s->extents[d];
-  }
+static int64_t place_of(const layout *l, const int64_t *index) {
+  int64_t place = 0;
   for (const digit *d = l->digits; d < l->digits + l->count; d++)
     place = place * d->extent + index[d->dimension] / d->divisor % d->extent;
   return place;
+}
+
+static void step_row_major(const shape *s, int64_t *index) {
+  for (int d = s->rank - 1; d >= 0 && ++index[d] == s->extents[d]; d--)
+    index[d] = 0;
 }
 
 static bool packs_right(arena *a, random_state *r) {
@@ -51,13 +53,15 @@ static bool packs_right(arena *a, random_state *r) {
   layout l = random_layout(a, r, &s);
   if (!layout_fits(&l, &s))
     return false;
+  int64_t elements = shape_elements(&s);
   int64_t size = 1 << random_below(r, 4), bytes = layout_elements(&l, &s) * size + 1;
-  uint8_t *from = NEW_ARRAY(a, uint8_t, shape_elements(&s) * size);
-  for (int64_t i = 0; i < shape_elements(&s) * size; i++)
+  uint8_t *from = NEW_ARRAY(a, uint8_t, elements * size);
+  for (int64_t i = 0; i < elements * size; i++)
     from[i] = (uint8_t)random_bits(r);
   uint8_t *expected = NEW_ARRAY(a, uint8_t, bytes), *packed = NEW_ARRAY(a, uint8_t, bytes);
-  for (int64_t i = 0; i < shape_elements(&s); i++)
-    memcpy(expected + place_of(&l, &s, i) * size, from + i * size, (size_t)size);
+  int64_t index[MAX_RANK] = {0};
+  for (int64_t i = 0; i < elements; i++, step_row_major(&s, index))
+    memcpy(expected + place_of(&l, index) * size, from + i * size, (size_t)size);
   memset(packed, expected[bytes - 1] = 0xff, (size_t)bytes);
   layout_pack(&l, &s, (size_t)size, from, packed);
   return !memcmp(packed, expected, (size_t)bytes);
