@@ -1,0 +1,118 @@
+"""`tensorsched tune` and `tensorsched inspect`."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+from onnx import helper
+
+from test.tools.support import Shell, assert_is_layer, layer, model
+
+
+def test_no_trials_gives_a_right_module_and_no_times(command: Shell) -> None:
+    result = command.tune(layer(), "--trials=0")
+    assert (result["trials"], result["latency_ms"], result["median_trial_ms"]) == (0, None, None)
+    assert [kernel["ms"] for kernel in result["kernels"]] == [None]
+    assert_is_layer(command)
+
+
+@pytest.mark.parametrize("strategy", ["droplet", "random"])
+def test_trials_are_counted_checked_and_timed(command: Shell, strategy: str) -> None:
+    result = command.tune(layer(), "--trials=4", "--threads=1", f"--strategy={strategy}")
+    assert 1 <= result["trials"] <= 4
+    assert sum(result["outcomes"].values()) == result["trials"]
+    assert result["latency_ms"] > 0
+    assert result["median_trial_ms"] > 0
+    (kernel,) = result["kernels"]
+    assert kernel["checked"]
+    assert 0 < kernel["ms"] <= kernel["start_ms"]
+    assert kernel["operations"] >= 2 * 13 * 37 * 29
+    assert_is_layer(command)
+
+
+def test_no_time_still_gives_a_right_module(command: Shell) -> None:
+    command.tune(layer(), "--time=0")
+    assert_is_layer(command)
+
+
+def test_an_open_dimension_needs_a_size(command: Shell) -> None:
+    command.tune(layer(rows="a=b"), "--trials=0", "--dim", "a=b=5")
+    assert_is_layer(command, rows=5)
+    assert "--dim a=b=" in command.failure("tune", "m.onnx", "-o", "m.tsm")
+
+
+def test_an_interrupt_writes_the_best_module_so_far(command: Shell) -> None:
+    (command.directory / "m.onnx").write_bytes(layer(rows=500))
+    arguments = [
+        "tune",
+        "m.onnx",
+        "-o",
+        "m.tsm",
+        "--time=100",
+        "--strategy=random",
+        "--threads=1",
+        "--json",
+    ]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        [command.program, *arguments], cwd=command.directory, stdout=pipe, stderr=pipe, text=True
+    ) as process:
+        assert process.stderr
+        assert " trials of " in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        output, _ = process.communicate(timeout=60)
+    assert process.returncode == 0
+    assert json.loads(output)["interrupted"]
+    assert_is_layer(command, rows=500)
+
+
+def test_a_bad_output_path_is_refused_before_the_model_is_read(command: Shell) -> None:
+    (command.directory / "m.onnx").write_bytes(b"precious")
+    assert "no/m.tsm: cannot write" in command.failure("tune", "m.onnx", "-o", "no/m.tsm")
+    assert "the model itself" in command.failure("tune", "m.onnx", "-o", "./m.onnx")
+    assert (command.directory / "m.onnx").read_bytes() == b"precious"
+
+
+def test_a_failed_tuning_keeps_the_old_module(command: Shell) -> None:
+    command.tune(layer())
+    (command.directory / "m.onnx").write_bytes(layer()[:1000])
+    assert "m.onnx" in command.failure("tune", "m.onnx", "-o", "m.tsm")
+    assert_is_layer(command)
+
+
+def test_a_module_can_go_to_standard_output(command: Shell) -> None:
+    command.tune(layer())
+    arguments = ["tune", "m.onnx", "-o", "/dev/stdout", "--trials=0"]
+    piped = subprocess.check_output([command.program, *arguments], cwd=command.directory)
+    assert piped == (command.directory / "m.tsm").read_bytes()
+
+
+def test_inspect_shows_tensors_traces_and_instructions(command: Shell) -> None:
+    tuned = command.tune(layer(), "--trials=0", "--target=x86-64-v4", "--threads=3")
+    text = command("inspect", "m.tsm").stdout
+    for words in ["x86-64-v4", "AVX-512", "threads: 3", '"x" f32[13,37]', '"y" f32[13,29]']:
+        assert words in text
+    assert tuned["kernels"][0]["trace"].splitlines()[0] in text
+    assert "vfmadd" not in text
+    assert "vfmadd" in command("inspect", "m.tsm", "--asm").stdout
+    assert command.json("inspect", "m.tsm")["kernels"] == tuned["kernels"]
+
+
+def test_odd_names_stay_text_in_json(command: Shell) -> None:
+    name = 'é"\\\n'
+    source = model([helper.make_node("Relu", [name], ["@@@@"])], {name: [3]}, ["@@@@"])
+    command.tune(source.replace(b"@@@@", b"y\xff\xfez"))
+    shown = command.json("inspect", "m.tsm")
+    assert shown["inputs"] == [{"name": name, "type": "f32", "shape": [3]}]
+    assert shown["outputs"][0]["name"] == r"y\xff\xfez"
+
+
+@pytest.mark.parametrize("subcommand", ["run", "inspect"])
+def test_what_is_no_whole_module_is_named(command: Shell, subcommand: str) -> None:
+    command.tune(layer())
+    module = command.directory / "m.tsm"
+    module.write_bytes(module.read_bytes()[:-1])
+    assert "m.tsm: the module is truncated" in command.failure(subcommand, "m.tsm")
+    assert "not a tensorsched module" in command.failure(subcommand, "m.onnx")
+    assert "No such file" in command.failure(subcommand, "none.tsm")

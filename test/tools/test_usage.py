@@ -1,0 +1,58 @@
+"""Help, wrong usage, and what this version lacks."""
+
+import re
+
+import pytest
+
+from test.tools.support import Shell, layer
+
+TUNE = "tune m.onnx -o m.tsm"
+
+
+def test_help_and_version_go_to_standard_output(command: Shell) -> None:
+    assert "--output-dir" in command("--help").stdout
+    assert command("tune", "--help").stdout == command("--help").stdout
+    assert re.fullmatch(r"tensorsched \d+\.\d+\.\d+\n", command("--version").stdout)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("", "subcommand"),
+        ("train", '"train"'),
+        ("tune m.onnx", "-o"),
+        ("tune -o m.tsm", "needs a model"),
+        (f"{TUNE} other.onnx", "other.onnx"),
+        (f"{TUNE} --fast", "--fast"),
+        (f"{TUNE} -x", "-x"),
+        (f"{TUNE} --time", "--time needs a value"),
+        (f"{TUNE} --dim batch", "NAME=SIZE"),
+        (f"{TUNE} --dim n=1 --dim n=2", "twice"),
+        (f"{TUNE} --dim n=-1", '"-1"'),
+        *[(f"{TUNE} --time={text}", "--time") for text in ["", "-1", "1s", "nan", "1e999", "0x1"]],
+        *[(f"{TUNE} --trials={text}", "--trials") for text in ["", "-1", "+1", "1.5", "9" * 30]],
+        ("run m.tsm --threads 0", "--threads"),
+        ("run m.tsm --input x.npy", "NAME=FILE"),
+        ("inspect", "needs a module"),
+    ],
+)
+def test_wrong_usage_exits_with_2(command: Shell, arguments: str, words: str) -> None:
+    assert words in command.failure(*arguments.split(), status=2)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        f"{TUNE} --db records.db",
+        f"{TUNE} --runner true",
+        f"{TUNE} --strategy hybrid",
+        f"{TUNE} --target cuda-sm80",
+        "run m.tsm --emulate",
+        "run m.tsm --runner true",
+        "export m.tsm --name net --output-dir out",
+    ],
+)
+def test_what_is_reserved_says_so(command: Shell, arguments: str) -> None:
+    (command.directory / "m.onnx").write_bytes(layer())
+    assert "this version does not have" in command.failure(*arguments.split())
+    assert [path.name for path in command.directory.iterdir()] == ["m.onnx"]
