@@ -12,13 +12,15 @@
 typedef struct tile {
   const char *target;
   int rows, vectors, lanes;
-  bool erf; /* in place of a ReLU; its many constants compete for the registers */
+  int steps; /* of the reduction in one iteration */
+  bool erf;  /* in place of a ReLU; its many constants compete for the registers */
 } tile;
 
 static const tile tiles[] = {
-    {"x86-64-v3", 6, 2, 8},       {"x86-64-v3", 4, 3, 8},         {"x86-64-v4", 6, 4, 16},
-    {"x86-64-v4", 14, 2, 16},     {"x86-64-v4", 7, 3, 16},        {"x86-64-v4", 8, 3, 16},
-    {"x86-64-v3", 4, 3, 8, true}, {"x86-64-v4", 14, 2, 16, true},
+    {"x86-64-v3", 6, 2, 8, 1},       {"x86-64-v3", 4, 3, 8, 1},         {"x86-64-v4", 6, 4, 16, 1},
+    {"x86-64-v4", 14, 2, 16, 1},     {"x86-64-v4", 7, 3, 16, 1},        {"x86-64-v4", 8, 3, 16, 1},
+    {"x86-64-v3", 6, 2, 8, 4},       {"x86-64-v3", 4, 3, 8, 4},         {"x86-64-v4", 14, 2, 16, 4},
+    {"x86-64-v3", 4, 3, 8, 1, true}, {"x86-64-v4", 14, 2, 16, 1, true},
 };
 
 enum { IMAGE, WEIGHTS, OUTPUT, CHANNELS = 64, WIDTH = 58 };
@@ -31,12 +33,14 @@ static const expr *linear(arena *a, const int64_t strides[4], int64_t constant) 
   return expr_by(a, OP_ADD, sum, constant);
 }
 
-static const expr *tile_product(arena *a, const tile *t, int64_t row, int64_t column) {
+static const expr *tile_product(arena *a, const tile *t, int64_t step, int64_t row,
+                                int64_t column) {
   int64_t depth = CHANNELS, width = (int64_t)t->vectors * t->lanes;
-  const expr *pixel = linear(a, (int64_t[]){t->rows * depth, WIDTH * depth, depth, 1}, row * depth);
+  const expr *pixel =
+      linear(a, (int64_t[]){t->rows * depth, WIDTH * depth, depth, t->steps}, row * depth + step);
   const expr *weight =
-      linear(a, (int64_t[]){9 * depth * width, 3 * depth * width, depth * width, width},
-             column * t->lanes);
+      linear(a, (int64_t[]){9 * depth * width, 3 * depth * width, depth * width, t->steps * width},
+             step * width + column * t->lanes);
   return expr_binary(a, OP_MUL,
                      expr_broadcast(a, expr_read(a, TS_F32, 1, IMAGE, pixel, NULL), t->lanes),
                      expr_read(a, TS_F32, t->lanes, WEIGHTS, weight, NULL));
@@ -45,22 +49,25 @@ static const expr *tile_product(arena *a, const tile *t, int64_t row, int64_t co
 static loop_kernel tile_kernel(arena *a, const tile *t) {
   int count = t->rows * t->vectors;
   const expr *zero = expr_broadcast(a, expr_float(a, TS_F32, 0), t->lanes);
-  const statement **steps = NEW_ARRAY(a, const statement *, 2 * count + 1);
-  const statement **updates = NEW_ARRAY(a, const statement *, count);
+  const statement **parts = NEW_ARRAY(a, const statement *, 2 * count + 1);
+  const statement **updates = NEW_ARRAY(a, const statement *, t->steps *count);
   for (int i = 0; i < count; i++) {
     const expr *sum = expr_register(a, TS_F32, t->lanes, i);
-    const expr *product = tile_product(a, t, i / t->vectors, i % t->vectors);
     const expr *offset =
         expr_by(a, OP_ADD, task_offset(a, count * t->lanes), (int64_t)i * t->lanes);
-    steps[i] = statement_set(a, i, zero);
-    updates[i] = statement_set(a, i, expr_binary(a, OP_ADD, sum, product));
+    parts[i] = statement_set(a, i, zero);
+    for (int step = 0; step < t->steps; step++) {
+      const expr *product = tile_product(a, t, step, i / t->vectors, i % t->vectors);
+      updates[step * count + i] = statement_set(a, i, expr_binary(a, OP_ADD, sum, product));
+    }
     const expr *result = t->erf ? expr_unary(a, OP_ERF, sum) : expr_binary(a, OP_MAX, sum, zero);
-    steps[count + 1 + i] = statement_write(a, OUTPUT, offset, result, NULL);
+    parts[count + 1 + i] = statement_write(a, OUTPUT, offset, result, NULL);
   }
-  const statement *channels = serial_loop(a, 3, CHANNELS, statement_block(a, count, updates));
-  steps[count] = serial_loop(a, 1, 3, serial_loop(a, 2, 3, channels));
+  const statement *channels =
+      serial_loop(a, 3, CHANNELS / t->steps, statement_block(a, t->steps * count, updates));
+  parts[count] = serial_loop(a, 1, 3, serial_loop(a, 2, 3, channels));
   return kernel_of(a, 3, (ts_type[]){TS_F32, TS_F32, TS_F32}, 4,
-                   statement_block(a, 2 * count + 1, steps));
+                   statement_block(a, 2 * count + 1, parts));
 }
 
 static image tile_image(arena *a, const tile *t) {
@@ -96,7 +103,8 @@ static const char *inner_loop(arena *a, const char *assembly) {
 ARENA_TEST(a_register_tile_has_only_loads_and_fmas_in_its_loop) {
   for (const tile *t = tiles; t < tiles + COUNT_OF(tiles); t++) {
     const char *loop = inner_loop(a, tile_assembly(a, t));
-    int fmas = t->rows * t->vectors, loads = t->rows + t->vectors, pointers_and_counter = 3;
+    int fmas = t->steps * t->rows * t->vectors, loads = t->steps * (t->rows + t->vectors);
+    int pointers_and_counter = 3;
     assert_int_equal(occurrences(loop, "vfmadd"), fmas);
     assert_int_equal(occurrences(loop, t->lanes == 16 ? "%zmm" : "%ymm"), 3 * fmas + loads);
     assert_int_equal(occurrences(loop, "\n") - occurrences(loop, "nop"),

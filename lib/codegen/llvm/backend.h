@@ -11,6 +11,9 @@ typedef struct machine {
   const char *cpu, *features;
   /* Where these are false LLVM would call a library, so the emitter writes the arithmetic out. */
   bool converts_f16, rounds_floats;
+  /* Whether LLVM would draw neighbouring vector loads together. In an unrolled reduction that loads
+   * the next step's operands early, and spills accumulators, so the loads are made volatile. */
+  bool clusters_loads;
 } machine;
 
 typedef struct relocation {

@@ -89,9 +89,12 @@ static LLVMValueRef emit_sum(emitter *em, const expr *e) {
   int fused = fused_operand(e);
   if (fused < 0)
     return emit_operation(em, e);
+  /* Left to right, so that a long sum of products holds the factors of just one at a time. */
+  LLVMValueRef z = fused == 1 ? emit_expr(em, e->args[0]) : NULL;
   LLVMValueRef x = emit_expr(em, e->args[fused]->args[0]);
   LLVMValueRef y = emit_expr(em, e->args[fused]->args[1]);
-  LLVMValueRef z = emit_expr(em, e->args[1 - fused]);
+  if (fused == 0)
+    z = emit_expr(em, e->args[1]);
   LLVMValueRef *slot =
       value_slot(em, (value_key){KEY_MULTIPLY_ADD, .id = 2 * e->op + fused, .operands = {x, y, z}});
   if (*slot)

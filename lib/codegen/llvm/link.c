@@ -61,7 +61,15 @@ static void place_sections(linker *l, bool instructions) {
   }
 }
 
-static void read_symbols(arena *a, linker *l, const section *table) {
+static const section *symbol_table(arena *a, const linker *l) {
+  for (int i = 0; i < l->section_count; i++)
+    if (l->sections[i].header.sh_type == SHT_SYMTAB)
+      return &l->sections[i];
+  arena_fail(a, TS_ERROR_INTERNAL, "the kernel has no symbol table");
+}
+
+static void read_symbols(arena *a, linker *l) {
+  const section *table = symbol_table(a, l);
   const char *names = contents(l, &l->sections[table->header.sh_link]);
   const Elf64_Sym *symbols = entries(l, table, &l->linked.symbol_count);
   l->linked.symbols = NEW_ARRAY(a, linked_symbol, l->linked.symbol_count);
@@ -98,12 +106,10 @@ linked_object link_object(arena *a, reader object, const backend *b) {
 
   l.linked.code = NEW_ARRAY(a, uint8_t, l.linked.code_size);
   const section *end = l.sections + l.section_count;
-  for (const section *s = l.sections; s < end; s++) {
+  for (const section *s = l.sections; s < end; s++)
     if (is_loaded(s))
       memcpy(l.linked.code + s->offset, contents(&l, s), s->header.sh_size);
-    if (s->header.sh_type == SHT_SYMTAB)
-      read_symbols(a, &l, s);
-  }
+  read_symbols(a, &l);
   for (const section *s = l.sections; s < end; s++)
     if (s->header.sh_type == SHT_RELA)
       apply_relocations(a, &l, s, b);

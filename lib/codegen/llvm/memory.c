@@ -165,6 +165,7 @@ static LLVMValueRef load(emitter *em, ts_type type, int lanes, address at, LLVMV
     pointer = choose(em, mask, pointer, zeros(em, type, lanes));
   LLVMValueRef value = LLVMBuildLoad2(em->builder, loaded, pointer, "");
   LLVMSetAlignment(value, (unsigned)ts_type_size(type));
+  LLVMSetVolatile(value, lanes > 1 && em->machine->clusters_loads);
   return value;
 }
 

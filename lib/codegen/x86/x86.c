@@ -47,7 +47,8 @@ static machine describe(arena *a, const target *t) {
                    .cpu = "x86-64",
                    .features = features.data,
                    .converts_f16 = t->features & FEATURE_F16C,
-                   .rounds_floats = t->features & FEATURE_SSE4_2};
+                   .rounds_floats = t->features & FEATURE_SSE4_2,
+                   .clusters_loads = true};
 }
 
 static bool relocate(uint8_t *code, relocation r) {
