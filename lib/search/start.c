@@ -65,8 +65,8 @@ void fall_back(tuning *t, task *k) {
   if (t->runnable) {
     ts_measurement verdict = check(t, k, &job.image).measurement;
     if (verdict.outcome != TS_MEASURED)
-      arena_fail(t->scratch, t->request->measurer ? TS_ERROR_CALLBACK : TS_ERROR_HELPER,
-                 "kernel \"%s\" fails its check, even unscheduled: %s", name, verdict.message);
+      arena_fail(t->scratch, TS_ERROR_HELPER, "kernel \"%s\" fails its check, even unscheduled: %s",
+                 name, verdict.message);
   }
   podium_add_start(&k->podium, &(finalist){"", job.image});
   ts_measurement notice = refusal("no schedule passed, so the kernel is left unscheduled and slow");
