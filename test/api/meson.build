@@ -1,0 +1,1 @@
+unit_tests += {'api-tune': with_helpers + {'sources': files('tune.c') + rig}}

@@ -2,3 +2,20 @@ unit_tests += {
   'search-statistics': {'sources': files('statistics.c')},
   'search-strategies': {'sources': files('strategies.c')},
 }
+
+# These go through ts_tune, with the real helper programs.
+rig = files('rig.c')
+with_helpers = {
+  'depends': helper_programs,
+  'env': {'TENSORSCHED_HELPERS': meson.project_build_root() / 'tools'},
+}
+spoilable_compiler = declare_dependency(dependencies: tuner_internals,
+  link_args: '-Wl,--wrap=compile_all')
+older_cpu = declare_dependency(dependencies: tuner_internals,
+  link_args: '-Wl,--wrap=target_check_host')
+unit_tests += {
+  'search-foreign': with_helpers + {'sources': files('foreign.c') + rig, 'needs': older_cpu},
+  'search-rounds': with_helpers + {'sources': files('rounds.c') + rig},
+  'search-starts': with_helpers + {'sources': files('starts.c') + rig, 'needs': spoilable_compiler},
+  'search-winners': with_helpers + {'sources': files('winners.c') + rig},
+}
