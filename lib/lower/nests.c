@@ -174,7 +174,8 @@ static const statement *build_nest(arena *a, const nests *all, const nest *n) {
 static phase build_phase(arena *a, const nests *all, const nest *n) {
   const scheduled_stage *st = n->stage;
   if (st->depth && st->loops[st->nest[0]].mark == MARK_PARALLEL)
-    return (phase){n->first_variable, bounds(a, NULL, limits_at(a, n, 0).extent).high, build_nest(a, all, n)};
+    return (phase){n->first_variable, bounds(a, NULL, limits_at(a, n, 0).extent).high,
+                   build_nest(a, all, n)};
   return (phase){n->first_variable - 1, 1, build_nest(a, all, n)};
 }
 

@@ -42,6 +42,23 @@ static const expr *find_test(arena *a, const statement *s, const scope *at, int 
 
 static const statement *separate_here(arena *a, const statement *s, const scope *at, int budget);
 
+/* A test that fails only in a loop's last iteration becomes a shorter loop, and that iteration. */
+static const statement *peel_remainder(arena *a, const statement *loop, const scope *at) {
+  const statement *test = loop->children[0];
+  if (test->kind != STATEMENT_IF || loop->value->op != OP_CONSTANT)
+    return loop;
+  scope inside = scope_inside(a, at, loop, 0);
+  const expr *last = expr_index(a, loop->value->integer - 1);
+  const expr *is_last = expr_binary(a, OP_EQ, expr_axis(a, loop->id), last);
+  if (!prove(a, scope_inside(a, &inside, test, 1).known, is_last) ||
+      !prove(a, scope_inside(a, &inside, test, 0).known, expr_unary(a, OP_NOT, is_last)))
+    return loop;
+  const statement *parts[] = {
+      statement_loop(a, loop->loop, loop->id, last, test->children[0]),
+      statement_replace_variable(a, test->children[1], loop->id, last)};
+  return simplify_statement(a, statement_block(a, 2, parts), at);
+}
+
 static const statement *separate_inside(arena *a, const statement *s, const scope *at, int budget) {
   const statement **children = NEW_ARRAY(a, const statement *, s->count);
   for (int i = 0; i < s->count; i++) {
@@ -49,7 +66,8 @@ static const statement *separate_inside(arena *a, const statement *s, const scop
     children[i] = s->kind == STATEMENT_LOOP ? separate_here(a, s->children[i], &inside, budget)
                                             : separate_inside(a, s->children[i], &inside, budget);
   }
-  return statement_with_children(a, s, children);
+  s = statement_with_children(a, s, children);
+  return s->kind == STATEMENT_LOOP ? peel_remainder(a, s, at) : s;
 }
 
 static const statement *separate_here(arena *a, const statement *s, const scope *at, int budget) {

@@ -36,7 +36,9 @@ static const scheduled_stage *any_stage(const move *m) {
 }
 
 static void do_inline(const move *m) { schedule_inline(m->schedule, name(m)); }
-static void do_cache_read(const move *m) { schedule_cache_read(m->schedule, name(m), any_operand(m)); }
+static void do_cache_read(const move *m) {
+  schedule_cache_read(m->schedule, name(m), any_operand(m));
+}
 static void do_cache_write(const move *m) { schedule_cache_write(m->schedule, name(m)); }
 
 static void do_rfactor(const move *m) {
@@ -72,7 +74,9 @@ static void do_compute_at(const move *m) {
   schedule_compute_at(m->schedule, name(m), stage_name(host), any_loop(m, host));
 }
 
-static void do_parallel(const move *m) { schedule_parallel(m->schedule, name(m), m->stage->nest[0]); }
+static void do_parallel(const move *m) {
+  schedule_parallel(m->schedule, name(m), m->stage->nest[0]);
+}
 
 static void do_vectorize(const move *m) {
   int depth = m->stage->depth;
@@ -100,7 +104,9 @@ static void do_layout(const move *m) {
   schedule_layout(m->schedule, t, count, digits);
 }
 
-static void do_space_rows(const move *m) { schedule_space_rows(m->schedule, name(m), any_factor(m)); }
+static void do_space_rows(const move *m) {
+  schedule_space_rows(m->schedule, name(m), any_factor(m));
+}
 
 static void do_prefetch(const move *m) {
   int t = any_operand(m);
@@ -122,10 +128,11 @@ static const struct {
   void (*apply)(const move *m);
   int most;
 } moves[] = {
-    {do_inline, 1},   {do_cache_read, 1}, {do_cache_write, 1}, {do_rfactor, 2}, {do_split, 4},
-    {do_reorder, 2},  {do_fuse, 2},       {do_split, 2},       {do_reorder, 1}, {do_compute_at, 5},
-    {do_parallel, 3}, {do_vectorize, 6},  {do_unroll, 6},      {do_layout, 1},  {do_space_rows, 1},
-    {do_prefetch, 1}, {do_reorder, 1},    {do_inline, 1},      {do_cache_read, 1},
+    {do_inline, 1},  {do_cache_read, 1}, {do_cache_write, 1}, {do_rfactor, 2},
+    {do_split, 4},   {do_reorder, 2},    {do_fuse, 2},        {do_split, 2},
+    {do_reorder, 1}, {do_compute_at, 5}, {do_parallel, 3},    {do_vectorize, 6},
+    {do_unroll, 6},  {do_layout, 1},     {do_space_rows, 1},  {do_prefetch, 1},
+    {do_reorder, 1}, {do_inline, 1},     {do_cache_read, 1},
 };
 
 const char *random_trace(arena *a, const program *p, random_state *r) {

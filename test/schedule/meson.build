@@ -1,0 +1,1 @@
+unit_tests += {'schedule-trace': {'sources': files('trace.c')}}

@@ -1,0 +1,189 @@
+/* Operators large enough for full tiles, blocks and slices agree with the interpreter all over
+ * their spaces, and get the code that speed needs. */
+#include "graph/plan.h"
+#include "lower/differential.h"
+#include "lower/lower.h"
+#include "lower/random_schedule.h"
+#include "support/building.h"
+
+typedef struct maker {
+  arena *arena;
+  random_state random;
+  ts_builder *builder;
+} maker;
+
+static int64_t between(maker *m, int64_t low, int64_t high) {
+  return low + random_below(&m->random, high - low + 1);
+}
+
+static ts_tensor given(maker *m, const char *name, bool constant, uint32_t rank,
+                       const int64_t *extents) {
+  int64_t count = 1;
+  for (uint32_t d = 0; d < rank; d++)
+    count *= extents[d];
+  return constant ? ts_constant(m->builder, name, TS_F32, rank, extents,
+                                random_elements(m->arena, TS_F32, count, &m->random))
+                  : ts_input(m->builder, name, TS_F32, rank, extents);
+}
+
+/* Either operand may be constant or transposed, and a bias and a ReLU follow. */
+static void build_matmul(maker *m) {
+  ts_builder *b = m->builder;
+  int64_t rows = between(m, 1, 45), columns = between(m, 1, 100), terms = between(m, 1, 270);
+  bool turned[] = {!between(m, 0, 3), !between(m, 0, 2)};
+  ts_tensor x =
+      given(m, "x", !between(m, 0, 5), SHAPE(turned[0] ? terms : rows, turned[0] ? rows : terms));
+  ts_tensor w = given(m, "w", between(m, 0, 1),
+                      SHAPE(turned[1] ? columns : terms, turned[1] ? terms : columns));
+  ts_tensor bias = given(m, "bias", false, SHAPE(columns));
+  ts_expr i = ts_axis(b, rows), j = ts_axis(b, columns), r = ts_axis(b, terms);
+  ts_expr product = ts_mul(b, TS_AT(b, x, turned[0] ? r : i, turned[0] ? i : r),
+                           TS_AT(b, w, turned[1] ? j : r, turned[1] ? r : j));
+  ts_expr sum = ts_add(b, TS_SUM(b, product, r), TS_AT(b, bias, j));
+  ts_output(b, "y", TS_COMPUTE(b, ts_max(b, sum, ts_float(b, TS_F32, 0)), i, j));
+}
+
+static ts_tensor convolve(maker *m, ts_tensor x, const char *name, int64_t from, int64_t to) {
+  int64_t groups = to % from == 0 && between(m, 0, 1) ? from : 1;
+  int64_t strides[] = {between(m, 1, 2), between(m, 1, 2)};
+  int64_t pads[] = {between(m, 0, 1), between(m, 1, 2), 1, 1};
+  int64_t window[] = {between(m, 1, 2), between(m, 1, 3)};
+  ts_tensor w = given(m, name, true, SHAPE(to, from / groups, window[0], window[1]));
+  return ts_conv(m->builder, x, w,
+                 &(ts_conv_options){TS_CONV_OPTIONS_SIZE, (uint32_t)groups, strides, NULL, pads});
+}
+
+/* Three in a row, so that the middle one is channel-last on both sides. */
+static void build_convolutions(maker *m) {
+  int64_t channels[] = {between(m, 1, 4), between(m, 16, 34), between(m, 17, 40), between(m, 1, 9)};
+  channels[2] = between(m, 0, 2) ? channels[2] : channels[1];
+  int64_t size[] = {between(m, 1, 2), between(m, 1, 6), between(m, 3, 19)};
+  ts_tensor x = given(m, "x", false, SHAPE(size[0], channels[0], size[1], size[2]));
+  static const char *const names[] = {"first", "second", "third"};
+  for (int i = 0; i < 3; i++)
+    x = convolve(m, x, names[i], channels[i], channels[i + 1]);
+  ts_output(m->builder, "y", x);
+}
+
+/* Long enough to be shared between threads when there are few rows. */
+static void build_row_maxima(maker *m) {
+  ts_builder *b = m->builder;
+  int64_t rows = between(m, 0, 1) ? 1 : between(m, 2, 11), runs = between(m, 1, 20);
+  int64_t length = between(m, 1, 40000 / rows / runs);
+  ts_tensor x = given(m, "x", false, SHAPE(rows, runs, length));
+  ts_expr i = ts_axis(b, rows), r = ts_axis(b, runs), s = ts_axis(b, length);
+  ts_output(b, "y", TS_COMPUTE(b, ts_reduce(b, TS_MAX, TS_AT(b, x, i, r, s), TS_LIST(r, s)), i));
+}
+
+static void check_operator(arena *a, void *data) {
+  static void (*const builders[])(maker *) = {build_matmul, build_convolutions, build_matmul,
+                                              build_convolutions, build_row_maxima};
+  uint64_t seed = *(uint64_t *)data;
+  maker m = {a, {seed}, ts_builder_create()};
+  builders[seed % COUNT_OF(builders)](&m);
+  const plan *kernels = plan_program(a, finish_in(a, m.builder)->program);
+  setting where = {target_with_lanes(a, seed % 2 ? 8 : 16), (int)between(&m, 1, 3),
+                   between(&m, 0, 1)};
+  const char *context = arena_format(a, "seed %llu", (unsigned long long)seed);
+  for (int k = 0; k < kernels->kernel_count; k++) {
+    const ts_space *space = space_create(a, kernels->kernels[k].program, &where);
+    for (int i = 0; i < 3; i++) {
+      const uint32_t *point = i ? random_point(a, space, &m.random) : space->start;
+      assert_agrees(a, space->program, space_trace(a, space, point), &where.target, &m.random,
+                    context);
+    }
+  }
+}
+
+TEST(operators_agree_all_over_their_spaces) { for_each_seed(40, check_operator); }
+
+typedef struct census {
+  int hot_loops, most_accumulators, impurities;
+} census;
+
+static void count_impurity(const expr *e, void *data) {
+  census *c = data;
+  c->impurities += e->op == OP_SELECT || e->op == OP_FLOOR_DIV || e->op == OP_FLOOR_MOD ||
+                   (e->op == OP_READ && (read_mask(e) || e->args[0]->lanes > 1));
+}
+
+static void count_statement(const statement *s, void *data) {
+  census *c = data;
+  c->impurities += s->kind == STATEMENT_WRITE || s->kind == STATEMENT_IF;
+}
+
+/* A hot loop is one that adds to registers itself. */
+static void survey_loop(const statement *s, void *data) {
+  census *c = data;
+  if (s->kind != STATEMENT_LOOP)
+    return;
+  const statement *body = s->children[0];
+  int accumulators = 0;
+  for (int i = 0; i < body->count; i++)
+    accumulators += body->children[i]->kind == STATEMENT_SET &&
+                    expr_has(body->children[i]->value, OP_REGISTER, body->children[i]->id);
+  if (!accumulators)
+    return;
+  c->hot_loops++;
+  c->most_accumulators = accumulators > c->most_accumulators ? accumulators : c->most_accumulators;
+  statement_visit(body, count_statement, c);
+  for (int i = 0; i < body->count; i++)
+    if (body->children[i]->kind == STATEMENT_SET)
+      expr_visit(body->children[i]->value, count_impurity, c);
+}
+
+static census census_of(arena *a, const program *p, const char *trace, const target *t) {
+  const loop_kernel *k = lower(a, p, trace, t, NULL);
+  census c = {0};
+  for (int i = 0; i < k->phase_count; i++)
+    statement_visit(k->phases[i].body, survey_loop, &c);
+  return c;
+}
+
+static const program *prime_matmul(arena *a) {
+  maker m = {a, {1}, ts_builder_create()};
+  ts_tensor x = given(&m, "x", false, SHAPE(53, 67)), w = given(&m, "w", true, SHAPE(67, 83));
+  ts_output(m.builder, "y", ts_matmul(m.builder, x, w));
+  return finish_in(a, m.builder)->program;
+}
+
+ARENA_TEST(full_tiles_and_each_remainder_get_a_loop_with_no_test_mask_or_store) {
+  const char *trace = "tensorsched-trace 1\n"
+                      "split t2 l0 6\nsplit t2 l1 32\nreorder t2 l3 l5 l2 l4 l6\n"
+                      "unroll t2 l4\nvectorize t2 l6\nlayout t1 d1/32 d0/1 d1/1\n";
+  target t = target_with_lanes(a, 16);
+  census c = census_of(a, prime_matmul(a), trace, &t);
+  assert_int_equal(c.hot_loops, 4);
+  assert_int_equal(c.most_accumulators, 12);
+  assert_int_equal(c.impurities, 0);
+  assert_agrees(a, prime_matmul(a), trace, &t, &(random_state){1}, "a hand-written schedule");
+}
+
+/* The rules match structure, so a contraction that has no name gets a matmul's inner loop. */
+ARENA_TEST(an_unforeseen_contraction_starts_with_a_register_tile) {
+  maker m = {a, {1}, ts_builder_create()};
+  ts_builder *b = m.builder;
+  ts_tensor x = given(&m, "x", false, SHAPE(5, 3, 29, 21));
+  ts_tensor w = given(&m, "w", true, SHAPE(70, 21, 3, 5));
+  ts_expr h = ts_axis(b, 3), i = ts_axis(b, 29), j = ts_axis(b, 70);
+  ts_expr r = ts_axis(b, 5), s = ts_axis(b, 21);
+  ts_expr product = ts_mul(b, TS_AT(b, x, r, h, i, s), TS_AT(b, w, j, s, h, r));
+  ts_output(b, "y", TS_COMPUTE(b, TS_SUM(b, product, r, s), i, h, j));
+  const program *p = finish_in(a, b)->program;
+  for (int lanes = 8; lanes <= 16; lanes *= 2) {
+    setting where = {target_with_lanes(a, lanes), 1};
+    const ts_space *space = space_create(a, p, &where);
+    census c = census_of(a, p, space_trace(a, space, space->start), &where.target);
+    assert_true(c.most_accumulators >= where.target.vector_registers * 5 / 8);
+    assert_int_equal(c.impurities, 0);
+  }
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      differential_test(operators_agree_all_over_their_spaces),
+      differential_test(full_tiles_and_each_remainder_get_a_loop_with_no_test_mask_or_store),
+      cmocka_unit_test(an_unforeseen_contraction_starts_with_a_register_tile),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
