@@ -211,7 +211,8 @@ TS_API uint32_t ts_space_neighbours(const ts_space *space, const uint32_t *point
 /* `begin` makes the state of one kernel's search, and the searches of a model's kernels overlap.
  * `propose` writes up to `capacity` points, end to end; to propose none ends that search. Every
  * point is observed before the next proposal, unless tuning stops first. `end` follows each
- * successful `begin`. All calls come on the thread that called ts_tune. */
+ * successful `begin`, and may be null, as any `destroy` may. All calls come on the thread that
+ * called ts_tune. */
 typedef struct ts_strategy {
   uint32_t struct_size;
   void *user;
@@ -310,7 +311,8 @@ typedef struct ts_tune_options {
 #define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, helper_directory)
 
 /* Options may be null. The `destroy` of the strategy, the measurer and the monitor each run exactly
- * once before this returns, whatever the result. */
+ * once before this returns, whatever the result, unless a `struct_size` is too small to find them.
+ */
 TS_API ts_status ts_tune(const ts_program *program, const ts_tune_options *options,
                          ts_module **module, ts_error *error);
 
