@@ -24,7 +24,7 @@ def test_help_and_version_go_to_standard_output(command: Shell) -> None:
         ("tune -o m.tsm", "needs a model"),
         (f"{TUNE} other.onnx", "other.onnx"),
         (f"{TUNE} --fast", "--fast"),
-        (f"{TUNE} -x", "-x"),
+        (f"{TUNE} --json -xy", "-x"),
         (f"{TUNE} --time", "--time needs a value"),
         (f"{TUNE} --dim batch", "NAME=SIZE"),
         (f"{TUNE} --dim n=1 --dim n=2", "twice"),

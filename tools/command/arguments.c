@@ -29,7 +29,7 @@ int next_option(const arguments *given, const char *letters, const struct option
   const char *word = given->values[optind - 1];
   if (option == ':')
     usage_fail("%s needs a value", word);
-  if (option == '?' && strncmp(word, "--", 2) != 0)
+  if (option == '?' && isgraph((unsigned char)optopt))
     usage_fail("%s has no option -%c", given->values[0], optopt);
   if (option == '?')
     usage_fail("%s has no option %s", given->values[0], word);
