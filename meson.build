@@ -19,6 +19,7 @@ install_subdir('include/tensorsched', install_dir: get_option('includedir'))
 
 subdir('lib')
 subdir('tools')
+subdir('examples')
 subdir('bench')
 if get_option('tests')
   subdir('test')

@@ -20,7 +20,7 @@ static void check(ts_status status) {
 }
 
 static void *allocate(size_t size) {
-  void *memory = malloc(size + 1);
+  void *memory = malloc(size ? size : 1);
   if (!memory) {
     perror("malloc");
     exit(1);

@@ -18,6 +18,8 @@ part_options = {
   'include_directories': [public_headers, private_headers],
   'gnu_symbol_visibility': 'hidden',
   'pic': true,
+  # The library never aborts, and the code that protobuf-c generates has assertions.
+  'override_options': ['b_ndebug=true'],
 }
 runtime_part = static_library('runtime-part', runtime_sources, dependencies: runtime_needs,
   kwargs: part_options)
@@ -46,8 +48,7 @@ products = {
     'description': 'Builds, tunes and runs tensor programs',
     'parts': [runtime_part, tuner_part],
     'needs': runtime_needs + tuner_needs,
-    'static_flags': ['-lpthreadpool', '-lhwloc', '-ljansson', '-lprotobuf-c', '-lxxhash', '-lm',
-                     '-pthread'],
+    'static_flags': ['-lpthreadpool', '-lhwloc', '-lprotobuf-c', '-lxxhash', '-lm', '-pthread'],
   },
 }
 exports = files('exports.map')
@@ -57,7 +58,6 @@ shared_libraries = {}
 foreach name, product : products
   shared = shared_library(name, link_whole: product['parts'], dependencies: product['needs'],
     link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
-    override_options: ['b_lundef=false'],
     link_depends: exports, version: meson.project_version(), install: true)
   shared_libraries += {name: shared}
 
