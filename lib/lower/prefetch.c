@@ -61,7 +61,7 @@ static const statement *hints_for(arena *a, const nests *all, const nest *n, pre
     return statement_nothing();
 
   /* The block is the range that the inner variables sweep. The next one is taken to follow it. */
-  int ahead = place_variable(all, wanted.ahead);
+  int ahead = (int)min64(place_variable(all, wanted.ahead), n->first_variable + prefetch_depth(n));
   const expr *offset = element_offset(a, all, wanted.tensor, found.load->args);
   linear sum = linear_of(a, simplify(a, n->known, offset));
   linear next = {.constant = sum.constant}, swept = {0};
