@@ -1,2 +1,9 @@
-unit_tests += {'ir-properties': {'sources': files('properties.c')}}
-unit_tests += {'ir-simplify': {'sources': files('simplify.c')}}
+foreach name : ['interpret', 'properties', 'scalar', 'simplify', 'validate']
+  unit_tests += {'ir-' + name: {'sources': files(name + '.c')}}
+endforeach
+
+# A locale with a decimal comma, which the machine itself need not have.
+comma_locale = custom_target('comma-locale', output: 'comma',
+  command: [find_program('localedef'), '-i', 'de_DE', '-f', 'ISO-8859-1', '@OUTPUT@'])
+unit_tests += {'ir-print': {'sources': files('print.c'), 'depends': comma_locale,
+                            'env': {'LOCPATH': meson.current_build_dir()}}}
