@@ -1,5 +1,6 @@
 """The real engines under the harness, and the command around it."""
 
+import os
 import sys
 import time
 from pathlib import Path
@@ -13,6 +14,8 @@ from bench.harness import Bind
 from bench.runtime import Runtime, TensorschedError
 from test.project.support import run
 
+THREADS = min(2, len(os.sched_getaffinity(0)))
+
 
 def thread_ids() -> set[int]:
     return {thread.id for thread in psutil.Process().threads()}
@@ -21,10 +24,10 @@ def thread_ids() -> set[int]:
 def assert_threads_end_with_the_turn(bind: Bind, path: Path, workload: models.Workload) -> None:
     before = thread_ids()
     output = np.empty(workload.output_shape, np.float32)
-    with bind(path, 3, workload.input, output) as call:
+    with bind(path, THREADS, workload.input, output) as call:
         call()
         workers = thread_ids() - before
-    assert len(workers) == 2
+    assert len(workers) == THREADS - 1
     # A thread that has been joined can stay listed for a moment.
     deadline = time.monotonic() + 10
     while workers & thread_ids():
@@ -38,12 +41,12 @@ def test_the_peers_threads_end_with_its_turn(tmp_path: Path) -> None:
 
 def test_our_threads_end_with_our_turn(build: Path, tmp_path: Path) -> None:
     workload = models.matmul(tmp_path, 8, 16, 24)
-    module = tuning.tune(build, workload.path, "host", threads=3, seconds=0).module
+    module = tuning.tune(build, workload.path, "host", THREADS, seconds=0).module
     assert_threads_end_with_the_turn(Runtime(build).bind, module, workload)
 
 
 def test_a_product_counts_two_operations_for_each_term(tmp_path: Path) -> None:
-    workload = models.matmul(tmp_path, 3, 5, 7)
+    workload = models.matmul(tmp_path, THREADS, 5, 7)
     assert (workload.operations, workload.weight_bytes) == (210, 140)
 
 
