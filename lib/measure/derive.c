@@ -83,13 +83,14 @@ static void derive_sum(deriver *d, const stage *s, slack own) {
   d->slacks[s->results[0]] = (tensor_slack){widened->results[1], drift(s, type)};
 }
 
+/* A long product of small terms underflows sooner in one order than in another. */
 static slack product_slack(deriver *d, const stage *s, slack own) {
   arena *a = d->arena;
-  const expr *term = s->values[0], *share = slack_share(a, own, term), *absolute = NULL;
-  if (share)
-    absolute =
-        slack_scale(a, fold(d, s, OP_ADD, share), slack_magnitude(a, element_of(d, s->results[0])));
-  return (slack){absolute, term_count(s) * (own.relative + type_epsilon(term->type))};
+  const expr *term = s->values[0], *share = slack_share(a, own, term);
+  const expr *carried = slack_scale(a, share ? fold(d, s, OP_ADD, share) : NULL,
+                                    slack_magnitude(a, element_of(d, s->results[0])));
+  return (slack){slack_add(a, carried, slack_constant(a, type_underflow(term->type))),
+                 term_count(s) * (own.relative + type_epsilon(term->type))};
 }
 
 static const expr *fold_most(deriver *d, const stage *s, const expr *value) {

@@ -1,14 +1,6 @@
 /* Builds small kernels straight in the loop IR, and runs them. */
 #include "kernels.h"
 
-target target_named(arena *a, const char *name) {
-  target found;
-  ts_error error = {0};
-  if (target_find(name, &found, &error) != TS_OK)
-    arena_raise(a, &error);
-  return found;
-}
-
 bool host_runs(const target *t) {
   return target_check_host(t->architecture, t->features, NULL) == TS_OK;
 }

@@ -10,7 +10,6 @@ typedef struct setting {
   int lanes;
 } setting;
 
-target target_named(arena *a, const char *name);
 bool host_runs(const target *t);
 /* Scalars, and vectors that are narrower than, as wide as and wider than the registers, on each
  * target that this CPU runs. No setting has over MAX_LANES. */

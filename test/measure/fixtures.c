@@ -26,14 +26,6 @@ const program *matmul_program(arena *a, int64_t depth, int64_t used) {
   return finish_in(a, b)->program;
 }
 
-target target_named(arena *a, const char *name) {
-  target found;
-  ts_error error = {0};
-  if (target_find(name, &found, &error) != TS_OK)
-    arena_raise(a, &error);
-  return found;
-}
-
 static compiler_pool *make_compiler(arena *a) {
   return compiler_pool_create(a, &(helper_options){.directory = HELPERS}, 1);
 }

@@ -13,7 +13,6 @@ const program *copy_program(arena *a);
 /* y = x w, with a constant w, on f32. Only the first `used` of the `depth` terms are summed. */
 const program *matmul_program(arena *a, int64_t depth, int64_t used);
 
-target target_named(arena *a, const char *name);
 /* The compilers and the target are filled in if they are missing. */
 judge *make_judge(arena *a, judge_options options);
 const image *compile_plainly(arena *a, const program *p);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "target/target.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -15,6 +16,8 @@ void assert_succeeds(void (*body)(arena *a, void *data), void *data);
 void assert_fails(void (*body)(arena *a, void *data), void *data, ts_status status,
                   const char *words);
 void assert_contains(const char *text, const char *words);
+
+target target_named(arena *a, const char *name);
 
 /* Defines a cmocka test whose body has the arena `a`. */
 #define ARENA_TEST(name)                                                                           \
