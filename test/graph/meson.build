@@ -1,2 +1,4 @@
 unit_tests += {'graph-memory': {'sources': files('memory.c')}}
 unit_tests += {'graph-assemble': {'sources': files('assemble.c')}}
+unit_tests += {'graph-kernels': {'sources': files('kernels.c', 'plans.c')}}
+unit_tests += {'graph-rewrites': {'sources': files('rewrites.c', 'plans.c')}}

@@ -1,0 +1,116 @@
+"""Makes small ONNX models, and runs them through the command and through ONNX Runtime."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+from test.conftest import Command
+
+Array = NDArray[Any]
+Arrays = Mapping[str, Array]
+
+
+def floats(*shape: int, seed: int = 0) -> Array:
+    return np.random.default_rng([seed, *shape]).standard_normal(shape).astype(np.float32)
+
+
+def integers(*items: int) -> Array:
+    return np.array(items, np.int64)
+
+
+def node(operator: str, inputs: str, outputs: str = "y", **attributes: Any) -> onnx.NodeProto:
+    """Names are separated by commas."""
+    names = inputs.split(",") if inputs else []
+    return helper.make_node(operator, names, outputs.split(","), **attributes)
+
+
+def make_model(
+    nodes: Sequence[onnx.NodeProto],
+    inputs: Arrays,
+    constants: Arrays | None = None,
+    outputs: Sequence[str] = ("y",),
+    opset: int = 19,
+) -> onnx.ModelProto:
+    graph = helper.make_graph(
+        nodes,
+        "graph",
+        [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+            for name, x in inputs.items()
+        ],
+        [helper.make_empty_tensor_value_info(name) for name in outputs],
+        [numpy_helper.from_array(x, name) for name, x in (constants or {}).items()],
+    )
+    return helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", opset)])
+
+
+def assert_close(actual: Sequence[Array], expected: Sequence[Array]) -> None:
+    for ours, theirs in zip(actual, expected, strict=True):
+        if theirs.dtype.kind != "f":
+            np.testing.assert_array_equal(ours, theirs, strict=True)
+            continue
+        share = 2e-3 if theirs.dtype == np.float16 else 1e-5
+        largest = float(np.abs(theirs[np.isfinite(theirs)]).max(initial=0))
+        np.testing.assert_allclose(ours, theirs, rtol=share, atol=share * largest, strict=True)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Tries one model, in a folder of its own."""
+
+    command: Command
+    folder: Path
+
+    @property
+    def path(self) -> Path:
+        return self.folder / "model.onnx"
+
+    @property
+    def module(self) -> Path:
+        return self.folder / "model.tsm"
+
+    def save(self, model: onnx.ModelProto) -> None:
+        self.path.write_bytes(model.SerializeToString())
+
+    def tune_arguments(self, *options: str) -> list[str | Path]:
+        return ["tune", self.path, "-o", self.module, "--trials", "0", "--json", *options]
+
+    def tune(self, *options: str) -> int:
+        """Gives the number of kernels."""
+        return len(json.loads(self.command.succeed(*self.tune_arguments(*options)))["kernels"])
+
+    def refusal(self, *options: str) -> str:
+        """The message, which must name the file."""
+        message = self.command.fail(*self.tune_arguments(*options))
+        assert f"{self.path}: " in message
+        assert not self.module.exists()
+        return message
+
+    def run(self, inputs: Arrays) -> list[Array]:
+        arguments = []
+        for i, (name, x) in enumerate(inputs.items()):
+            np.save(self.folder / f"input{i}.npy", x)
+            arguments += ["--input", f"{name}={self.folder}/input{i}.npy"]
+        results = self.folder / "results"
+        results.mkdir(exist_ok=True)
+        self.command.succeed("run", self.module, "--output-dir", results, *arguments)
+        return [np.load(results / f"{i}.npy") for i in range(len(list(results.iterdir())))]
+
+    def compare(self, model: onnx.ModelProto, inputs: Arrays, *options: str) -> int:
+        """Checks the outputs against ONNX Runtime's, and gives the number of kernels."""
+        self.save(model)
+        kernels = self.tune(*options)
+        settings = onnxruntime.SessionOptions()
+        settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+        settings.intra_op_num_threads = 1
+        session = onnxruntime.InferenceSession(self.path, settings)
+        assert_close(self.run(inputs), session.run(None, dict(inputs)))
+        return kernels

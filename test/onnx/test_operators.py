@@ -1,0 +1,137 @@
+"""Operators match ONNX Runtime in the forms that ONNX's own node tests leave out."""
+
+from typing import Any
+
+import numpy as np
+import pytest
+from onnx import TensorProto
+
+from test.onnx.support import Trial, assert_close, floats, integers, make_model, node
+
+Shape = tuple[int, ...]
+INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
+
+
+@pytest.mark.parametrize(
+    ("x", "w", "attributes"),
+    [
+        ((2, 3, 11), (5, 3, 4), {"strides": [3], "pads": [2, 0]}),
+        ((1, 6, 9, 8), (4, 3, 3, 2), {"group": 2, "dilations": [2, 3], "pads": [0, 1, 2, 3]}),
+        ((1, 5, 7, 7), (10, 1, 3, 3), {"group": 5, "auto_pad": "SAME_UPPER", "strides": [2, 2]}),
+        ((1, 2, 6, 7), (3, 2, 2, 4), {"auto_pad": "SAME_LOWER"}),
+        ((1, 2, 8, 8), (1, 2, 1, 1), {"auto_pad": "SAME_UPPER", "strides": [2, 2]}),
+        ((1, 2, 4, 5, 6), (3, 2, 2, 3, 2), {"auto_pad": "VALID", "strides": [1, 2, 3]}),
+    ],
+)
+def test_convolutions_of_every_form(trial: Trial, x: Shape, w: Shape, attributes: Any) -> None:
+    inputs = {"x": floats(*x)}
+    nodes = [node("Conv", "x,w,b", **attributes)]
+    trial.compare(make_model(nodes, inputs, {"w": floats(*w), "b": floats(w[0])}), inputs)
+
+
+@pytest.mark.parametrize(
+    ("pads", "expected"), [([0, 0, 1, 1], [[9, 6], [6, 4]]), ([1, 1, 0, 0], [[4, 6], [6, 9]])]
+)
+def test_asymmetric_pads_fall_on_their_own_side(trial: Trial, pads: Any, expected: Any) -> None:
+    ones = np.ones((1, 1, 3, 3), np.float32)
+    trial.save(make_model([node("Conv", "x,w", pads=pads)], {"x": ones}, {"w": ones}))
+    trial.tune()
+    assert_close(trial.run({"x": ones}), [np.array([[expected]], np.float32)])
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    [
+        {"kernel_shape": [3, 2], "pads": [2, 0, 1, 1], "strides": [2, 3]},
+        {"kernel_shape": [3, 3], "pads": [1, 1, 1, 1], "strides": [2, 2], "ceil_mode": 1},
+        {"kernel_shape": [2, 3], "pads": [1, 0, 1, 2], "dilations": [3, 2]},
+        {"kernel_shape": [2, 4], "auto_pad": "SAME_LOWER", "strides": [2, 1]},
+    ],
+)
+def test_pooling_counts_the_right_elements(trial: Trial, attributes: Any) -> None:
+    inputs = {"x": floats(2, 3, 8, 9) - 5}
+    nodes = [
+        node("MaxPool", "x", "a", **attributes),
+        node("AveragePool", "x", "b", **attributes),
+        node("AveragePool", "x", "c", count_include_pad=1, **attributes),
+    ]
+    trial.compare(make_model(nodes, inputs, outputs="abc"), inputs)
+
+
+def test_old_opsets_take_attributes_where_new_ones_take_inputs(trial: Trial) -> None:
+    inputs = {"x": floats(2, 1, 4, 5)}
+    nodes = [
+        node("Clip", "x", "a", min=-0.5),
+        node("Pad", "x", "b", pads=[0, 1, -1, 2, 0, 0, 1, -2], value=1.5),
+        node("Slice", "x", "c", starts=[1, -3], ends=[9, -1], axes=[2, 3]),
+        node("Squeeze", "x", "d", axes=[1]),
+        node("Unsqueeze", "x", "e", axes=[4, 0]),
+        node("ReduceSum", "x", "f", axes=[0, 3], keepdims=0),
+        node("ReduceMean", "x", "g"),
+        node("Softmax", "x", "h", axis=2),
+        node("Dropout", "x", "i,unused_mask", ratio=0.3),
+    ]
+    trial.compare(make_model(nodes, inputs, outputs="abcdefghi", opset=7), inputs)
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "step"),
+    [(-1, INT64_MIN, -2), (INT64_MIN, INT64_MAX, 3), (4, 2, 1), (5, 0, -100), (-100, -200, -1)],
+)
+def test_slices_clamp_their_bounds(trial: Trial, start: int, end: int, step: int) -> None:
+    inputs = {"x": floats(7, 2)}
+    constants = {"start": integers(start), "end": integers(end), "step": integers(step)}
+    trial.compare(make_model([node("Slice", "x,start,end,,step")], inputs, constants), inputs)
+
+
+@pytest.mark.parametrize(
+    ("x", "w"), [((16, 0), (0, 16)), ((1, 0, 30), (30, 8)), ((2, 1, 3, 4), (5, 4, 6)), ((4,), (4,))]
+)
+def test_matmul_follows_numpy(trial: Trial, x: Shape, w: Shape) -> None:
+    inputs, weights = {"x": floats(*x)}, floats(*w, seed=1)
+    trial.save(make_model([node("MatMul", "x,w")], inputs, {"w": weights}))
+    trial.tune()
+    assert_close(trial.run(inputs), [np.asarray(inputs["x"] @ weights)])
+
+
+def test_nan_survives_relu_max_and_reduce_max_wherever_it_stands(trial: Trial) -> None:
+    x = floats(37, 37)
+    np.fill_diagonal(x, np.nan)
+    nodes = [
+        node("Relu", "x", "a"),
+        node("Max", "zero,x", "b"),
+        node("ReduceMax", "x", "c", axes=[1], keepdims=0),
+    ]
+    trial.save(make_model(nodes, {"x": x}, {"zero": np.zeros((), np.float32)}, "abc", opset=13))
+    trial.tune()
+    assert_close(trial.run({"x": x}), [np.maximum(x, 0), np.maximum(x, 0), x.max(axis=1)])
+
+
+def test_softmax_is_stable_and_keeps_nan_to_its_row(trial: Trial) -> None:
+    x = np.array([[1e4] * 4, [-np.inf, 3, -np.inf, -np.inf], [-np.inf] * 4], np.float32)
+    trial.save(make_model([node("Softmax", "x")], {"x": x}))
+    trial.tune()
+    expected = np.array([[0.25] * 4, [0, 1, 0, 0], [np.nan] * 4], np.float32)
+    assert_close(trial.run({"x": x}), [expected])
+
+
+def test_a_mean_of_halves_does_not_overflow_on_the_way(trial: Trial) -> None:
+    x = np.full((1, 2, 8, 8), 2048, np.float16)
+    trial.save(make_model([node("GlobalAveragePool", "x")], {"x": x}))
+    trial.tune()
+    assert_close(trial.run({"x": x}), [x[:, :, :1, :1]])
+
+
+def test_many_parts_join_in_order_past_empty_ones(trial: Trial) -> None:
+    inputs = {f"x{i}": floats(2, i % 4, 3, seed=i) for i in range(11)}
+    trial.compare(make_model([node("Concat", ",".join(inputs), axis=-2)], inputs), inputs)
+
+
+def test_casts_between_kinds_of_number(trial: Trial) -> None:
+    inputs = {"x": np.array([-2.7, -0.0, 0.4, 3.5, 100.9], np.float32)}
+    nodes = [
+        node("Cast", "x", "a", to=TensorProto.INT8),
+        node("Cast", "x", "b", to=TensorProto.BOOL),
+        node("Cast", "a", "c", to=TensorProto.DOUBLE),
+    ]
+    trial.compare(make_model(nodes, inputs, outputs="abc"), inputs)
