@@ -10,10 +10,10 @@ typedef struct node node;
 /* One row of the table of operators. It holds from opset `since` until a later row of that name. */
 typedef struct operator_row {
   const char *name;
+  ts_tensor (*build)(node *n); /* gives the first output */
   int since;
   int min_inputs, max_inputs;
-  ts_tensor (*build)(node *n); /* gives the first output */
-  ts_op op;                    /* tells apart the operators that share a `build` */
+  ts_op op; /* tells apart the operators that share a `build` */
 } operator_row;
 
 struct node {

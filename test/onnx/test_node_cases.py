@@ -13,7 +13,7 @@ from onnx.backend.test.case.node import collect_testcases
 from test.onnx.support import Trial, assert_close
 from test.project.support import ROOT
 
-OPERATORS = set(re.findall(r'\{"(\w+)", \d+,', (ROOT / "lib/onnx/operators.c").read_text()))
+OPERATORS = set(re.findall(r'\{"(\w+)", build_', (ROOT / "lib/onnx/operators.c").read_text()))
 
 # The first input that decides a shape or a mode. It and those after it are bound as constants.
 FIRST_BOUND_INPUT = {"ConstantOfShape": 0, "Dropout": 1} | {
