@@ -100,7 +100,9 @@ class Bench:
             f"Times are the median of {self.options.rounds} interleaved rounds, ± half their "
             "interquartile range, and include one call from Python.\n"
             f"A speed ratio above 1 means that {NAME} is faster. "
-            f"Errors are against {peer.NAME}, as a share of the largest output."
+            f"Errors are against {peer.NAME}, as a share of the largest output.\n"
+            "Shares are of the limit that binds. One above 100% means that the weights stayed in a "
+            "cache, or that other work disturbed the probes."
         )
 
 

@@ -1,6 +1,7 @@
 """Measures what this machine can do at best: its FMA peak and its memory bandwidth."""
 
 import ctypes
+import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -12,21 +13,29 @@ import numpy as np
 from bench.models import Workload
 
 _FMA_STEPS = 4_000_000  # about 10 ms
-_FMA_PROBES = 8
+_FMA_PROBES = 5
 _MEMORY_BYTES = 1 << 30  # far more than a cache holds
 
 
-def _rate(threads: int, work: Callable[[int], int]) -> float:
+def _rate(threads: int, work: Callable[[int], int], *, pinned: bool) -> float:
     """Work per second of the threads together, from the first start to the last end."""
     ready = threading.Barrier(threads)
+    cpus = sorted(os.sched_getaffinity(0))
 
     def timed(thread: int) -> tuple[float, int, float]:
+        if pinned:
+            os.sched_setaffinity(0, [cpus[thread % len(cpus)]])
         ready.wait()
         return time.perf_counter(), work(thread), time.perf_counter()
 
     with ThreadPoolExecutor(threads) as pool:
         starts, amounts, ends = zip(*pool.map(timed, range(threads)), strict=True)
     return float(sum(amounts) / (max(ends) - min(starts)))
+
+
+def _best_rate(threads: int, work: Callable[[int], int]) -> float:
+    """Free threads may be left on one CPU for so short a time, and pinned ones may share a core."""
+    return max(_rate(threads, work, pinned=pinned) for pinned in (False, True))
 
 
 class Limits:
@@ -57,9 +66,9 @@ class Limits:
 
     def _fma_peak(self, threads: int) -> float:
         loop = self._loops.multiply_add
-        return max(_rate(threads, lambda _: loop(_FMA_STEPS)) for _ in range(_FMA_PROBES))
+        return max(_best_rate(threads, lambda _: loop(_FMA_STEPS)) for _ in range(_FMA_PROBES))
 
     def _bandwidth(self, threads: int) -> float:
         parts = np.array_split(self._memory, threads)
         loop = self._loops.read_memory
-        return _rate(threads, lambda thread: loop(parts[thread].ctypes.data, parts[thread].nbytes))
+        return _best_rate(threads, lambda i: loop(parts[i].ctypes.data, parts[i].nbytes))
