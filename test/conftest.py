@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+# ONNX Runtime, the oracle of many tests, would otherwise report them to its makers.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 
 @dataclass(frozen=True)
 class Command:

@@ -46,7 +46,7 @@ def test_our_threads_end_with_our_turn(build: Path, tmp_path: Path) -> None:
 
 
 def test_a_product_counts_two_operations_for_each_term(tmp_path: Path) -> None:
-    workload = models.matmul(tmp_path, THREADS, 5, 7)
+    workload = models.matmul(tmp_path, 3, 5, 7)
     assert (workload.operations, workload.weight_bytes) == (210, 140)
 
 
