@@ -13,6 +13,7 @@ tuner_sources += protocol_sources + files(
   'derive.c',
   'helper.c',
   'inputs.c',
+  'plain_schedule.c',
   'judge.c',
   'measurer.c',
   'process.c',

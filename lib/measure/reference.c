@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "measure/audit.h"
 #include "measure/inputs.h"
+#include "measure/plain_schedule.h"
 #include "measure/runner.h"
 #include "measure/tolerance.h"
 
@@ -51,11 +52,12 @@ static void compile_unscheduled(arena *a, making *m) {
   if (!judge_runs_here(j) && target_find("host", &where, &error) != TS_OK)
     arena_raise(a, &error);
   m->tolerance = tolerance_derive(a, m->program);
-  compilation job = {.program = m->tolerance.program, .target = &where};
+  compilation job = {m->tolerance.program, plain_trace(a, m->tolerance.program), &where};
   compile_all(a, j->options.compilers, &job, 1);
   /* Lowering makes expressions larger, and may find those of the slack past its limits. */
   if (job.outcome == TS_REFUSED && m->tolerance.tensors) {
     m->tolerance = (tolerance){job.program = m->program};
+    job.trace = plain_trace(a, m->program);
     compile_all(a, j->options.compilers, &job, 1);
   }
   if (job.outcome == TS_REFUSED)

@@ -202,12 +202,12 @@ void emit_write(emitter *em, const statement *write, const expr *mask) {
 }
 
 void emit_prefetch(emitter *em, const statement *prefetch) {
-  enum { FOR_READING = 0, INTO_EVERY_LEVEL = 3, OF_DATA = 1 };
+  enum { FOR_READING = 0, INTO_SECOND_LEVEL = 2, OF_DATA = 1 };
   address at = address_of(em, prefetch->id, prefetch->offset);
   LLVMTypeRef i32 = value_type(em, TS_I32, 1), overload = pointer_type(em);
   LLVMValueRef arguments[] = {
       displace(em, em->kernel->buffers[prefetch->id].type, at.pointer, at.offset),
-      LLVMConstInt(i32, FOR_READING, false), LLVMConstInt(i32, INTO_EVERY_LEVEL, false),
+      LLVMConstInt(i32, FOR_READING, false), LLVMConstInt(i32, INTO_SECOND_LEVEL, false),
       LLVMConstInt(i32, OF_DATA, false)};
   call_intrinsic(em, "llvm.prefetch", 1, &overload, COUNT_OF(arguments), arguments);
 }

@@ -10,8 +10,8 @@
 static const double FOLD_LATENCY = 4;
 static const double LOOP_EXIT_CYCLES = 4, TILE_CYCLES = 30, TASK_CYCLES = 100, PHASE_CYCLES = 3000;
 /* What a level delivers in a cycle, and what can be counted on of each cache. */
-static const double SECOND_LEVEL_BYTES = 20, FAR_BYTES = 8, MEMORY_BYTES = 4, COPY_BYTES = 12;
-static const double USABLE_CACHE = 0.7;
+static const double SECOND_LEVEL_BYTES = 24, FAR_BYTES = 6, COPY_BYTES = 12;
+static const double USABLE_CACHE = 0.75;
 enum { PAGE_BYTES = 4096, LINE_BYTES = 64, CACHE_WAYS = 8 };
 
 static staging staging_of(const tiling_problem *p, const tiling *t, const operand *o) {
@@ -58,7 +58,7 @@ static double tile_cycles(const tiling_problem *p, const tiling *t, int64_t rows
   int innermost = p->terms[p->term_count - 1];
   double exits = t->block[innermost] > t->tile[innermost] ? terms / (double)t->block[innermost] : 0;
   double slices = (double)ceil_div(stage_axis_extent(&p->stage, p->sliced), t->block[p->sliced]);
-  double spills = tiling_is_direct(p, t) ? 1 : 2 * slices + 3;
+  double spills = tiling_is_direct(p, t) ? 1 : 4 * slices + 4;
   return terms * step + exits * LOOP_EXIT_CYCLES + slices * TILE_CYCLES + spills * folds;
 }
 
@@ -94,24 +94,27 @@ static double compute_cycles(const tiling_problem *p, const tiling *t) {
 
 /* ---- Caches ---- */
 
+typedef struct traffic {
+  double constants, others;
+} traffic;
+
 /* Follows the loops from the inside out. While one iteration's data fits the cache, a loop loads
  * only what is new; after that, it loads everything again each time. */
 typedef struct sweep {
   const tiling_problem *problem;
-  const tiling *tiling;
   double capacity;
   int64_t sizes[MAX_AXES];
   double repeats;
-  double bytes; /* of the sizes when they last fitted */
+  traffic bytes; /* of the sizes when they last fitted */
 } sweep;
 
-static double footprint(const sweep *s) {
-  const tiling_problem *p = s->problem;
-  double bytes = (double)ts_type_size(p->stage.values[0]->type);
+static traffic footprint(const tiling_problem *p, const int64_t *sizes) {
+  traffic bytes = {0, (double)ts_type_size(p->stage.values[0]->type)};
   for (int axis = 0; axis < p->stage.space.rank; axis++)
-    bytes *= (double)s->sizes[axis];
+    bytes.others *= (double)sizes[axis];
   for (const operand *o = p->operands.items; o < p->operands.items + p->operands.count; o++)
-    bytes += operand_footprint(o, stage_axis_count(&p->stage), s->sizes);
+    *(o->tensor->role == ROLE_CONSTANT ? &bytes.constants : &bytes.others) +=
+        operand_footprint(o, stage_axis_count(&p->stage), sizes);
   return bytes;
 }
 
@@ -121,10 +124,10 @@ static void sweep_loop(sweep *s, int axis, int64_t size) {
     return;
   double trips = (double)size / (double)s->sizes[axis];
   s->sizes[axis] = size;
-  if (s->bytes > s->capacity)
+  if (s->bytes.constants + s->bytes.others > s->capacity)
     s->repeats *= trips;
   else
-    s->bytes = footprint(s);
+    s->bytes = footprint(s->problem, s->sizes);
 }
 
 static void sweep_space(sweep *s, const int64_t *sizes, bool columns_outside) {
@@ -150,44 +153,43 @@ static shape thread_share(const tiling_problem *p, const tiling *t) {
   return share;
 }
 
-/* The bytes that one thread loads into a cache of this size. */
-static double missed_bytes(const tiling_problem *p, const tiling *t, double capacity) {
-  sweep s = {p, t, USABLE_CACHE * capacity, .repeats = 1};
+/* The bytes that one thread loads into a cache that has this much room. */
+static traffic missed_bytes(const tiling_problem *p, const tiling *t, double capacity) {
+  sweep s = {p, capacity, .repeats = 1};
   for (int axis = 0; axis < stage_axis_count(&p->stage); axis++)
     s.sizes[axis] = min64(t->tile[axis], stage_axis_extent(&p->stage, axis));
-  s.bytes = footprint(&s);
+  s.bytes = footprint(p, s.sizes);
   for (int i = p->term_count - 1; i >= 0; i--)
     sweep_loop(&s, p->terms[i], t->block[p->terms[i]]);
   sweep_space(&s, t->block, t->knobs[KNOB_TILE_ORDER]);
   sweep_loop(&s, p->sliced, INT64_MAX);
   shape share = thread_share(p, t);
   sweep_space(&s, share.extents, t->knobs[KNOB_TASK_ORDER]);
-  return s.bytes * s.repeats;
+  return (traffic){s.bytes.constants * s.repeats, s.bytes.others * s.repeats};
 }
 
-/* Constants that come from memory stall the first tile that reads them, unless they were fetched
- * ahead, which works only if the cache holds both this panel and the next. */
-static double cold_cycles(const tiling_problem *p, const tiling *t, double compute) {
+static double second_level_cycles(const tiling_problem *p, const tiling *t) {
+  traffic missed = missed_bytes(p, t, USABLE_CACHE * (double)p->setting->target.cache_bytes[0]);
+  return (missed.constants + missed.others) / SECOND_LEVEL_BYTES;
+}
+
+/* What comes from beyond the core's caches stalls the first tile that reads it, unless it was fetched
+ * ahead. That takes room for one more panel, and a next panel that is really read next. */
+static double far_cycles(const tiling_problem *p, const tiling *t, double compute) {
   int64_t sizes[MAX_AXES];
-  shape share = thread_share(p, t);
-  double bytes = 0, panel = 0;
-  for (const operand *o = p->operands.items; o < p->operands.items + p->operands.count; o++) {
-    if (o->tensor->role != ROLE_CONSTANT)
-      continue;
-    for (int axis = 0; axis < stage_axis_count(&p->stage); axis++)
-      sizes[axis] = axis < share.rank ? share.extents[axis] : stage_axis_extent(&p->stage, axis);
-    bytes += operand_footprint(o, stage_axis_count(&p->stage), sizes);
-    sizes[p->sliced] = t->block[p->sliced];
-    sizes[p->column] = (t->knobs[KNOB_TILE_ORDER] ? t->tile : t->block)[p->column];
-    panel += operand_footprint(o, stage_axis_count(&p->stage), sizes);
-  }
-  double cache = (double)p->setting->target.cache_bytes[1];
-  double stall = p->setting->cold_weights || bytes > cache ? bytes / MEMORY_BYTES : 0;
-  if (!t->knobs[KNOB_PREFETCH])
-    return stall;
-  bool hidden = 4 * panel <= cache && panel < bytes && t->knobs[KNOB_TILE_ORDER] &&
-                t->knobs[KNOB_ROW_PARTS] <= p->setting->threads;
-  return 0.01 * compute + (hidden ? fmax(0.2 * stall, stall - compute) : stall);
+  for (int axis = 0; axis < stage_axis_count(&p->stage); axis++)
+    sizes[axis] = min64(t->block[axis], stage_axis_extent(&p->stage, axis));
+  if (t->knobs[KNOB_TILE_ORDER])
+    sizes[p->column] = min64(sizes[p->column], t->tile[p->column]);
+  double panel = footprint(p, sizes).constants;
+  double room = USABLE_CACHE * (double)p->setting->target.cache_bytes[1];
+  traffic missed = missed_bytes(p, t, t->knobs[KNOB_PREFETCH] ? room - panel : room);
+  bool resident = !p->setting->cold_weights && missed.constants < room / 2;
+  double stall = resident ? 0 : missed.constants / FAR_BYTES;
+  bool follows = t->knobs[KNOB_TILE_ORDER] || t->block[p->sliced] < stage_axis_extent(&p->stage, p->sliced);
+  if (t->knobs[KNOB_PREFETCH] && follows && 2 * panel < room && panel < missed.constants)
+    stall = fmax(stall / 8 + panel / FAR_BYTES, stall - compute);
+  return stall + (double)t->knobs[KNOB_PREFETCH] * compute / 200 + missed.others / FAR_BYTES;
 }
 
 /* ---- The whole ---- */
@@ -210,7 +212,6 @@ static double staging_cycles(const tiling_problem *p, const tiling *t, double ta
 }
 
 double tiling_cycles(const tiling_problem *p, const tiling *t) {
-  const int64_t *caches = p->setting->target.cache_bytes;
   double tasks = 1, largest = 1, threads = p->setting->threads;
   for (int axis = 0; axis < p->stage.space.rank; axis++) {
     int64_t extent = p->stage.space.extents[axis];
@@ -220,9 +221,8 @@ double tiling_cycles(const tiling_problem *p, const tiling *t) {
   /* One thread may be held up, and then the others need tasks left to take from it. */
   double share = fmin(1, ceil(tasks / threads) * largest) + (threads > 1 ? largest / 16 : 0);
   double compute = share * (compute_cycles(p, t) + tasks * TASK_CYCLES);
-  double second_level = missed_bytes(p, t, (double)caches[0]) / SECOND_LEVEL_BYTES;
-  return fmax(compute, second_level) + second_level / 8 +
-         missed_bytes(p, t, (double)caches[1]) / FAR_BYTES + cold_cycles(p, t, compute) +
+  double second_level = second_level_cycles(p, t);
+  return fmax(compute, second_level) + second_level / 32 + far_cycles(p, t, compute) +
          staging_cycles(p, t, tasks) / threads;
 }
 
@@ -259,7 +259,7 @@ static double descend(const tiling_problem *p, const choices *all, tiling *t) {
       {KNOB_STAGING + 1, KNOB_COLUMN_PARTS},
       {KNOB_STAGING, KNOB_ROWS},
       {KNOB_SLICES, KNOB_ROW_PARTS},
-      {KNOB_SLICES, KNOB_COLUMN_PARTS},
+      {KNOB_SLICES, KNOB_COLUMN_PARTS}, {KNOB_PREFETCH, KNOB_ROW_PARTS},
   };
   double cycles = INFINITY, before;
   do {
@@ -270,13 +270,6 @@ static double descend(const tiling_problem *p, const choices *all, tiling *t) {
   return cycles;
 }
 
-/* Unrolling costs compile time, so it is chosen only as far as the loop's own instructions would
- * hold up a full tile's multiply-adds. */
-static int64_t start_unroll(const tiling_problem *p, const choices *unrolls) {
-  bool roomy = p->setting->target.vector_registers >= 32;
-  return unrolls->values[roomy ? 0 : 1];
-}
-
 tiling tiling_start(const tiling_problem *p, const choices all[KNOB_COUNT]) {
   tiling best = {0};
   double fewest = INFINITY;
@@ -284,7 +277,8 @@ tiling tiling_start(const tiling_problem *p, const choices all[KNOB_COUNT]) {
     tiling t = {0};
     for (int n = 0; n < KNOB_COUNT; n++)
       t.knobs[n] = all[n].values[0];
-    t.knobs[KNOB_UNROLL] = start_unroll(p, &all[KNOB_UNROLL]);
+    /* Unrolling further gains little, and costs compile time. */
+    t.knobs[KNOB_UNROLL] = all[KNOB_UNROLL].values[1];
     t.knobs[KNOB_TILE_ORDER] = i % 2;
     t.knobs[KNOB_TASK_ORDER] = i / 2;
     double cycles = descend(p, all, &t);
