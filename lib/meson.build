@@ -42,13 +42,13 @@ products = {
     'description': 'Loads and runs tuned tensor programs',
     'parts': [runtime_part],
     'needs': runtime_needs,
-    'static_flags': ['-lpthreadpool', '-pthread'],
+    'static_flags': ['-pthread'],
   },
   'tensorsched': {
     'description': 'Builds, tunes and runs tensor programs',
     'parts': [runtime_part, tuner_part],
     'needs': runtime_needs + tuner_needs,
-    'static_flags': ['-lpthreadpool', '-lhwloc', '-lprotobuf-c', '-lxxhash', '-lm', '-pthread'],
+    'static_flags': ['-lhwloc', '-lprotobuf-c', '-lxxhash', '-lm', '-pthread'],
   },
 }
 exports = files('exports.map')

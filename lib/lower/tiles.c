@@ -53,9 +53,8 @@ static const statement *peel_remainder(arena *a, const statement *loop, const sc
   if (!prove(a, scope_inside(a, &inside, test, 1).known, is_last) ||
       !prove(a, scope_inside(a, &inside, test, 0).known, expr_unary(a, OP_NOT, is_last)))
     return loop;
-  const statement *parts[] = {
-      statement_loop(a, loop->loop, loop->id, last, test->children[0]),
-      statement_replace_variable(a, test->children[1], loop->id, last)};
+  const statement *parts[] = {statement_loop(a, loop->loop, loop->id, last, test->children[0]),
+                              statement_replace_variable(a, test->children[1], loop->id, last)};
   return simplify_statement(a, statement_block(a, 2, parts), at);
 }
 

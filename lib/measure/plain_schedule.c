@@ -1,4 +1,5 @@
-/* The schedule that a reference is computed under. It shares nothing with the rules of the search. */
+/* The schedule that a reference is computed under. It shares nothing with the rules of the search.
+ */
 #include "measure/plain_schedule.h"
 
 #include "schedule/trace.h"

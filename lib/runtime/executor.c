@@ -1,31 +1,132 @@
-/* The built-in executor, on pthreadpool. */
+/* The built-in executor.
+ *
+ * Each worker has a mailbox of one cache line, so job i goes to the same thread every time, and a
+ * phase costs one line's journey each way. The caller takes back any job that its worker has not
+ * started. It thus never waits for a thread that is asleep, or that a busy machine is not running.
+ */
+#include "base/clock.h"
 #include "base/integer.h"
 #include "runtime/image.h"
 
-#include <pthreadpool.h>
+#include <linux/futex.h>
+#include <pthread.h>
 #include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-typedef struct job_call {
+/* Longer than the gaps between a model's phases, and much shorter than a time slice. */
+static const double SPIN_SECONDS = 500e-6;
+enum { MAILBOX_BYTES = 128, SPINS_PER_CLOCK = 64 };
+
+typedef enum mailbox_state {
+  IDLE,
+  ASLEEP, /* idle, and the worker must be woken */
+  POSTED,
+  RUNNING,
+  AWAITED, /* running, and the caller must be woken */
+  CLOSED,
+} mailbox_state;
+
+typedef struct mailbox {
+  _Alignas(MAILBOX_BYTES) _Atomic uint32_t state;
+  uint32_t index;
   ts_job job;
   void *data;
-} job_call;
+  pthread_t worker;
+} mailbox;
 
-static void call_job(void *context, size_t index) {
-  const job_call *call = context;
-  call->job(call->data, (uint32_t)index);
+typedef struct pool {
+  ts_executor executor;
+  pthread_mutex_t turn;
+  uint32_t worker_count;
+  mailbox mailboxes[];
+} pool;
+
+static bool change(mailbox *m, uint32_t from, uint32_t to) {
+  return atomic_compare_exchange_strong(&m->state, &from, to);
 }
 
-/* With no flags, pthreadpool leaves the denormal mode alone, and its workers spin for a while
- * between calls, which is what makes a phase cheap to start. */
-static void pool_parallel_for(void *pool, uint32_t count, ts_job job, void *data) {
-  pthreadpool_parallelize_1d(pool, call_job, &(job_call){job, data}, count, 0);
+static void announce(mailbox *m, uint32_t state) {
+  uint32_t before = atomic_exchange(&m->state, state);
+  if (before == ASLEEP || before == AWAITED)
+    syscall(SYS_futex, &m->state, FUTEX_WAKE_PRIVATE, 1);
+}
+
+static void relax(void) {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#endif
+}
+
+/* Waits for the mailbox to leave a state: awake at first, and then in the state `sleeping`. */
+static void wait_while(mailbox *m, uint32_t state, uint32_t sleeping) {
+  double deadline = 0;
+  for (int spins = 1; atomic_load(&m->state) == state; spins++) {
+    relax();
+    if (spins == SPINS_PER_CLOCK)
+      deadline = clock_seconds() + SPIN_SECONDS;
+    else if (spins % SPINS_PER_CLOCK == 0 && clock_seconds() > deadline)
+      change(m, state, sleeping);
+  }
+  while (atomic_load(&m->state) == sleeping)
+    syscall(SYS_futex, &m->state, FUTEX_WAIT_PRIVATE, sleeping, NULL);
+}
+
+static void *work(void *data) {
+  mailbox *m = data;
+  while (atomic_load(&m->state) != CLOSED) {
+    wait_while(m, IDLE, ASLEEP);
+    if (change(m, POSTED, RUNNING)) {
+      m->job(m->data, m->index);
+      announce(m, IDLE);
+    }
+  }
+  return NULL;
+}
+
+static void parallel_for(void *user, uint32_t count, ts_job job, void *data) {
+  pool *p = user;
+  uint32_t posted = count ? (uint32_t)min64(count - 1, p->worker_count) : 0;
+  pthread_mutex_lock(&p->turn);
+  for (mailbox *m = p->mailboxes; m < p->mailboxes + posted; m++) {
+    m->job = job;
+    m->data = data;
+    announce(m, POSTED);
+  }
+  for (uint32_t i = 0; i < count; i = i ? i + 1 : posted + 1)
+    job(data, i);
+  for (mailbox *m = p->mailboxes; m < p->mailboxes + posted; m++) {
+    if (atomic_load(&m->state) == POSTED && change(m, POSTED, IDLE))
+      job(data, m->index);
+    wait_while(m, RUNNING, AWAITED);
+  }
+  pthread_mutex_unlock(&p->turn);
 }
 
 /* The call fails only on a machine with more CPUs than a cpu_set_t holds. */
 static uint32_t usable_cpus(void) {
   cpu_set_t cpus;
   return sched_getaffinity(0, sizeof cpus, &cpus) ? CPU_SETSIZE : (uint32_t)CPU_COUNT(&cpus);
+}
+
+/* The workers block every signal but a fault's, so the host's handlers run on its own threads. */
+static void start_workers(pool *p, uint32_t count) {
+  sigset_t blocked, before;
+  static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
+  sigfillset(&blocked);
+  for (int i = 0; i < COUNT_OF(faults); i++)
+    sigdelset(&blocked, faults[i]);
+  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  for (; p->worker_count < count; p->worker_count++) {
+    mailbox *m = &p->mailboxes[p->worker_count];
+    *m = (mailbox){.state = IDLE, .index = p->worker_count + 1};
+    if (pthread_create(&m->worker, NULL, work, m) != 0)
+      break;
+  }
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 ts_status ts_executor_create(uint32_t threads, ts_executor **executor, ts_error *error) {
@@ -37,21 +138,29 @@ ts_status ts_executor_create(uint32_t threads, ts_executor **executor, ts_error 
                      MAX_THREADS, threads);
   uint32_t cpus = usable_cpus();
   threads = threads ? threads : cpus;
-  /* Spinning workers that outnumber the CPUs would cost each phase whole time slices. */
-  pthreadpool_t pool = pthreadpool_create((size_t)min64(threads, cpus));
-  ts_executor *made = malloc(sizeof *made);
-  if (!pool || !made) {
-    pthreadpool_destroy(pool);
-    free(made);
+  /* Workers that outnumber the CPUs could only take time from each other. */
+  uint32_t workers = (uint32_t)min64(threads, cpus) - 1;
+  pool *p = aligned_alloc(MAILBOX_BYTES, sizeof *p + workers * sizeof(mailbox));
+  if (!p)
     return error_set(error, TS_ERROR_MEMORY, "out of memory for %u threads", threads);
+  *p = (pool){{TS_EXECUTOR_SIZE, threads, p, parallel_for}, PTHREAD_MUTEX_INITIALIZER};
+  start_workers(p, workers);
+  if (p->worker_count < workers) {
+    ts_executor_destroy(&p->executor);
+    return error_set(error, TS_ERROR_MEMORY, "the system will not start %u threads", threads);
   }
-  *made = (ts_executor){TS_EXECUTOR_SIZE, threads, pool, pool_parallel_for};
-  *executor = made;
+  *executor = &p->executor;
   return TS_OK;
 }
 
 void ts_executor_destroy(ts_executor *executor) {
-  if (executor)
-    pthreadpool_destroy(executor->user);
-  free(executor);
+  if (!executor)
+    return;
+  pool *p = executor->user;
+  for (mailbox *m = p->mailboxes; m < p->mailboxes + p->worker_count; m++) {
+    announce(m, CLOSED);
+    pthread_join(m->worker, NULL);
+  }
+  pthread_mutex_destroy(&p->turn);
+  free(p);
 }

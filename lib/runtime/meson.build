@@ -8,7 +8,7 @@ runtime_sources += files(
   'run.c',
   'sections.c',
 )
-runtime_needs += cc.find_library('pthreadpool', has_headers: 'pthreadpool.h')
+runtime_needs += dependency('threads')
 
 # xxHash is compiled in from its header, so it adds nothing to link.
 cc.has_header('xxhash.h', required: true)

@@ -50,9 +50,9 @@ def test_the_soname_has_the_major_version(build: Path, name: str) -> None:
     assert dynamic_entries(build / f"lib/{name}.so", "SONAME") == {f"{name}.so.0"}
 
 
-def test_the_runtime_needs_only_libc_and_the_thread_pool(build: Path) -> None:
+def test_the_runtime_needs_only_libc(build: Path) -> None:
     needed = dynamic_entries(build / "lib/libtensorsched-runtime.so", "NEEDED")
-    assert {name.split(".")[0] for name in needed} == {"libc", "libpthreadpool"}
+    assert {name.split(".")[0] for name in needed} == {"libc"}
 
 
 def test_the_full_library_brings_no_llvm_into_its_host(build: Path) -> None:

@@ -6,3 +6,4 @@ unit_tests += {
   'runtime-module': {'sources': files('module.c', 'sample.c'), 'needs': failing_allocations},
   'runtime-phases': {'sources': files('phases.c', 'sample.c'), 'needs': runtime_internals},
 }
+unit_tests += {'runtime-executor': {'sources': files('executor.c'), 'needs': runtime_internals}}

@@ -173,8 +173,8 @@ static double second_level_cycles(const tiling_problem *p, const tiling *t) {
   return (missed.constants + missed.others) / SECOND_LEVEL_BYTES;
 }
 
-/* What comes from beyond the core's caches stalls the first tile that reads it, unless it was fetched
- * ahead. That takes room for one more panel, and a next panel that is really read next. */
+/* What comes from beyond the core's caches stalls the first tile that reads it, unless it was
+ * fetched ahead. That takes room for one more panel, and a next panel that is really read next. */
 static double far_cycles(const tiling_problem *p, const tiling *t, double compute) {
   int64_t sizes[MAX_AXES];
   for (int axis = 0; axis < stage_axis_count(&p->stage); axis++)
@@ -186,7 +186,8 @@ static double far_cycles(const tiling_problem *p, const tiling *t, double comput
   traffic missed = missed_bytes(p, t, t->knobs[KNOB_PREFETCH] ? room - panel : room);
   bool resident = !p->setting->cold_weights && missed.constants < room / 2;
   double stall = resident ? 0 : missed.constants / FAR_BYTES;
-  bool follows = t->knobs[KNOB_TILE_ORDER] || t->block[p->sliced] < stage_axis_extent(&p->stage, p->sliced);
+  bool follows =
+      t->knobs[KNOB_TILE_ORDER] || t->block[p->sliced] < stage_axis_extent(&p->stage, p->sliced);
   if (t->knobs[KNOB_PREFETCH] && follows && 2 * panel < room && panel < missed.constants)
     stall = fmax(stall / 8 + panel / FAR_BYTES, stall - compute);
   return stall + (double)t->knobs[KNOB_PREFETCH] * compute / 200 + missed.others / FAR_BYTES;
@@ -259,7 +260,8 @@ static double descend(const tiling_problem *p, const choices *all, tiling *t) {
       {KNOB_STAGING + 1, KNOB_COLUMN_PARTS},
       {KNOB_STAGING, KNOB_ROWS},
       {KNOB_SLICES, KNOB_ROW_PARTS},
-      {KNOB_SLICES, KNOB_COLUMN_PARTS}, {KNOB_PREFETCH, KNOB_ROW_PARTS},
+      {KNOB_SLICES, KNOB_COLUMN_PARTS},
+      {KNOB_PREFETCH, KNOB_ROW_PARTS},
   };
   double cycles = INFINITY, before;
   do {
@@ -270,6 +272,18 @@ static double descend(const tiling_problem *p, const choices *all, tiling *t) {
   return cycles;
 }
 
+/* Beyond the first step, unrolling gains little and costs compile time. Along a window that slides
+ * with the rows, it makes neighbouring rows hold each other's elements in registers, which spill.
+ */
+static int64_t start_unroll(const tiling_problem *p, const choices *unrolls) {
+  int innermost = p->terms[p->term_count - 1];
+  for (const operand *o = p->operands.items; o < p->operands.items + p->operands.count; o++)
+    for (int d = 0; p->row_count && d < o->load->count; d++)
+      if (o->slopes[d][innermost] > 0 && o->slopes[d][p->rows[p->row_count - 1]] > 0)
+        return 1;
+  return unrolls->values[1];
+}
+
 tiling tiling_start(const tiling_problem *p, const choices all[KNOB_COUNT]) {
   tiling best = {0};
   double fewest = INFINITY;
@@ -277,8 +291,7 @@ tiling tiling_start(const tiling_problem *p, const choices all[KNOB_COUNT]) {
     tiling t = {0};
     for (int n = 0; n < KNOB_COUNT; n++)
       t.knobs[n] = all[n].values[0];
-    /* Unrolling further gains little, and costs compile time. */
-    t.knobs[KNOB_UNROLL] = all[KNOB_UNROLL].values[1];
+    t.knobs[KNOB_UNROLL] = start_unroll(p, &all[KNOB_UNROLL]);
     t.knobs[KNOB_TILE_ORDER] = i % 2;
     t.knobs[KNOB_TASK_ORDER] = i / 2;
     double cycles = descend(p, all, &t);
