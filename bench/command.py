@@ -78,8 +78,8 @@ class Bench:
             f"{peer.NAME}, ms": _milliseconds(theirs),
             "speed ratio": f"{theirs.seconds / ours.seconds:.2f}",
             "limit": limit,
-            "our share": f"{least_seconds / ours.seconds:.0%}",
-            "their share": f"{least_seconds / theirs.seconds:.0%}",
+            "our share": _share(least_seconds, ours),
+            "their share": _share(least_seconds, theirs),
             "error": f"{ours.error:.1e}",
         }
 
@@ -102,8 +102,13 @@ class Bench:
             f"A speed ratio above 1 means that {NAME} is faster. "
             f"Errors are against {peer.NAME}, as a share of the largest output.\n"
             "Shares are of the limit that binds. One above 100% means that the weights stayed in a "
-            "cache, or that other work disturbed the probes."
+            "cache, or that other work disturbed the probes.\n"
+            "Figures in brackets are of each side's best round, as the limits are of the best probe."
         )
+
+
+def _share(least_seconds: float, result: Result) -> str:
+    return f"{least_seconds / result.seconds:.0%} ({least_seconds / result.best_seconds:.0%})"
 
 
 def _milliseconds(result: Result) -> str:

@@ -52,6 +52,11 @@ class Result:
         return statistics.median(turn.seconds for turn in self.turns)
 
     @property
+    def best_seconds(self) -> float:
+        """The best turn's median: the one that other work on the machine disturbed least."""
+        return min(turn.seconds for turn in self.turns)
+
+    @property
     def spread(self) -> float:
         """Half the interquartile range, as a share of the median."""
         low, high = np.quantile([turn.seconds for turn in self.turns], [0.25, 0.75])

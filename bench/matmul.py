@@ -48,7 +48,8 @@ def _measure(bench: command.Bench, shape: tuple[int, int, int]) -> _Product:
 def _scaling(results: dict[int, Result], threads: int) -> str:
     if threads == 1 or 1 not in results:
         return ""
-    return f"{results[1].seconds / results[threads].seconds:.2f}"
+    one, many = results[1], results[threads]
+    return f"{one.seconds / many.seconds:.2f} ({one.best_seconds / many.best_seconds:.2f})"
 
 
 def _row(bench: command.Bench, product: _Product, threads: int) -> command.Row:

@@ -5,7 +5,7 @@ test_headers = include_directories('.')
 unit_tests = {}
 
 foreach folder : ['support', 'base', 'target', 'runtime', 'ir', 'schedule', 'lower', 'codegen',
-                  'measure', 'search', 'graph', 'onnx', 'api', 'tools', 'project']
+                  'measure', 'records', 'cost', 'search', 'graph', 'onnx', 'api', 'tools', 'project']
   subdir(folder)
 endforeach
 

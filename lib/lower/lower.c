@@ -24,12 +24,12 @@ static void finish_step(arena *a, const loop_kernel *k, const char *name, writer
   loop_kernel_validate(a, k);
 }
 
-const loop_kernel *lower(arena *a, const program *p, const char *trace, const target *t,
-                         writer *dump) {
+static const loop_kernel *run_passes(arena *a, const program *p, const char *trace, const target *t,
+                                     int count, writer *dump) {
   loop_kernel *k = build_loop_nests(a, trace ? trace_replay(a, p, trace) : schedule_create(a, p));
   plan_shared(a, k);
   finish_step(a, k, "build loop nests", dump);
-  for (const struct pass *pass = lowering; pass < lowering + COUNT_OF(lowering); pass++) {
+  for (const struct pass *pass = lowering; pass < lowering + count; pass++) {
     for (phase *ph = k->phases; ph < k->phases + k->phase_count; ph++) {
       const facts *known = assume_range(a, NULL, expr_axis(a, ph->variable), 0, ph->tasks - 1);
       ph->body = pass->run(a, ph->body, &(scope){k, t, known, ph->variable});
@@ -37,4 +37,13 @@ const loop_kernel *lower(arena *a, const program *p, const char *trace, const ta
     finish_step(a, k, pass->name, dump);
   }
   return k;
+}
+
+const loop_kernel *lower_outline(arena *a, const program *p, const char *trace, const target *t) {
+  return run_passes(a, p, trace, t, 1, NULL);
+}
+
+const loop_kernel *lower(arena *a, const program *p, const char *trace, const target *t,
+                         writer *dump) {
+  return run_passes(a, p, trace, t, COUNT_OF(lowering), dump);
 }

@@ -5,6 +5,10 @@
 #include "lower/loops.h"
 #include "target/target.h"
 
+/* The loop nests alone, with their loops still marked and their buffers still allocated in place.
+ * It is several times cheaper than lowering, and is what a cost model looks at. */
+const loop_kernel *lower_outline(arena *a, const program *p, const char *trace, const target *t);
+
 /* Replays the trace, which may be null for no schedule at all. With `dump`, prints the kernel there
  * after every pass. */
 const loop_kernel *lower(arena *a, const program *p, const char *trace, const target *t,

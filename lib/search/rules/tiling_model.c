@@ -31,8 +31,7 @@ static bool is_rearranged(const tiling_problem *p, const tiling *t, const operan
 static bool rows_collide(const tiling_problem *p, const operand *o, int64_t rows) {
   int64_t distance =
       (int64_t)o->strides[p->rows[p->row_count - 1]] * (int64_t)ts_type_size(o->tensor->type);
-  return distance >= LINE_BYTES &&
-         rows > (CACHE_WAYS - 2) * PAGE_BYTES / gcd64(distance, PAGE_BYTES);
+  return distance >= LINE_BYTES && rows > CACHE_WAYS / 2 * PAGE_BYTES / gcd64(distance, PAGE_BYTES);
 }
 
 static double step_loads(const tiling_problem *p, const tiling *t, int64_t rows, int64_t vectors) {
@@ -223,7 +222,7 @@ double tiling_cycles(const tiling_problem *p, const tiling *t) {
   double share = fmin(1, ceil(tasks / threads) * largest) + (threads > 1 ? largest / 16 : 0);
   double compute = share * (compute_cycles(p, t) + tasks * TASK_CYCLES);
   double second_level = second_level_cycles(p, t);
-  return fmax(compute, second_level) + second_level / 32 + far_cycles(p, t, compute) +
+  return fmax(compute, second_level) + second_level / 16 + far_cycles(p, t, compute) +
          staging_cycles(p, t, tasks) / threads;
 }
 
@@ -291,6 +290,9 @@ tiling tiling_start(const tiling_problem *p, const choices all[KNOB_COUNT]) {
     tiling t = {0};
     for (int n = 0; n < KNOB_COUNT; n++)
       t.knobs[n] = all[n].values[0];
+    /* The tile is chosen first, as if no operand's layout stood in its way. */
+    for (int n = 0; n < p->staged_count; n++)
+      t.knobs[KNOB_STAGING + n] = STAGE_PER_TASK;
     t.knobs[KNOB_UNROLL] = start_unroll(p, &all[KNOB_UNROLL]);
     t.knobs[KNOB_TILE_ORDER] = i % 2;
     t.knobs[KNOB_TASK_ORDER] = i / 2;
