@@ -103,7 +103,7 @@ class Bench:
             f"Errors are against {peer.NAME}, as a share of the largest output.\n"
             "Shares are of the limit that binds. One above 100% means that the weights stayed in a "
             "cache, or that other work disturbed the probes.\n"
-            "Figures in brackets are of each side's best round, as the limits are of the best probe."
+            "Figures in brackets are of the best round, as the limits are of the best probe."
         )
 
 

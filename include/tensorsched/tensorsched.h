@@ -208,6 +208,21 @@ TS_API const uint32_t *ts_space_start(const ts_space *space);
 TS_API uint32_t ts_space_neighbours(const ts_space *space, const uint32_t *point,
                                     uint32_t *neighbours, uint32_t capacity);
 
+/* Decisions with the same number here belong to one stage, and a crossover keeps them together. */
+TS_API uint32_t ts_space_decision_stage(const ts_space *space, uint32_t decision);
+/* Changes a point a little, by one of the space's mutators, which the seed chooses and drives. */
+TS_API ts_status ts_space_mutate(const ts_space *space, uint32_t *point, uint64_t seed,
+                                 ts_error *error);
+/* The cost model's estimates for `count` points, which sharpen as trials are made. A point that
+ * makes no schedule gets infinity. An estimate costs far less than a trial, but is not free. */
+TS_API ts_status ts_space_predict(const ts_space *space, const uint32_t *points, uint32_t count,
+                                  double *seconds, ts_error *error);
+/* Points worth trying early, the most promising first: the best records of this kernel and of
+ * similar ones. An index past the last gives null. */
+TS_API const uint32_t *ts_space_hint(const ts_space *space, uint32_t index);
+/* How many trials a strategy that explores and then descends should explore this kernel for. */
+TS_API uint64_t ts_space_exploration(const ts_space *space);
+
 /* `begin` makes the state of one kernel's search, and the searches of a model's kernels overlap.
  * `propose` writes up to `capacity` points, end to end; to propose none ends that search. Every
  * point is observed before the next proposal, unless tuning stops first. `end` follows each
@@ -291,6 +306,9 @@ typedef struct ts_monitor {
 } ts_monitor;
 #define TS_MONITOR_SIZE TS_SIZE_THROUGH(ts_monitor, destroy)
 
+/* Rules, intrinsics and the like from outside the library: see extend.h. */
+typedef struct ts_extensions ts_extensions;
+
 #define TS_NO_TRIALS (-1)
 
 /* With neither `seconds` nor `trials`, tuning stops when it stops gaining, within two minutes. A
@@ -307,8 +325,11 @@ typedef struct ts_tune_options {
   const ts_measurer *measurer; /* by default, the runner program on this machine */
   const ts_monitor *monitor;
   const char *helper_directory; /* of the compiler and runner; by default found from the library */
+  const char *database; /* a file of records to resume from and add to; it is made if need be */
+  const ts_extensions *extensions;
+  uint64_t exploration; /* trials for each kernel; by default a share of the budget, up to 300 */
 } ts_tune_options;
-#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, helper_directory)
+#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, exploration)
 
 /* Options may be null. The `destroy` of the strategy, the measurer and the monitor each run exactly
  * once before this returns, whatever the result, unless a `struct_size` is too small to find them.

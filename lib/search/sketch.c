@@ -22,14 +22,14 @@ choices choices_of(int count, const int64_t *values) {
   return c;
 }
 
-static void discover(sketch *k, const char *name, const choices *c, int64_t start) {
+static void discover(sketch *k, int stage, const char *name, const choices *c, int64_t start) {
   uint32_t index = 0;
   while ((int)index + 1 < c->count && c->values[index] != start)
     index++;
   int count = k->decision_count;
   PUSH(k->arena, k->start, count, index);
   PUSH(k->arena, k->decisions, k->decision_count,
-       (decision){name, COPY_ARRAY(k->arena, int64_t, c->values, c->count), c->count});
+       (decision){name, COPY_ARRAY(k->arena, int64_t, c->values, c->count), c->count, stage});
 }
 
 int64_t decide(sketch *k, int stage, const char *name, const choices *c, int64_t start) {
@@ -37,7 +37,7 @@ int64_t decide(sketch *k, int stage, const char *name, const choices *c, int64_t
     return c->count ? c->values[0] : start;
   name = arena_format(k->arena, "t%d.%s", stage, name);
   if (!k->point)
-    discover(k, name, c, start);
+    discover(k, stage, name, c, start);
   int64_t value = start;
   for (int d = 0; k->point && d < k->space->decision_count; d++)
     if (!strcmp(k->space->decisions[d].name, name))

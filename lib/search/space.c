@@ -22,7 +22,7 @@ static void apply_rules(sketch *k) {
   }
 }
 
-const ts_space *space_create(arena *a, const program *p, const setting *where) {
+ts_space *space_create(arena *a, const program *p, const setting *where) {
   ts_space *space = NEW(a, ts_space);
   *space = (ts_space){p, *where};
   sketch k = {a, .setting = &space->setting, .space = space};

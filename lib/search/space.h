@@ -10,6 +10,7 @@ typedef struct decision {
   const char *name;
   const int64_t *values; /* ascending */
   int count;             /* at least 2 */
+  int stage;
 } decision;
 
 /* Where the kernel will run. */
@@ -17,7 +18,19 @@ typedef struct setting {
   target target;
   int threads;
   bool cold_weights; /* other kernels evict its constants from the core's caches between its runs */
+  const ts_extensions *extensions; /* or null */
 } setting;
+
+/* What a tuning tells strategies beyond the decisions themselves. It starts as {0}. */
+typedef struct guidance {
+  /* As ts_space_predict. If it is null, every point has the same estimate. */
+  ts_status (*predict)(void *data, const uint32_t *points, uint32_t count, double *seconds,
+                       ts_error *error);
+  void *data;
+  const uint32_t *const *hints;
+  int hint_count;
+  uint64_t exploration;
+} guidance;
 
 struct ts_space {
   const program *program;
@@ -25,10 +38,11 @@ struct ts_space {
   const decision *decisions; /* there may be none */
   int decision_count;
   const uint32_t *start;
+  guidance guidance;
 };
 
 /* Every valid program has a space, and its start is a valid schedule. */
-const ts_space *space_create(arena *a, const program *p, const setting *where);
+ts_space *space_create(arena *a, const program *p, const setting *where);
 
 /* The trace of a point. It fails with TS_ERROR_INVALID if the rules reject the point. Different
  * points may give the same schedule: see trace_fingerprint. */

@@ -26,6 +26,9 @@ typedef struct target {
   int cores; /* the host's are those that this process may use */
   /* One cache of each level. The first two belong to a core, and the third is shared. */
   int64_t cache_bytes[3];
+  /* What schedules may call beyond the loop IR's operations, or null. Only compilers need them, so
+   * target_write leaves them out. See schedule/intrinsic.h. */
+  const struct intrinsic *intrinsics;
 } target;
 
 /* Takes "host", "x86-64", "x86-64-v2", "x86-64-v3" or "x86-64-v4". It uses hwloc, and so is no
