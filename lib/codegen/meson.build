@@ -19,6 +19,7 @@ codegen_sources += files(
   'llvm/convert.c',
   'llvm/disassemble.c',
   'llvm/expressions.c',
+  'llvm/intrinsics.c',
   'llvm/link.c',
   'llvm/machine.c',
   'llvm/math.c',

@@ -60,7 +60,8 @@ enum {
   X(BROADCAST, "broadcast", 1, ON_ALL)                                                             \
   X(LANE, "lane", 0, ON_INTEGERS)               /* the vector 0, 1, 2, ... */                      \
   X(FIRST_LANES, "first_lanes", 1, ON_INTEGERS) /* the mask lane < operand, a scalar i64 */        \
-  X(FOLD_LANES, "fold_lanes", 1, ON_ALL)        /* to a scalar, in any order, by operation `id` */
+  X(FOLD_LANES, "fold_lanes", 1, ON_ALL)        /* to a scalar, in any order, by operation `id` */ \
+  X(CALL, "call", -1, ON_ALL) /* of intrinsic `id`; each operand has lanes of its own */
 
 #define OPERATION_CODE(name, text, arity, types) OP_##name,
 typedef enum opcode {

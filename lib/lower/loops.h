@@ -3,7 +3,7 @@
  * Expressions are those of ir/expr.h, with OP_READ in place of OP_LOAD, and these rules:
  *  - A variable is a scalar i64 that a loop or a phase binds, and is never negative. An inner
  *    loop's variable has a larger id than those around it.
- *  - The operands of an operation have its lanes, but for those of BROADCAST, FIRST_LANES and
+ *  - The operands of an operation have its lanes, but for those of BROADCAST, CALL, FIRST_LANES and
  *    FOLD_LANES, the offset and mask of an access, and a select's condition, which may be scalar.
  *    Constants are scalar. Lanes are a power of two.
  *  - Offsets count elements. A vector access with a scalar offset touches consecutive elements; one
@@ -30,7 +30,7 @@ typedef enum statement_kind {
 } statement_kind;
 
 /* Only serial loops are left after lowering. */
-typedef enum loop_kind { LOOP_SERIAL, LOOP_UNROLLED, LOOP_VECTOR } loop_kind;
+typedef enum loop_kind { LOOP_SERIAL, LOOP_UNROLLED, LOOP_VECTOR, LOOP_INTRINSIC } loop_kind;
 
 typedef struct statement statement;
 struct statement {
@@ -40,6 +40,7 @@ struct statement {
   const expr *value, *offset, *mask;
   int count;
   const statement *const *children;
+  int intrinsic; /* the number of the one that a LOOP_INTRINSIC belongs to */
 };
 
 typedef enum storage {
@@ -70,6 +71,7 @@ typedef struct loop_kernel {
   int buffer_count, parameter_count;
   phase *phases;
   int phase_count;
+  const struct intrinsic *intrinsics; /* that it may call */
   int variable_count, register_count;
   int64_t shared_bytes, scratch_bytes;
 } loop_kernel;

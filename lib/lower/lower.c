@@ -11,6 +11,7 @@ static const struct pass {
     {"simplify", simplify_statement},
     {"separate full tiles", separate_full_tiles},
     {"unroll", unroll_loops},
+    {"tensorize", call_intrinsics},
     {"vectorize", vectorize_loops},
     {"promote accumulators", promote_accumulators},
     {"plan scratch memory", plan_scratch},
@@ -26,7 +27,8 @@ static void finish_step(arena *a, const loop_kernel *k, const char *name, writer
 
 static const loop_kernel *run_passes(arena *a, const program *p, const char *trace, const target *t,
                                      int count, writer *dump) {
-  loop_kernel *k = build_loop_nests(a, trace ? trace_replay(a, p, trace) : schedule_create(a, p));
+  loop_kernel *k = build_loop_nests(a, trace ? trace_replay(a, p, trace, t->intrinsics)
+                                             : schedule_create(a, p, NULL));
   plan_shared(a, k);
   finish_step(a, k, "build loop nests", dump);
   for (const struct pass *pass = lowering; pass < lowering + count; pass++) {

@@ -9,6 +9,7 @@ tuner_sources += files(
   'regions.c',
   'simplify.c',
   'storage.c',
+  'tensorize.c',
   'tiles.c',
   'unroll.c',
   'validate.c',

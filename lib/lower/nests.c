@@ -107,9 +107,17 @@ static const statement *guarded(arena *a, const expr *guard, const statement *bo
   return guard ? statement_if(a, guard, body, statement_nothing()) : body;
 }
 
-static const statement *wrap_loop(arena *a, const nest *n, int depth, const statement *body) {
+static loop_mark mark_at(const nest *n, int depth) {
+  return n->stage->loops[n->stage->nest[depth]].mark;
+}
+
+static const statement *wrap_loop(arena *a, const nest *n, int depth, loop_mark mark,
+                                  const statement *body) {
+  static const loop_kind kinds[] = {[MARK_NONE] = LOOP_SERIAL,
+                                    [MARK_VECTOR] = LOOP_VECTOR,
+                                    [MARK_UNROLL] = LOOP_UNROLLED,
+                                    [MARK_INTRINSIC] = LOOP_INTRINSIC};
   limits l = limits_at(a, n, depth);
-  loop_mark mark = n->stage->loops[n->stage->nest[depth]].mark;
   body = guarded(a, l.guard, body);
   /* A parallel loop becomes the phase. It is outermost, so its extent is a constant. */
   if (mark == MARK_PARALLEL)
@@ -118,10 +126,9 @@ static const statement *wrap_loop(arena *a, const nest *n, int depth, const stat
     arena_fail(a, TS_ERROR_INVALID, "loop l%d of t%d is too long to unroll: %lld is over %d",
                n->stage->nest[depth], stage_name(n->stage), (long long)n->extents[depth],
                MAX_UNROLL);
-  loop_kind kind = mark == MARK_VECTOR   ? LOOP_VECTOR
-                   : mark == MARK_UNROLL ? LOOP_UNROLLED
-                                         : LOOP_SERIAL;
-  return statement_loop(a, kind, n->first_variable + depth, l.extent, body);
+  statement built = *statement_loop(a, kinds[mark], n->first_variable + depth, l.extent, body);
+  built.intrinsic = mark == MARK_INTRINSIC ? n->stage->intrinsic->number : 0;
+  return COPY_ARRAY(a, statement, &built, 1);
 }
 
 static const statement *build_nest(arena *a, const nests *all, const nest *n);
@@ -144,28 +151,35 @@ static bool reduces_at(const nest *n, int depth) {
   return n->stage->loops[n->stage->nest[depth]].reduces;
 }
 
-/* Sets the results to the identity, over the space loops inside the outermost reduction loop. */
+/* Sets the results to the identity, over the space loops from this depth inwards. */
 static const statement *initialise(arena *a, const nests *all, const nest *n, int from) {
   const statement *body = write_results(a, all, n, n->stage->definition.combiner->identity);
-  for (int depth = n->stage->depth - 1; depth > from; depth--)
-    if (!reduces_at(n, depth))
-      body = wrap_loop(a, n, depth, body);
+  loop_mark instead = MARK_VECTOR; /* of an intrinsic's innermost space loop */
+  for (int depth = n->stage->depth - 1; depth >= from; depth--) {
+    if (reduces_at(n, depth))
+      continue;
+    loop_mark mark = mark_at(n, depth);
+    body = wrap_loop(a, n, depth, mark == MARK_INTRINSIC ? instead : mark, body);
+    instead = MARK_NONE;
+  }
   return body;
 }
 
 static const statement *build_nest(arena *a, const nests *all, const nest *n) {
   if (nest_is_empty(n))
     return statement_nothing();
+  /* An intrinsic's loops stay together, so they count as a reduction. */
   int first_reduction = 0;
-  while (first_reduction < n->stage->depth && !reduces_at(n, first_reduction))
+  while (first_reduction < n->stage->depth && !reduces_at(n, first_reduction) &&
+         mark_at(n, first_reduction) != MARK_INTRINSIC)
     first_reduction++;
 
   const statement *body = nest_is_idle(n) ? statement_nothing() : innermost(a, all, n);
   for (int depth = n->stage->depth - 1; depth >= 0; depth--) {
     if (depth == prefetch_depth(n) && !nest_is_idle(n))
       body = statement_block(a, 2, (const statement *[]){prefetch_hints(a, all, n), body});
-    body = wrap_loop(a, n, depth, with_guests(a, all, n, depth, body));
-    if (depth == first_reduction)
+    body = wrap_loop(a, n, depth, mark_at(n, depth), with_guests(a, all, n, depth, body));
+    if (depth == first_reduction && n->stage->definition.combiner)
       body = statement_block(a, 2, (const statement *[]){initialise(a, all, n, depth), body});
   }
   return guarded(a, limits_at(a, n, -1).guard, body);
@@ -182,6 +196,7 @@ static phase build_phase(arena *a, const nests *all, const nest *n) {
 loop_kernel *build_loop_nests(arena *a, const schedule *s) {
   nests all = {s, NEW_ARRAY(a, nest, s->stage_count), NEW_ARRAY(a, nest *, s->tensor_count),
                .kernel = NEW(a, loop_kernel)};
+  all.kernel->intrinsics = s->intrinsics;
   /* Readers come first, since they decide what their producers compute. */
   for (int i = s->stage_count - 1; i >= 0; i--) {
     nest *n = &all.nests[i];

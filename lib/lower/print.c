@@ -9,7 +9,7 @@ static void print_expr(writer *w, const char *before, const expr *e, const char 
 }
 
 static void print_statement(writer *w, const statement *s, int indent) {
-  static const char *const loops[] = {"for", "unrolled", "vector"};
+  static const char *const loops[] = {"for", "unrolled", "vector", "intrinsic"};
   if (s->kind != STATEMENT_BLOCK)
     write_format(w, "%*s", indent, "");
   switch (s->kind) {

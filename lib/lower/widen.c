@@ -174,3 +174,7 @@ const statement *widen_body(arena *a, const statement *body, const scope *at, in
                 false, NEW_ARRAY(a, int, at->kernel->register_count)};
   return widen_statement(a, body, &w);
 }
+
+const expr *widen_value(arena *a, const expr *e, const scope *at, int variable, int lanes) {
+  return widen_fully(a, &(widening){at, variable, lanes}, e);
+}

@@ -3,6 +3,7 @@
 
 #include "base/integer.h"
 #include "measure/process.h"
+#include "schedule/intrinsic.h"
 
 enum { DEFAULT_TIMEOUT_SECONDS = 60 };
 
@@ -23,6 +24,7 @@ compiler_pool *compiler_pool_create(arena *a, const helper_options *options, int
 static void submit(arena *a, process *compiler, const compilation *job) {
   writer w = {.arena = a};
   target_write(&w, job->target);
+  intrinsics_write(&w, job->target->intrinsics);
   program_write(&w, job->program, false);
   write_u32(&w, job->trace != NULL);
   if (job->trace)

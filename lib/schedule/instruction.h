@@ -10,6 +10,7 @@ typedef enum instruction {
   DO_PARALLEL,
   DO_VECTORIZE,
   DO_UNROLL,
+  DO_TENSORIZE,
   DO_INLINE,
   DO_COMPUTE_AT,
   DO_CACHE_READ,
@@ -21,9 +22,10 @@ typedef enum instruction {
 } instruction;
 
 void trace_begin(schedule *s);
-/* `made` tells readers what the instruction has made, and may be null. */
+/* `made` tells readers what the instruction has made, and may be null. An intrinsic is given by its
+ * number. */
 void trace_record(schedule *s, instruction what, const char *made, int count,
-                  const int64_t *operands);
+                  const int64_t *values);
 
 #define RECORD(s, what, made, ...)                                                                 \
   trace_record(s, what, made, COUNT_OF(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})

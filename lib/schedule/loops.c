@@ -107,3 +107,25 @@ void schedule_vectorize(schedule *s, int stage, int id) {
 void schedule_unroll(schedule *s, int stage, int id) {
   mark_loop(s, stage, id, MARK_UNROLL, DO_UNROLL);
 }
+
+void schedule_tensorize(schedule *s, int name, int id, const char *intrinsic_name) {
+  scheduled_stage *st = schedule_stage(s, name);
+  const intrinsic *chosen = require_intrinsic(s, intrinsic_name);
+  const stage *described = chosen->description->stages;
+  int first = require_loop(s, st, id);
+  const expr *operands[MAX_INTRINSIC_INPUTS];
+  if (st->depth - first != stage_axis_count(described))
+    REFUSE(s, "%s has %d axes, and t%d has %d loops from l%d on", chosen->name,
+           stage_axis_count(described), name, st->depth - first, id);
+  if (st->definition.width > 1 || !st->definition.combiner != !described->combiner ||
+      stage_fold_operation(&st->definition) != stage_fold_operation(described) ||
+      !intrinsic_matches(chosen, st->definition.values[0], NULL, operands))
+    REFUSE(s, "t%d does not have the formula of %s", name, chosen->name);
+  for (int position = first; position < st->depth; position++) {
+    require_plain(s, st, st->nest[position]);
+    st->loops[st->nest[position]].mark = MARK_INTRINSIC;
+  }
+  st->intrinsic = chosen;
+  check_placement(s);
+  RECORD(s, DO_TENSORIZE, NULL, name, id, chosen->number);
+}

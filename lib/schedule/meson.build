@@ -1,4 +1,5 @@
 tuner_sources += files(
+  'intrinsic.c',
   'loops.c',
   'memory.c',
   'stages.c',

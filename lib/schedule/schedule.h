@@ -7,11 +7,17 @@
 #pragma once
 
 #include "base/layout.h"
-#include "ir/program.h"
+#include "schedule/intrinsic.h"
 
 enum { MAX_LOOPS = 64, MAX_UNROLL = 64, MAX_SPARE = 1024, AT_ROOT = -1 };
 
-typedef enum loop_mark { MARK_NONE, MARK_PARALLEL, MARK_VECTOR, MARK_UNROLL } loop_mark;
+typedef enum loop_mark {
+  MARK_NONE,
+  MARK_PARALLEL,
+  MARK_VECTOR,
+  MARK_UNROLL,
+  MARK_INTRINSIC
+} loop_mark;
 
 typedef enum loop_origin {
   FROM_AXIS,
@@ -46,6 +52,7 @@ typedef struct scheduled_stage {
   int nest[MAX_LOOPS]; /* those that it has now, outermost first */
   int depth;
   place place;
+  const intrinsic *intrinsic; /* that its innermost loops become, or null */
   prefetch *prefetches;
   int prefetch_count;
 } scheduled_stage;
@@ -63,10 +70,11 @@ typedef struct schedule {
   int tensor_count;
   scheduled_stage **stages; /* producers before their consumers */
   int stage_count;
+  const intrinsic *intrinsics; /* that it may use */
   writer trace;
 } schedule;
 
-schedule *schedule_create(arena *a, const program *p);
+schedule *schedule_create(arena *a, const program *p, const intrinsic *intrinsics);
 
 static inline int stage_name(const scheduled_stage *st) { return st->definition.results[0]; }
 scheduled_stage *schedule_stage(const schedule *s, int stage);
@@ -92,6 +100,9 @@ void schedule_parallel(schedule *s, int stage, int loop);
 void schedule_vectorize(schedule *s, int stage, int loop);
 /* Completely. Lowering refuses an extent over MAX_UNROLL. */
 void schedule_unroll(schedule *s, int stage, int loop);
+/* The loops from this one inwards, which stand for the intrinsic's axes in their order. Where they
+ * are shorter than those, as in a remainder, they stay loops. */
+void schedule_tensorize(schedule *s, int stage, int loop, const char *name);
 
 /* ---- Stages ---- */
 

@@ -3,9 +3,11 @@
 
 #include "schedule/instruction.h"
 
-schedule *schedule_create(arena *a, const program *p) {
+#include <string.h>
+
+schedule *schedule_create(arena *a, const program *p, const intrinsic *intrinsics) {
   schedule *s = NEW(a, schedule);
-  *s = (schedule){.arena = a, .trace = {.arena = a}};
+  *s = (schedule){.arena = a, .intrinsics = intrinsics, .trace = {.arena = a}};
   trace_begin(s);
   for (int t = 0; t < p->tensor_count; t++)
     PUSH(a, s->tensors, s->tensor_count, (scheduled_tensor){.definition = p->tensors[t]});
@@ -39,6 +41,13 @@ bool stage_feeds(const scheduled_stage *producer, const scheduled_stage *consume
     if (stage_reads(&consumer->definition, producer->definition.results[i]))
       return true;
   return false;
+}
+
+const intrinsic *require_intrinsic(const schedule *s, const char *name) {
+  for (const intrinsic *i = s->intrinsics; i; i = i->next)
+    if (!strcmp(i->name, name))
+      return i;
+  REFUSE(s, "there is no intrinsic \"%s\"; add it to the extensions", name);
 }
 
 int require_loop(const schedule *s, const scheduled_stage *st, int loop) {
@@ -116,6 +125,12 @@ static bool runs_inside(const schedule *s, const scheduled_stage *st, place wher
          stage_position(host, st->place.loop) >= stage_position(host, where.loop);
 }
 
+static bool stands_for_axis(const scheduled_stage *st, int position) {
+  const stage *described = st->intrinsic->description->stages;
+  int axis = position - (st->depth - stage_axis_count(described));
+  return axis >= 0 && st->loops[st->nest[position]].reduces == (axis >= described->space.rank);
+}
+
 static void check_marks(const schedule *s, const scheduled_stage *st) {
   for (int i = 0; i < st->depth; i++) {
     int id = st->nest[i];
@@ -123,6 +138,11 @@ static void check_marks(const schedule *s, const scheduled_stage *st) {
     if (mark == MARK_PARALLEL && (i > 0 || st->place.stage != AT_ROOT))
       REFUSE(s, "the parallel loop l%d of t%d must be the outermost of a stage at the root", id,
              stage_name(st));
+    if (mark == MARK_INTRINSIC && (!stands_for_axis(st, i) || loop_is_used(s, st, id)))
+      REFUSE(s,
+             "the innermost loops of t%d must be the space and then the reduction axes of %s, with "
+             "nothing computed at them",
+             stage_name(st), st->intrinsic->name);
     if (mark == MARK_VECTOR && (i + 1 < st->depth || loop_is_used(s, st, id)))
       REFUSE(s, "the vector loop l%d of t%d must be innermost, with nothing computed at it", id,
              stage_name(st));

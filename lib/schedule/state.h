@@ -6,6 +6,7 @@
 #define REFUSE(s, ...) arena_fail((s)->arena, TS_ERROR_INVALID, __VA_ARGS__)
 
 scheduled_tensor *schedule_tensor(const schedule *s, int tensor);
+const intrinsic *require_intrinsic(const schedule *s, const char *name);
 /* The loop's place in the nest, if it is there. */
 int require_loop(const schedule *s, const scheduled_stage *st, int loop);
 /* Whether a stage is computed at this loop, or a prefetch looks ahead along it. */

@@ -39,6 +39,10 @@ static void replay_vectorize(schedule *s, const operands *o) {
 static void replay_unroll(schedule *s, const operands *o) {
   schedule_unroll(s, o->names[0], o->names[1]);
 }
+static void replay_tensorize(schedule *s, const operands *o) {
+  schedule_tensorize(s, o->names[0], o->names[1],
+                     intrinsic_numbered(s->intrinsics, o->values[2])->name);
+}
 static void replay_inline(schedule *s, const operands *o) { schedule_inline(s, o->names[0]); }
 static void replay_compute_at(schedule *s, const operands *o) {
   schedule_compute_at(s, o->names[0], o->names[1], o->names[2]);
@@ -68,7 +72,8 @@ static void replay_prefetch(schedule *s, const operands *o) {
 }
 
 /* An operand is written as its letter and a number: t for a tensor or a stage, l for a loop, d for
- * a dimension, and / for a divisor. A plain number, n here, has no letter. */
+ * a dimension, and / for a divisor. A plain number, n here, has no letter, and an intrinsic, i, is
+ * written as its name. */
 static const struct primitive {
   const char *name;
   const char *fixed, *repeated;
@@ -80,6 +85,7 @@ static const struct primitive {
     [DO_PARALLEL] = {"parallel", "tl", "", replay_parallel},
     [DO_VECTORIZE] = {"vectorize", "tl", "", replay_vectorize},
     [DO_UNROLL] = {"unroll", "tl", "", replay_unroll},
+    [DO_TENSORIZE] = {"tensorize", "tli", "", replay_tensorize},
     [DO_INLINE] = {"inline", "t", "", replay_inline},
     [DO_COMPUTE_AT] = {"compute_at", "ttl", "", replay_compute_at},
     [DO_CACHE_READ] = {"cache_read", "tt", "", replay_cache_read},
@@ -105,8 +111,11 @@ void trace_record(schedule *s, instruction what, const char *made, int count,
   write_format(&s->trace, "%s", primitives[what].name);
   for (int i = 0; i < count; i++) {
     char letter = letter_of(&primitives[what], i);
-    write_format(&s->trace, "%s%.*s%lld", letter == '/' ? "" : " ", letter != 'n', &letter,
-                 (long long)values[i]);
+    if (letter == 'i')
+      write_format(&s->trace, " %s", intrinsic_numbered(s->intrinsics, values[i])->name);
+    else
+      write_format(&s->trace, "%s%.*s%lld", letter == '/' ? "" : " ", letter != 'n', &letter,
+                   (long long)values[i]);
   }
   write_format(&s->trace, "%s%s\n", made ? "  # " : "", made ? made : "");
 }
@@ -137,6 +146,8 @@ static const char *parse_word(parser *p) {
 }
 
 static int64_t parse_number(parser *p, char letter) {
+  if (letter == 'i')
+    return require_intrinsic(p->schedule, parse_word(p))->number;
   bool lettered = !at_end(p) && (letter == 'n' || *p->rest == letter);
   char *digits = p->rest + (lettered && letter != 'n');
   if (!lettered || *digits < '0' || *digits > '9')
@@ -203,8 +214,8 @@ static void parse_line(arena *a, void *data) {
     REFUSE(p->schedule, "unexpected \"%s\"", p->rest);
 }
 
-schedule *trace_replay(arena *a, const program *p, const char *trace) {
-  parser state = {.schedule = schedule_create(a, p)};
+schedule *trace_replay(arena *a, const program *p, const char *trace, const intrinsic *intrinsics) {
+  parser state = {.schedule = schedule_create(a, p, intrinsics)};
   char *text = arena_format(a, "%s", trace);
   for (int number = 1; text; number++) {
     char *line = strsep(&text, "\n");

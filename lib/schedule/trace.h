@@ -10,7 +10,7 @@ static inline const char *schedule_trace(const schedule *s) { return s->trace.da
 void schedule_note_decision(schedule *s, const char *name, int64_t value);
 
 /* A failure names the line. */
-schedule *trace_replay(arena *a, const program *p, const char *trace);
+schedule *trace_replay(arena *a, const program *p, const char *trace, const intrinsic *intrinsics);
 
 /* Equal for traces that apply the same primitives, whatever decisions led to them. */
 uint64_t trace_fingerprint(const char *trace);

@@ -12,7 +12,8 @@ static rule *const cpu_rules[] = {
 };
 
 static void apply_rules(sketch *k) {
-  schedule *s = k->schedule = schedule_create(k->arena, k->space->program);
+  schedule *s = k->schedule =
+      schedule_create(k->arena, k->space->program, k->setting->target.intrinsics);
   for (int r = 0; r < COUNT_OF(cpu_rules); r++) {
     /* A rule may add and remove stages; those that it adds are for the later rules. */
     scheduled_stage **stages = COPY_ARRAY(k->arena, scheduled_stage *, s->stages, s->stage_count);

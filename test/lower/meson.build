@@ -1,5 +1,5 @@
 differential_sources = files('differential.c', 'random_schedule.c')
-foreach name : ['operators', 'random']
+foreach name : ['intrinsics', 'operators', 'random']
   unit_tests += {'lower-' + name: {
     'sources': files(name + '.c') + differential_sources,
     'needs': codegen_internals,

@@ -116,7 +116,7 @@ static void do_prefetch(const move *m) {
 
 static void try_move(arena *a, void *data) {
   move *m = data;
-  m->schedule = trace_replay(a, m->program, m->trace);
+  m->schedule = trace_replay(a, m->program, m->trace, NULL);
   m->stage = m->schedule->stages[below(m, m->schedule->stage_count)];
   m->apply(m);
   m->trace = schedule_trace(m->schedule);
@@ -136,7 +136,7 @@ static const struct {
 };
 
 const char *random_trace(arena *a, const program *p, random_state *r) {
-  move m = {p, schedule_trace(schedule_create(a, p)), r};
+  move m = {p, schedule_trace(schedule_create(a, p, NULL)), r};
   for (int i = 0; i < COUNT_OF(moves) && p->stage_count; i++) {
     m.apply = moves[i].apply;
     for (int left = below(&m, moves[i].most * p->stage_count + 1); left > 0; left--) {

@@ -35,14 +35,14 @@ static const char every_primitive[] = HEADER "decide t3.rows 3\n"
                                              "prefetch t7 t1 t7 l0\n";
 
 ARENA_TEST(a_replayed_trace_prints_as_it_was_read) {
-  assert_string_equal(schedule_trace(trace_replay(a, example(a), every_primitive)),
+  assert_string_equal(schedule_trace(trace_replay(a, example(a), every_primitive, NULL)),
                       every_primitive);
 }
 
 ARENA_TEST(blank_lines_comments_and_line_endings_change_nothing) {
   const char *typed =
       "# mine\r\n\r\n  tensorsched-trace  1 \r\n\tsplit\tt4 l0   3 # rows\r\nunroll t4 l3";
-  assert_string_equal(schedule_trace(trace_replay(a, example(a), typed)),
+  assert_string_equal(schedule_trace(trace_replay(a, example(a), typed, NULL)),
                       HEADER "split t4 l0 3  # l2 l3\nunroll t4 l3\n");
 }
 
@@ -52,7 +52,7 @@ TEST(a_fingerprint_follows_primitives_and_not_decisions) {
   assert_true(plain != trace_fingerprint(HEADER "split t4 l0 4\n"));
 }
 
-static void replay(arena *a, void *trace) { trace_replay(a, example(a), trace); }
+static void replay(arena *a, void *trace) { trace_replay(a, example(a), trace, NULL); }
 
 typedef struct refusal {
   const char *trace, *words;

@@ -2,11 +2,13 @@
 #include "base/clock.h"
 #include "codegen/codegen.h"
 #include "lower/lower.h"
+#include "schedule/intrinsic.h"
 #include "serve/serve.h"
 
 static void compile(arena *a, void *request) {
   double start = clock_seconds();
   target t = target_read(request);
+  t.intrinsics = intrinsics_read(request);
   const program *p = program_read(request);
   const char *trace = read_u32(request) ? read_string(request) : NULL;
   image compiled = generate_image(a, lower(a, p, trace, &t, NULL), &t);

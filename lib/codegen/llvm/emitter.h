@@ -60,6 +60,7 @@ typedef struct emitter {
   place entry, at;
   known_value **known;
   LLVMValueRef *register_slots;
+  LLVMValueRef *intrinsics; /* by number: the function of each that has been called */
   /* Each grows whenever its buffer or register may have changed. */
   int64_t *buffer_versions, *register_versions;
 } emitter;
@@ -133,6 +134,10 @@ LLVMValueRef emit_tanh(emitter *em, ts_type type, LLVMValueRef x);
 LLVMValueRef emit_erf(emitter *em, ts_type type, LLVMValueRef x);
 /* FLOOR, CEIL or ROUND. */
 LLVMValueRef emit_rounding(emitter *em, opcode op, ts_type type, LLVMValueRef x);
+
+/* ---- intrinsics.c ---- */
+
+LLVMValueRef emit_call(emitter *em, const expr *call);
 
 /* ---- memory.c ---- */
 

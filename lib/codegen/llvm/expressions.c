@@ -119,6 +119,7 @@ static LLVMValueRef emit_here(emitter *em, const expr *e) {
   case OP_VARIABLE: return loop_of(em, e->id)->counter;
   case OP_LOAD: arena_fail(em->arena, TS_ERROR_INTERNAL, "a load was not lowered to a read");
   case OP_READ: return emit_read(em, e);
+  case OP_CALL: return emit_call(em, e);
   case OP_FIRST_LANES: return emit_expr(em, expand_first_lanes(em->arena, e));
   case OP_SELECT: return is_read_or_zero(e) ? emit_read(em, e->args[1]) : emit_operation(em, e);
   case OP_ADD:

@@ -8,7 +8,7 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 
 /* The emitter has already shared subexpressions, hoisted indices and made pointers step. */
-static const char clean_up_passes[] = "function(mem2reg)";
+static const char clean_up_passes[] = "always-inline,function(mem2reg)";
 
 static const char *const shared_options[] = {
     "tensorsched",

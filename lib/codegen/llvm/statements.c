@@ -1,6 +1,7 @@
 /* Emits a kernel's phases as functions, and their statements as control flow. */
 #include "codegen/llvm/emitter.h"
 #include "codegen/llvm/pipeline.h"
+#include "schedule/intrinsic.h"
 
 static void emit_statement(emitter *em, const statement *s);
 
@@ -160,6 +161,7 @@ LLVMModuleRef emit_module(arena *a, const loop_kernel *k, const machine *m) {
   emitter em = {.arena = a, .kernel = k, .machine = m};
   em.buffer_versions = NEW_ARRAY(a, int64_t, k->buffer_count);
   em.register_versions = NEW_ARRAY(a, int64_t, k->register_count);
+  em.intrinsics = NEW_ARRAY(a, LLVMValueRef, k->intrinsics ? k->intrinsics->number + 1 : 0);
   em.context = LLVMContextCreate();
   arena_defer(a, release_context, em.context); /* It owns the module. */
   LLVMContextSetDiscardValueNames(em.context, true);
