@@ -22,9 +22,9 @@ int linear_find(const linear *sum, const expr *atom) {
 }
 
 static void add_atom(arena *a, linear *sum, const expr *atom, int64_t scale) {
-  int at = linear_find(sum, atom);
+  int at = sum->terms ? linear_find(sum, atom) : -1;
   if (at < 0) {
-    PUSH(a, sum->terms, sum->count, (term){0});
+    PUSH(a, sum->terms, sum->count, (term){atom, 0});
     for (at = sum->count - 1; at > 0 && expr_order(atom, sum->terms[at - 1].atom) < 0; at--)
       sum->terms[at] = sum->terms[at - 1];
     sum->terms[at] = (term){atom, 0};

@@ -5,9 +5,9 @@
 
 static int64_t end_of(arena *a, const buffer *b) {
   int64_t end = b->place + round_up(b->elements * (int64_t)ts_type_size(b->type), BUFFER_ALIGNMENT);
-  if (end > 8 * MAX_ELEMENTS)
+  if (end > MAX_AREA_BYTES)
     arena_fail(a, TS_ERROR_LIMIT, "the kernel would need over %lld bytes of workspace",
-               (long long)(8 * MAX_ELEMENTS));
+               (long long)MAX_AREA_BYTES);
   return end;
 }
 

@@ -55,7 +55,7 @@ static const statement *call_on_tile(arena *a, const scope *at, const tile *t) {
   for (; count < i->input_count; count++)
     operands[count] =
         vector_over(a, at, t, operands[count], i->loads[count]->count, i->loads[count]->args);
-  for (int d = 0; d < described->space.rank; d++)
+  for (int d = 0; d < MAX_RANK; d++)
     axes[d] = expr_axis(a, d);
   place = vector_over(a, at, t, place, described->space.rank, axes);
   if (described->combiner)

@@ -46,20 +46,21 @@ static void check_node(const expr *e, void *data) {
 }
 
 static void check_statement(checker *c, const statement *s) {
-  const expr *own[] = {s->value, s->offset, s->mask};
-  for (int i = 0; i < COUNT_OF(own); i++)
-    if (own[i])
-      expr_visit(own[i], check_node, c);
   if (s->kind == STATEMENT_WRITE)
     check_access(c, s->id, s->value, s->offset, s->mask);
   if (s->kind == STATEMENT_SET)
     check_register(c, s->id, s->value);
   if (s->kind == STATEMENT_IF)
     require(c, s->value->type == TS_BOOL && s->value->lanes == 1, "a test is a scalar bool");
-  if (s->kind == STATEMENT_LOOP) {
+  if (s->kind == STATEMENT_LOOP)
     require(c, expr_is_index(s->value) && !c->bound[s->id], "a loop binds a new i64");
+  const expr *own[] = {s->value, s->offset, s->mask};
+  for (int i = 0; i < COUNT_OF(own); i++)
+    if (own[i])
+      expr_visit(own[i], check_node, c);
+
+  if (s->kind == STATEMENT_LOOP)
     c->bound[s->id] = true;
-  }
   for (int i = 0; i < s->count; i++)
     check_statement(c, s->children[i]);
   if (s->kind == STATEMENT_LOOP)

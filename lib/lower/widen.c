@@ -176,5 +176,8 @@ const statement *widen_body(arena *a, const statement *body, const scope *at, in
 }
 
 const expr *widen_value(arena *a, const expr *e, const scope *at, int variable, int lanes) {
-  return widen_fully(a, &(widening){at, variable, lanes}, e);
+  return widen_fully(
+      a,
+      &(widening){at, variable, lanes, .registers = NEW_ARRAY(a, int, at->kernel->register_count)},
+      e);
 }

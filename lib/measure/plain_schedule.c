@@ -32,7 +32,7 @@ static void pack_constant(const expr *e, void *data) {
 }
 
 static void run_in_strips(schedule *s, const stage *definition, int axis) {
-  int name = definition->results[0], order[MAX_AXES + 1], count = 0;
+  int name = definition->results[0], order[MAX_AXES + 1] = {0}, count = 0;
   split strips = schedule_split(s, name, axis, STRIP);
   order[count++] = strips.outer;
   for (int other = 0; other < stage_axis_count(definition); other++)

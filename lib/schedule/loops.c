@@ -5,10 +5,10 @@
 #include <string.h>
 
 /* The place of a loop that may be replaced by others. */
-static int require_plain(const schedule *s, const scheduled_stage *st, int id) {
-  int position = require_loop(s, st, id);
-  if (st->loops[id].mark != MARK_NONE || loop_is_used(s, st, id))
-    REFUSE(s, "loop l%d of t%d is already marked, or has something computed at it", id,
+static int require_plain(const schedule *s, const scheduled_stage *st, int loop_id) {
+  int position = require_loop(s, st, loop_id);
+  if (st->loops[loop_id].mark != MARK_NONE || loop_is_used(s, st, loop_id))
+    REFUSE(s, "loop l%d of t%d is already marked, or has something computed at it", loop_id,
            stage_name(st));
   return position;
 }
@@ -20,14 +20,14 @@ static int add_loop(schedule *s, scheduled_stage *st, loop added) {
   return st->loop_count - 1;
 }
 
-split schedule_split(schedule *s, int stage, int id, int64_t factor) {
-  scheduled_stage *st = schedule_stage(s, stage);
-  int position = require_plain(s, st, id);
+split schedule_split(schedule *s, int stage_id, int loop_id, int64_t factor) {
+  scheduled_stage *st = schedule_stage(s, stage_id);
+  int position = require_plain(s, st, loop_id);
   if (factor < 1 || factor > MAX_ELEMENTS)
     REFUSE(s, "a loop cannot be split by %lld", (long long)factor);
   if (st->depth == MAX_LOOPS)
-    REFUSE(s, "t%d would have over %d nested loops", stage, MAX_LOOPS);
-  loop part = {FROM_SPLIT_OUTER, id, .factor = factor, .reduces = st->loops[id].reduces};
+    REFUSE(s, "t%d would have over %d nested loops", stage_id, MAX_LOOPS);
+  loop part = {FROM_SPLIT_OUTER, loop_id, .factor = factor, .reduces = st->loops[loop_id].reduces};
   split made = {.outer = add_loop(s, st, part)};
   part.origin = FROM_SPLIT_INNER;
   made.inner = add_loop(s, st, part);
@@ -36,15 +36,16 @@ split schedule_split(schedule *s, int stage, int id, int64_t factor) {
   memmove(at + 1, at, (size_t)(st->depth++ - position) * sizeof *at);
   at[0] = made.outer;
   at[1] = made.inner;
-  RECORD(s, DO_SPLIT, arena_format(s->arena, "l%d l%d", made.outer, made.inner), stage, id, factor);
+  RECORD(s, DO_SPLIT, arena_format(s->arena, "l%d l%d", made.outer, made.inner), stage_id, loop_id,
+         factor);
   return made;
 }
 
-int schedule_fuse(schedule *s, int stage, int outer, int inner) {
-  scheduled_stage *st = schedule_stage(s, stage);
+int schedule_fuse(schedule *s, int stage_id, int outer, int inner) {
+  scheduled_stage *st = schedule_stage(s, stage_id);
   int position = require_plain(s, st, outer);
   if (require_plain(s, st, inner) != position + 1)
-    REFUSE(s, "loop l%d of t%d is not directly inside l%d", inner, stage, outer);
+    REFUSE(s, "loop l%d of t%d is not directly inside l%d", inner, stage_id, outer);
   bool reduces = st->loops[outer].reduces;
   if (reduces != st->loops[inner].reduces)
     REFUSE(s, "a space loop cannot be fused with a reduction loop");
@@ -53,12 +54,12 @@ int schedule_fuse(schedule *s, int stage, int outer, int inner) {
   int *at = &st->nest[position];
   memmove(at, at + 1, (size_t)(--st->depth - position) * sizeof *at);
   at[0] = fused;
-  RECORD(s, DO_FUSE, arena_format(s->arena, "l%d", fused), stage, outer, inner);
+  RECORD(s, DO_FUSE, arena_format(s->arena, "l%d", fused), stage_id, outer, inner);
   return fused;
 }
 
-void schedule_reorder(schedule *s, int stage, int count, const int *loops) {
-  scheduled_stage *st = schedule_stage(s, stage);
+void schedule_reorder(schedule *s, int stage_id, int count, const int *loops) {
+  scheduled_stage *st = schedule_stage(s, stage_id);
   bool moves[MAX_LOOPS] = {false};
   int64_t operands[1 + MAX_LOOPS] = {stage};
   for (int i = 0; i < count; i++) {
@@ -80,52 +81,52 @@ void schedule_reorder(schedule *s, int stage, int count, const int *loops) {
     trace_record(s, DO_REORDER, NULL, 1 + count, operands);
 }
 
-static void mark_loop(schedule *s, int stage, int id, loop_mark mark, instruction what) {
-  scheduled_stage *st = schedule_stage(s, stage);
-  require_loop(s, st, id);
-  loop *marked = &st->loops[id];
+static void mark_loop(schedule *s, int stage_id, int loop_id, loop_mark mark, instruction what) {
+  scheduled_stage *st = schedule_stage(s, stage_id);
+  require_loop(s, st, loop_id);
+  loop *marked = &st->loops[loop_id];
   if (marked->mark != MARK_NONE)
-    REFUSE(s, "loop l%d of t%d is already marked", id, stage);
+    REFUSE(s, "loop l%d of t%d is already marked", loop_id, stage_id);
   if (marked->reduces && mark == MARK_PARALLEL)
-    REFUSE(s, "loop l%d of t%d is a reduction, so its tasks would race; rfactor it first", id,
-           stage);
+    REFUSE(s, "loop l%d of t%d is a reduction, so its tasks would race; rfactor it first", loop_id,
+           stage_id);
   if (marked->reduces && mark == MARK_VECTOR && stage_fold_operation(&st->definition) == OP_COUNT)
-    REFUSE(s, "the combiner of t%d cannot fold a vector's lanes; rfactor it first", stage);
+    REFUSE(s, "the combiner of t%d cannot fold a vector's lanes; rfactor it first", stage_id);
   marked->mark = mark;
   check_placement(s);
-  RECORD(s, what, NULL, stage, id);
+  RECORD(s, what, NULL, stage_id, loop_id);
 }
 
-void schedule_parallel(schedule *s, int stage, int id) {
-  mark_loop(s, stage, id, MARK_PARALLEL, DO_PARALLEL);
+void schedule_parallel(schedule *s, int stage_id, int loop_id) {
+  mark_loop(s, stage_id, loop_id, MARK_PARALLEL, DO_PARALLEL);
 }
 
-void schedule_vectorize(schedule *s, int stage, int id) {
-  mark_loop(s, stage, id, MARK_VECTOR, DO_VECTORIZE);
+void schedule_vectorize(schedule *s, int stage_id, int loop_id) {
+  mark_loop(s, stage_id, loop_id, MARK_VECTOR, DO_VECTORIZE);
 }
 
-void schedule_unroll(schedule *s, int stage, int id) {
-  mark_loop(s, stage, id, MARK_UNROLL, DO_UNROLL);
+void schedule_unroll(schedule *s, int stage_id, int loop_id) {
+  mark_loop(s, stage_id, loop_id, MARK_UNROLL, DO_UNROLL);
 }
 
-void schedule_tensorize(schedule *s, int name, int id, const char *intrinsic_name) {
-  scheduled_stage *st = schedule_stage(s, name);
+void schedule_tensorize(schedule *s, int stage_id, int loop_id, const char *intrinsic_name) {
+  scheduled_stage *st = schedule_stage(s, stage_id);
   const intrinsic *chosen = require_intrinsic(s, intrinsic_name);
   const stage *described = chosen->description->stages;
-  int first = require_loop(s, st, id);
+  int first = require_loop(s, st, loop_id);
   const expr *operands[MAX_INTRINSIC_INPUTS];
   if (st->depth - first != stage_axis_count(described))
     REFUSE(s, "%s has %d axes, and t%d has %d loops from l%d on", chosen->name,
-           stage_axis_count(described), name, st->depth - first, id);
+           stage_axis_count(described), stage_id, st->depth - first, loop_id);
   if (st->definition.width > 1 || !st->definition.combiner != !described->combiner ||
       stage_fold_operation(&st->definition) != stage_fold_operation(described) ||
       !intrinsic_matches(chosen, st->definition.values[0], NULL, operands))
-    REFUSE(s, "t%d does not have the formula of %s", name, chosen->name);
+    REFUSE(s, "t%d does not have the formula of %s", stage_id, chosen->name);
   for (int position = first; position < st->depth; position++) {
     require_plain(s, st, st->nest[position]);
     st->loops[st->nest[position]].mark = MARK_INTRINSIC;
   }
   st->intrinsic = chosen;
   check_placement(s);
-  RECORD(s, DO_TENSORIZE, NULL, name, id, chosen->number);
+  RECORD(s, DO_TENSORIZE, NULL, stage_id, loop_id, chosen->number);
 }

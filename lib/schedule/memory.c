@@ -12,22 +12,22 @@ static int64_t digit_extent(const digit *digits, int count, digit d, int64_t dim
   return ceil_div(next == INT64_MAX ? dimension_extent : next, d.divisor);
 }
 
-void schedule_layout(schedule *s, int t, int count, const digit *digits) {
-  scheduled_tensor *laid = schedule_tensor(s, t);
+void schedule_layout(schedule *s, int tensor_id, int count, const digit *digits) {
+  scheduled_tensor *laid = schedule_tensor(s, tensor_id);
   const shape *extents = &laid->definition.shape;
   if (laid->definition.role == ROLE_INPUT || laid->definition.role == ROLE_OUTPUT)
-    REFUSE(s, "the layout of t%d belongs to the caller; lay out a cached copy instead", t);
+    REFUSE(s, "the layout of t%d belongs to the caller; lay out a cached copy instead", tensor_id);
   if (laid->spare)
-    REFUSE(s, "the rows of t%d are already spaced", t);
+    REFUSE(s, "the rows of t%d are already spaced", tensor_id);
   if (count > MAX_DIGITS)
     REFUSE(s, "a layout has at most %d digits", MAX_DIGITS);
 
   digit *complete = COPY_ARRAY(s->arena, digit, digits, count);
-  int64_t operands[1 + 2 * MAX_DIGITS] = {t};
+  int64_t operands[1 + 2 * MAX_DIGITS] = {tensor_id};
   for (int i = 0; i < count; i++) {
     digit *d = &complete[i];
     if (d->dimension < 0 || d->dimension >= extents->rank || d->divisor < 1)
-      REFUSE(s, "t%d has no digit of dimension %d with the divisor %lld", t, d->dimension,
+      REFUSE(s, "t%d has no digit of dimension %d with the divisor %lld", tensor_id, d->dimension,
              (long long)d->divisor);
     d->extent = digit_extent(digits, count, *d, extents->extents[d->dimension]);
     operands[1 + 2 * i] = d->dimension;
@@ -38,27 +38,27 @@ void schedule_layout(schedule *s, int t, int count, const digit *digits) {
     REFUSE(s,
            "in a layout of t%d, each dimension's divisors must be distinct, start at 1 and divide "
            "the next larger",
-           t);
+           tensor_id);
   trace_record(s, DO_LAYOUT, NULL, 1 + 2 * count, operands);
 }
 
-void schedule_space_rows(schedule *s, int t, int64_t spare) {
-  scheduled_tensor *spaced = schedule_tensor(s, t);
+void schedule_space_rows(schedule *s, int tensor_id, int64_t spare) {
+  scheduled_tensor *spaced = schedule_tensor(s, tensor_id);
   if (spaced->definition.role != ROLE_TEMPORARY || !spaced->definition.shape.rank ||
       spaced->layout.count)
-    REFUSE(s, "t%d is not a temporary with plain rows", t);
+    REFUSE(s, "t%d is not a temporary with plain rows", tensor_id);
   if (spare < 0 || spare > MAX_SPARE)
     REFUSE(s, "rows may be spaced by at most %d elements", MAX_SPARE);
   spaced->spare = spare;
-  RECORD(s, DO_SPACE_ROWS, NULL, t, spare);
+  RECORD(s, DO_SPACE_ROWS, NULL, tensor_id, spare);
 }
 
-void schedule_prefetch(schedule *s, int stage, int t, int host, int id) {
-  scheduled_stage *st = schedule_stage(s, stage);
-  if (!stage_reads(&st->definition, t))
-    REFUSE(s, "t%d does not read t%d", stage, t);
-  require_loop(s, schedule_stage(s, host), id);
-  PUSH(s->arena, st->prefetches, st->prefetch_count, (prefetch){t, {host, id}});
+void schedule_prefetch(schedule *s, int stage_id, int tensor_id, int host, int loop_id) {
+  scheduled_stage *st = schedule_stage(s, stage_id);
+  if (!stage_reads(&st->definition, tensor_id))
+    REFUSE(s, "t%d does not read t%d", stage_id, tensor_id);
+  require_loop(s, schedule_stage(s, host), loop_id);
+  PUSH(s->arena, st->prefetches, st->prefetch_count, (prefetch){tensor_id, {host, loop_id}});
   check_placement(s);
-  RECORD(s, DO_PREFETCH, NULL, stage, t, host, id);
+  RECORD(s, DO_PREFETCH, NULL, stage_id, tensor_id, host, loop_id);
 }

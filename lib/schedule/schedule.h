@@ -89,42 +89,42 @@ typedef struct split {
 } split;
 
 /* The factor need not divide the extent. */
-split schedule_split(schedule *s, int stage, int loop, int64_t factor);
+split schedule_split(schedule *s, int stage_id, int loop_id, int64_t factor);
 /* `inner` must stand directly inside `outer`. */
-int schedule_fuse(schedule *s, int stage, int outer, int inner);
+int schedule_fuse(schedule *s, int stage_id, int outer, int inner);
 /* Puts these loops in this order, in the places that they hold between them. */
-void schedule_reorder(schedule *s, int stage, int count, const int *loops);
+void schedule_reorder(schedule *s, int stage_id, int count, const int *loops);
 /* The outermost loop of a stage at the root: its iterations become the tasks of a phase. */
-void schedule_parallel(schedule *s, int stage, int loop);
+void schedule_parallel(schedule *s, int stage_id, int loop_id);
 /* The innermost loop, of any extent. It may be a reduction by a plain operation. */
-void schedule_vectorize(schedule *s, int stage, int loop);
+void schedule_vectorize(schedule *s, int stage_id, int loop_id);
 /* Completely. Lowering refuses an extent over MAX_UNROLL. */
-void schedule_unroll(schedule *s, int stage, int loop);
+void schedule_unroll(schedule *s, int stage_id, int loop_id);
 /* The loops from this one inwards, which stand for the intrinsic's axes in their order. Where they
  * are shorter than those, as in a remainder, they stay loops. */
-void schedule_tensorize(schedule *s, int stage, int loop, const char *name);
+void schedule_tensorize(schedule *s, int stage_id, int loop_id, const char *intrinsic_name);
 
 /* ---- Stages ---- */
 
-void schedule_inline(schedule *s, int stage);
+void schedule_inline(schedule *s, int stage_id);
 /* Computes, in each iteration of the host's loop, just the part that is read there. */
-void schedule_compute_at(schedule *s, int stage, int host, int loop);
+void schedule_compute_at(schedule *s, int stage_id, int host, int loop_id);
 /* Has the stage read a new copy of the tensor, which is returned. */
-int schedule_cache_read(schedule *s, int stage, int tensor);
+int schedule_cache_read(schedule *s, int stage_id, int tensor_id);
 /* Moves the stage's formula to a new stage, which is returned, and leaves a copy in its place. */
-int schedule_cache_write(schedule *s, int stage);
+int schedule_cache_write(schedule *s, int stage_id);
 
 typedef enum kept_part { KEEP_OUTER, KEEP_INNER } kept_part;
 /* Splits a reduction axis by the factor, and returns a new stage of partial results that has one of
  * the two parts as a space axis: the outer as its first, or the inner as its last. */
-int schedule_rfactor(schedule *s, int stage, int axis, int64_t factor, kept_part kept);
+int schedule_rfactor(schedule *s, int stage_id, int axis, int64_t factor, kept_part kept);
 
 /* ---- Memory ---- */
 
 /* Lays out a constant or a temporary by these digits, whose extents follow from their divisors. A
  * stage that is computed at a loop counts its indices from the start of the part computed. */
-void schedule_layout(schedule *s, int tensor, int count, const digit *digits);
+void schedule_layout(schedule *s, int tensor_id, int count, const digit *digits);
 /* Leaves room after each row of a temporary, so that its rows fall in different cache sets. */
-void schedule_space_rows(schedule *s, int tensor, int64_t spare);
+void schedule_space_rows(schedule *s, int tensor_id, int64_t spare);
 /* `host` is the stage itself, or one that it is computed in. */
-void schedule_prefetch(schedule *s, int stage, int tensor, int host, int loop);
+void schedule_prefetch(schedule *s, int stage_id, int tensor_id, int host, int loop_id);

@@ -37,16 +37,16 @@ static void expand(schedule *s, scheduled_stage *st, expansion x) {
 }
 
 /* The tensor's element at the first variables. */
-static const expr *element_of(const schedule *s, int t) {
-  const tensor *source = &s->tensors[t].definition;
+static const expr *element_of(const schedule *s, int tensor_id) {
+  const tensor *source = &s->tensors[tensor_id].definition;
   const expr *axes[MAX_RANK];
   for (int d = 0; d < source->shape.rank; d++)
     axes[d] = expr_axis(s->arena, d);
-  return expr_load(s->arena, source->type, t, source->shape.rank, axes);
+  return expr_load(s->arena, source->type, tensor_id, source->shape.rank, axes);
 }
 
-static int add_twin(schedule *s, int t, const char *kind, const shape *extents) {
-  tensor original = s->tensors[t].definition;
+static int add_twin(schedule *s, int tensor_id, const char *kind, const shape *extents) {
+  tensor original = s->tensors[tensor_id].definition;
   return add_temporary(s, arena_format(s->arena, "%s.%s", original.name, kind), original.type,
                        extents ? extents : &original.shape);
 }
@@ -55,48 +55,48 @@ static stage copy_of(const schedule *s, int from, int to) {
   return (stage){1, {to}, {element_of(s, from)}, s->tensors[to].definition.shape};
 }
 
-void schedule_inline(schedule *s, int name) {
-  scheduled_stage *st = schedule_stage(s, name);
+void schedule_inline(schedule *s, int stage_id) {
+  scheduled_stage *st = schedule_stage(s, stage_id);
   if (st->definition.combiner)
-    REFUSE(s, "t%d is a reduction, which cannot be inlined", name);
+    REFUSE(s, "t%d is a reduction, which cannot be inlined", stage_id);
   require_temporary(s, st);
   require_fresh(s, st);
   int at = index_of(s, st);
   memmove(&s->stages[at], &s->stages[at + 1],
           (size_t)(--s->stage_count - at) * sizeof(scheduled_stage *));
   for (int i = at; i < s->stage_count; i++)
-    expand(s, s->stages[i], (expansion){name, st->definition.values[0]});
-  s->tensors[name].producer = NULL;
+    expand(s, s->stages[i], (expansion){stage_id, st->definition.values[0]});
+  s->tensors[stage_id].producer = NULL;
   check_placement(s);
-  RECORD(s, DO_INLINE, NULL, name);
+  RECORD(s, DO_INLINE, NULL, stage_id);
 }
 
-void schedule_compute_at(schedule *s, int name, int host, int id) {
-  scheduled_stage *st = schedule_stage(s, name);
+void schedule_compute_at(schedule *s, int stage_id, int host, int loop_id) {
+  scheduled_stage *st = schedule_stage(s, stage_id);
   require_temporary(s, st);
-  require_loop(s, schedule_stage(s, host), id);
+  require_loop(s, schedule_stage(s, host), loop_id);
   if (index_of(s, schedule_stage(s, host)) <= index_of(s, st))
-    REFUSE(s, "t%d can only be computed in a later stage, which t%d is not", name, host);
-  st->place = (place){host, id};
+    REFUSE(s, "t%d can only be computed in a later stage, which t%d is not", stage_id, host);
+  st->place = (place){host, loop_id};
   check_placement(s);
-  RECORD(s, DO_COMPUTE_AT, NULL, name, host, id);
+  RECORD(s, DO_COMPUTE_AT, NULL, stage_id, host, loop_id);
 }
 
-int schedule_cache_read(schedule *s, int name, int t) {
-  scheduled_stage *st = schedule_stage(s, name);
-  if (!stage_reads(&st->definition, t))
-    REFUSE(s, "t%d does not read t%d", name, t);
-  int cached = add_twin(s, t, "copy", NULL);
-  stage copy = copy_of(s, t, cached);
+int schedule_cache_read(schedule *s, int stage_id, int tensor_id) {
+  scheduled_stage *st = schedule_stage(s, stage_id);
+  if (!stage_reads(&st->definition, tensor_id))
+    REFUSE(s, "t%d does not read t%d", stage_id, tensor_id);
+  int cached = add_twin(s, tensor_id, "copy", NULL);
+  stage copy = copy_of(s, tensor_id, cached);
   add_stage(s, &copy, st);
-  expand(s, st, (expansion){t, element_of(s, cached)});
+  expand(s, st, (expansion){tensor_id, element_of(s, cached)});
   check_placement(s);
-  RECORD(s, DO_CACHE_READ, arena_format(s->arena, "t%d", cached), name, t);
+  RECORD(s, DO_CACHE_READ, arena_format(s->arena, "t%d", cached), stage_id, tensor_id);
   return cached;
 }
 
-int schedule_cache_write(schedule *s, int name) {
-  scheduled_stage *st = schedule_stage(s, name);
+int schedule_cache_write(schedule *s, int stage_id) {
+  scheduled_stage *st = schedule_stage(s, stage_id);
   require_fresh(s, st);
   stage original = st->definition, local = original;
   for (int i = 0; i < local.width; i++)
@@ -106,9 +106,9 @@ int schedule_cache_write(schedule *s, int name) {
     stage copy = copy_of(s, local.results[i], original.results[i]);
     add_stage(s, &copy, st);
   }
-  stage copy = copy_of(s, local.results[0], name);
+  stage copy = copy_of(s, local.results[0], stage_id);
   redefine_stage(s, st, &copy);
-  RECORD(s, DO_CACHE_WRITE, arena_format(s->arena, "t%d", local.results[0]), name);
+  RECORD(s, DO_CACHE_WRITE, arena_format(s->arena, "t%d", local.results[0]), stage_id);
   return local.results[0];
 }
 
@@ -139,17 +139,17 @@ static stage partial_stage(arena *a, const stage *whole, int axis, int64_t facto
   return partial;
 }
 
-int schedule_rfactor(schedule *s, int name, int axis, int64_t factor, kept_part kept) {
+int schedule_rfactor(schedule *s, int stage_id, int axis, int64_t factor, kept_part kept) {
   arena *a = s->arena;
-  scheduled_stage *st = schedule_stage(s, name);
+  scheduled_stage *st = schedule_stage(s, stage_id);
   require_fresh(s, st);
   require_loop(s, st, axis);
   stage final = st->definition;
   int rank = final.space.rank;
   if (axis < rank)
-    REFUSE(s, "loop l%d of t%d is not a reduction", axis, name);
+    REFUSE(s, "loop l%d of t%d is not a reduction", axis, stage_id);
   if (factor < 1 || factor > MAX_ELEMENTS || rank == MAX_RANK)
-    REFUSE(s, "t%d, of rank %d, cannot be factored by %lld", name, rank, (long long)factor);
+    REFUSE(s, "t%d, of rank %d, cannot be factored by %lld", stage_id, rank, (long long)factor);
 
   stage partial = partial_stage(a, &final, axis, factor, kept);
   const expr *indices[MAX_RANK];
@@ -162,6 +162,6 @@ int schedule_rfactor(schedule *s, int name, int axis, int64_t factor, kept_part 
   final.reduction = (shape){1, {partial.space.extents[kept == KEEP_OUTER ? 0 : rank]}};
   add_stage(s, &partial, st);
   redefine_stage(s, st, &final);
-  RECORD(s, DO_RFACTOR, arena_format(a, "t%d", partial.results[0]), name, axis, factor, kept);
+  RECORD(s, DO_RFACTOR, arena_format(a, "t%d", partial.results[0]), stage_id, axis, factor, kept);
   return partial.results[0];
 }
