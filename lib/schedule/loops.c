@@ -61,7 +61,7 @@ int schedule_fuse(schedule *s, int stage_id, int outer, int inner) {
 void schedule_reorder(schedule *s, int stage_id, int count, const int *loops) {
   scheduled_stage *st = schedule_stage(s, stage_id);
   bool moves[MAX_LOOPS] = {false};
-  int64_t operands[1 + MAX_LOOPS] = {stage};
+  int64_t operands[1 + MAX_LOOPS] = {stage_id};
   for (int i = 0; i < count; i++) {
     int position = require_loop(s, st, loops[i]);
     if (moves[position])
