@@ -111,11 +111,32 @@ static void finish_fold(tiler *t, peeling *fold) {
   finish_with_tile(t, fold, first_unrolled);
 }
 
+/* The host gathers its vectors from a tile that was computed the other way round. */
+static void finish_transposed(tiler *t, peeling *host) {
+  const tiling_problem *p = t->problem;
+  for (int axis = 0; axis <= p->adjacent; axis++)
+    if (p->stage.space.extents[axis] > 1)
+      peel(t, host, axis, 1);
+  schedule_reorder(t->sketch->schedule, host->stage, host->nest.count, host->nest.loops);
+  schedule_vectorize(t->sketch->schedule, host->stage, list_last(&host->nest));
+}
+
+static void store_columns_last(tiler *t) {
+  int rank = t->problem->stage.space.rank, column = t->problem->column;
+  digit digits[MAX_RANK];
+  for (int d = 0; d < rank; d++)
+    digits[d] = (digit){d + 1 == rank ? column : d + (d >= column), 1};
+  schedule_layout(t->sketch->schedule, t->stages.fold, rank, digits);
+}
+
 /* The host loops over the tiles, and the fold is computed for one at a time. */
 static void tile_directly(tiler *t, peeling *host, peeling *fold) {
   peel_tiles(t, host);
   int each_tile = list_last(&host->nest);
-  finish_with_tile(t, host, host->nest.count);
+  if (t->problem->adjacent == t->problem->column)
+    finish_with_tile(t, host, host->nest.count);
+  else
+    finish_transposed(t, host);
   schedule_compute_at(t->sketch->schedule, fold->stage, host->stage, each_tile);
   for (int i = 0; i < t->problem->row_count; i++)
     if (t->tiling.tile[t->problem->rows[i]] == 1)
@@ -132,22 +153,14 @@ static void tile_through_memory(tiler *t, peeling *host, peeling *fold) {
     schedule_vectorize(s, host->stage, finisher->nest[finisher->depth - 1]);
   schedule_compute_at(s, fold->stage, host->stage, t->nest.task.loop);
 
-  digit columns_last[MAX_RANK];
-  for (int d = 0; d < p->stage.space.rank; d++)
-    columns_last[d] = (digit){d + 1 == p->stage.space.rank ? p->column : d + (d >= p->column), 1};
-  if (!p->columns_last)
-    schedule_layout(s, fold->stage, p->stage.space.rank, columns_last);
-
   if (t->tiling.block[p->sliced] < stage_axis_extent(&p->stage, p->sliced)) {
     peel_for_fold(t, fold, p->sliced, t->tiling.block[p->sliced]);
     t->nest.panel = (place){fold->stage, list_last(&fold->nest)};
   }
   /* A row axis that the blocks have used up has one value here. */
-  for (int i = 0; i < p->row_count; i++) {
-    if (host->rest[p->rows[i]] < 0) {
+  for (int i = 0; i < p->row_count; i++)
+    if (host->rest[p->rows[i]] < 0)
       peel(t, fold, p->rows[i], 1);
-    }
-  }
   peel_tiles(t, fold);
   finish_fold(t, fold);
 }
@@ -182,5 +195,7 @@ void tile_in_registers(sketch *k, scheduled_stage *st) {
     tile_directly(&t, &host, &fold);
   else
     tile_through_memory(&t, &host, &fold);
+  if (p.adjacent != p.column)
+    store_columns_last(&t);
   arrange_operands(k, &p, &t.tiling, &t.nest);
 }

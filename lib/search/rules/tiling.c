@@ -83,9 +83,8 @@ bool tiling_problem_of(const sketch *k, const scheduled_stage *st, tiling_proble
   for (int i = 1; i < p->term_count; i++)
     if (stage_axis_extent(definition, p->terms[i]) > stage_axis_extent(definition, p->sliced))
       p->sliced = p->terms[i];
-  p->columns_last = true;
-  for (int i = 0; i < p->row_count; i++)
-    p->columns_last &= p->rows[i] < p->column;
+  for (p->adjacent = rank - 1; definition->space.extents[p->adjacent] == 1;)
+    p->adjacent--;
   find_staged(k, st, p);
   return true;
 }

@@ -31,7 +31,7 @@ typedef struct tiling_problem {
   int rows[MAX_RANK], row_count;
   int terms[MAX_RANK], term_count;
   int sliced;        /* the longest reduction axis */
-  bool columns_last; /* whether a vector of results is adjacent in memory */
+  int adjacent; /* the space axis along which results lie side by side in memory */
   staged_operand staged[MAX_STAGED];
   int staged_count;
 } tiling_problem;
@@ -61,9 +61,9 @@ bool tiling_problem_of(const sketch *k, const scheduled_stage *st, tiling_proble
 void tiling_choices(const tiling_problem *p, choices all[KNOB_COUNT]);
 /* Fills in `tile` and `block` from the knobs. */
 void tiling_resolve(const tiling_problem *p, const choices *rows, tiling *t);
-/* Whether the tile is finished straight from its registers, rather than from a block in memory. */
+/* Whether the tile is finished as soon as it is computed, rather than with its whole block. */
 static inline bool tiling_is_direct(const tiling_problem *p, const tiling *t) {
-  return p->columns_last && t->block[p->sliced] >= stage_axis_extent(&p->stage, p->sliced);
+  return t->tile[p->adjacent] > 1 && t->block[p->sliced] >= stage_axis_extent(&p->stage, p->sliced);
 }
 
 /* The analytic model: the estimated cycles of a resolved tiling, and the choice with the fewest. */

@@ -58,6 +58,8 @@ static double tile_cycles(const tiling_problem *p, const tiling *t, int64_t rows
   double exits = t->block[innermost] > t->tile[innermost] ? terms / (double)t->block[innermost] : 0;
   double slices = (double)ceil_div(stage_axis_extent(&p->stage, p->sliced), t->block[p->sliced]);
   double spills = tiling_is_direct(p, t) ? 1 : 4 * slices + 4;
+  if (p->adjacent != p->column)
+    spills += p->operands.lanes * (tiling_is_direct(p, t) ? 1 : 3);
   return terms * step + exits * LOOP_EXIT_CYCLES + slices * TILE_CYCLES + spills * folds;
 }
 
