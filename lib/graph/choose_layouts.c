@@ -46,9 +46,28 @@ static moved_set inherit(arena *a, const program *p, const moved_set *moved, con
   return axes;
 }
 
-static moved_set choose_axes(arena *a, const program *p, const moved_set *moved, const stage *s) {
+/* Outputs keep the caller's order, and so does what only goes into them element by element. A sum
+ * is then finished tile by tile, rather than transposed as a whole afterwards. */
+static const bool *find_pinned(arena *a, const program *p) {
+  bool *pinned = NEW_ARRAY(a, bool, p->tensor_count);
+  for (int t = 0; t < p->tensor_count; t++)
+    pinned[t] = true;
+  for (const stage *s = p->stages + p->stage_count; s-- != p->stages;) {
+    load_list loads = stage_loads(a, s);
+    for (int i = 0; i < loads.count; i++) {
+      const tensor *read = &p->tensors[loads.items[i]->id];
+      if (read->role != ROLE_OUTPUT && (s->combiner || !pinned[s->results[0]] ||
+                                        !load_is_in_place(loads.items[i], &read->shape, s)))
+        pinned[loads.items[i]->id] = false;
+    }
+  }
+  return pinned;
+}
+
+static moved_set choose_axes(arena *a, const program *p, const moved_set *moved, const bool *pinned,
+                             const stage *s) {
   for (int i = 0; i < s->width; i++)
-    if (p->tensors[s->results[i]].role == ROLE_OUTPUT)
+    if (pinned[s->results[i]])
       return 0;
   int channel = match_weighted_sum(p, s).channel;
   moved_set axes = channel >= 0 ? 1U << channel : 0;
@@ -91,9 +110,10 @@ static void permute_stage(draft *d, stage *s, moved_set *moved) {
 const program *choose_layouts(arena *a, const program *p) {
   draft *d = draft_create(a, p);
   moved_set *moved = NEW_ARRAY(a, moved_set, p->tensor_count);
+  const bool *pinned = find_pinned(a, p);
   for (int position = 0; position < p->stage_count; position++) {
     const stage *s = &p->stages[position];
-    moved_set axes = choose_axes(a, p, moved, s);
+    moved_set axes = choose_axes(a, p, moved, pinned, s);
     for (int i = 0; i < s->width; i++)
       moved[s->results[i]] = axes;
     permute_stage(d, &d->stages[position], moved);

@@ -61,7 +61,7 @@ ARENA_TEST(channels_go_last_between_the_input_and_the_output) {
     assert_stage_shape(&k[0], 1, (shape){4, {1, 5, 6, 2}});
     assert_stage_shape(&k[1], 0, (shape){4, {1, 4, 6, 2}});
     assert_stage_shape(&k[2], 0, (shape){4, {1, 6, 8, 2}});
-    assert_stage_shape(&k[2], 1, (shape){4, {1, 4, 6, 10}});
+    assert_stage_shape(&k[2], 1, (shape){4, {1, 10, 4, 6}});
     assert_stage_shape(&k[2], 2, (shape){4, {1, 10, 4, 6}});
   }
 }

@@ -30,7 +30,7 @@ typedef struct tiling_problem {
    * and so do the terms that lie closest together. */
   int rows[MAX_RANK], row_count;
   int terms[MAX_RANK], term_count;
-  int sliced;        /* the longest reduction axis */
+  int sliced;   /* the longest reduction axis */
   int adjacent; /* the space axis along which results lie side by side in memory */
   staged_operand staged[MAX_STAGED];
   int staged_count;
