@@ -3,6 +3,7 @@
 #include "base/sized.h"
 #include "graph/assemble.h"
 #include "ir/builder.h"
+#include "search/extensions.h"
 #include "search/strategies.h"
 
 #include <inttypes.h>
@@ -69,15 +70,20 @@ static tuning_request read_options(arena *a, tune_call *call) {
   check_limits(a, &options);
   read_callbacks(a, call, &options);
   target host = find_target(a, "host");
+  target wanted = options.target ? find_target(a, options.target) : host;
+  wanted.intrinsics = options.extensions ? options.extensions->intrinsics : NULL;
   return (tuning_request){
-      .target = options.target ? find_target(a, options.target) : host,
+      .target = wanted,
       .threads = options.threads ? (int)options.threads : host.cores,
       .compilers = host.cores,
       .helper_directory = options.helper_directory,
       .began = began,
       .seconds = options.seconds,
       .trials = options.trials,
+      .exploration = options.exploration,
       .seed = options.seed,
+      .database = options.database,
+      .extensions = options.extensions,
       .strategy = &call->strategy,
       .measurer = options.measurer ? &call->measurer : NULL,
       .monitor = options.monitor ? &call->monitor : NULL,
@@ -99,6 +105,7 @@ static void tune(arena *a, void *data) {
 
   module_parts parts = assemble_parts(a, p, &set);
   parts.target = request->target;
+  parts.target.intrinsics = NULL; /* the module may outlive the extensions */
   parts.threads = request->threads;
   parts.trials = trials;
   ts_error error = {0};

@@ -17,7 +17,7 @@ budget budget_of(const tuning_request *request) {
       .trial_limit = request->trials == 0 ? UINT64_MAX : (uint64_t)max64(request->trials, 0),
       .began = request->began,
       .seconds = request->seconds,
-      .until_no_gain = request->seconds == 0 && request->trials == 0,
+      .until_no_gain = request->seconds == 0 && request->trials == 0 && !request->exploration,
   };
   if (b.seconds == 0)
     b.seconds = b.until_no_gain ? DEFAULT_SECONDS : INFINITY;

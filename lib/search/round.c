@@ -94,7 +94,7 @@ static bool resolve(const tuning *t, task *k, proposal *p) {
   ts_error error = {0};
   bool is_new = false;
   ts_status status = arena_try(t->scratch, trace_proposal, p, &error);
-  if (status == TS_ERROR_MEMORY)
+  if (status == TS_ERROR_MEMORY || status == TS_ERROR_CALLBACK)
     arena_raise(t->scratch, &error);
   if (status == TS_OK)
     p->record = history_find(&k->history, p->trace, &is_new);

@@ -64,10 +64,12 @@ static void create_tasks(arena *a, tuning *t) {
   for (int i = 0; i < t->task_count; i++) {
     tuned_kernel *kernel = &request->kernels[i];
     setting where = {request->target, request->threads,
-                     .cold_weights = all_bytes - constant_bytes(kernel->program) > cached_bytes};
+                     .cold_weights = all_bytes - constant_bytes(kernel->program) > cached_bytes,
+                     .extensions = request->extensions};
     kernel->info.operations = program_operations(kernel->program);
-    t->tasks[i] = (task){kernel, space_create(a, kernel->program, &where),
-                         .history = history_create(a), .pace = 1};
+    ts_space *space = space_create(a, kernel->program, &where);
+    space->guidance.exploration = request->exploration;
+    t->tasks[i] = (task){kernel, space, .history = history_create(a), .pace = 1};
     podium_init(a, &t->tasks[i].podium);
   }
   arena_defer(a, end_searches, t);

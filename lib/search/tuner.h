@@ -24,9 +24,12 @@ typedef struct tuning_request {
   const char *helper_directory;
 
   double began;   /* the clock_seconds from which `seconds` counts */
-  double seconds; /* this and `trials` are as in ts_tune_options */
+  double seconds; /* this and the next two are as in ts_tune_options */
   int64_t trials;
+  uint64_t exploration;
   uint64_t seed;
+  const char *database;            /* or null */
+  const ts_extensions *extensions; /* or null */
 
   /* Valid, and destroyed by the caller once the arena is released. Only a strategy is required. */
   const ts_strategy *strategy;

@@ -59,7 +59,7 @@ def test_an_interrupt_writes_the_best_module_so_far(command: Shell) -> None:
         [command.program, *arguments], cwd=command.directory, stdout=pipe, stderr=pipe, text=True
     ) as process:
         assert process.stderr
-        assert " trials of " in process.stderr.readline()
+        assert any(" trials of " in line for line in process.stderr)
         process.send_signal(signal.SIGINT)
         output, _ = process.communicate(timeout=60)
     assert process.returncode == 0

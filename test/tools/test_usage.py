@@ -43,7 +43,6 @@ def test_wrong_usage_exits_with_2(command: Shell, arguments: str, words: str) ->
 @pytest.mark.parametrize(
     "arguments",
     [
-        f"{TUNE} --db records.db",
         f"{TUNE} --runner true",
         f"{TUNE} --strategy hybrid",
         f"{TUNE} --target cuda-sm80",

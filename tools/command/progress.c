@@ -1,5 +1,8 @@
-/* Watches a tuning: prints its progress, keeps its statistics, and stops it on Ctrl-C. */
+/* Watches a tuning: prints its progress, keeps its trials, and stops it on Ctrl-C or SIGTERM. */
 #include "progress.h"
+
+#include "base/clock.h"
+#include "base/median.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -16,19 +19,28 @@ static void note_interrupt(int signal_number) {
 
 bool progress_interrupted(void) { return interrupted; }
 
-typedef struct trial_note {
+typedef struct sighting {
   progress *progress;
-  double seconds;
-} trial_note;
+  const ts_progress *now;
+} sighting;
 
-static void keep_trial_time(arena *a, void *data) {
-  const trial_note *note = data;
-  PUSH(a, note->progress->trial_seconds, note->progress->trial_count, note->seconds);
+static void keep_trial(arena *a, void *data) {
+  const sighting *s = data;
+  const ts_measurement *m = s->now->measurement;
+  trial_note note = {arena_format(a, "%s", s->now->kernel_name), m->outcome,
+                     clock_seconds() - s->progress->began, .cost_seconds = s->now->trial_seconds};
+  if (m->sample_count)
+    note.run_seconds =
+        median(COPY_ARRAY(a, double, m->samples, m->sample_count), (int)m->sample_count);
+  PUSH(a, s->progress->trials, s->progress->trial_count, note);
 }
 
 static void print_line(const ts_progress *now) {
-  fprintf(stderr, "%5.1f s: %" PRIu64 " trials of %u kernels", now->seconds, now->trials,
-          now->kernel_count);
+  fprintf(stderr, "%5.1f s: ", now->seconds);
+  if (now->trials)
+    fprintf(stderr, "%" PRIu64 " trials of %u kernels", now->trials, now->kernel_count);
+  else
+    fprintf(stderr, "checking the starts of %u kernels", now->kernel_count);
   if (now->best_seconds > 0)
     fprintf(stderr, ", best %.4g ms", now->best_seconds * 1e3);
   fputc('\n', stderr);
@@ -36,11 +48,13 @@ static void print_line(const ts_progress *now) {
 
 static int32_t update(void *user, const ts_progress *now) {
   progress *p = user;
-  if (now->measurement) {
-    p->outcomes[now->measurement->outcome]++;
-    /* A failure must not jump across the library, and costs only one sample of a statistic. */
-    arena_try(p->arena, keep_trial_time, &(trial_note){p, now->trial_seconds}, NULL);
+  if (now->measurement && now->trials > p->trials_seen) {
+    /* A failure must not jump across the library, and costs only one note. */
+    arena_try(p->arena, keep_trial, &(sighting){p, now}, NULL);
+  } else if (now->measurement && now->measurement->message) {
+    fprintf(stderr, "warning: kernel \"%s\": %s\n", now->kernel_name, now->measurement->message);
   }
+  p->trials_seen = now->trials;
   if (now->seconds >= p->printed_at + SECONDS_BETWEEN_LINES) {
     p->printed_at = now->seconds;
     print_line(now);
@@ -50,7 +64,8 @@ static int32_t update(void *user, const ts_progress *now) {
 
 ts_monitor progress_watch(arena *a, progress *p) {
   p->arena = a;
-  sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt, .sa_flags = SA_RESTART},
-            NULL);
+  struct sigaction stop = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
+  sigaction(SIGINT, &stop, NULL);
+  sigaction(SIGTERM, &stop, NULL);
   return (ts_monitor){.struct_size = TS_MONITOR_SIZE, .user = p, .update = update};
 }

@@ -26,7 +26,7 @@ typedef struct request {
   int dim_count;
   double seconds; /* infinite without --time */
   ts_tune_options options;
-  bool json;
+  bool json, history;
 } request;
 
 static void parse_dimension(arena *a, request *r, const char *text) {
@@ -54,8 +54,10 @@ static const ts_strategy *parse_strategy(arena *a, const char *name) {
   return strategy;
 }
 
+enum { TARGET = 1, THREADS, TIME, TRIALS, SEED, DB, STRATEGY, EXPLORE, DIM, RUNNER, JSON, HISTORY };
+enum { OUTPUT = 'o' };
+
 static request parse_request(arena *a, const arguments *given) {
-  enum { TARGET = 1, THREADS, TIME, TRIALS, SEED, DB, STRATEGY, DIM, RUNNER, JSON, OUTPUT = 'o' };
   static const struct option options[] = {
       {"output", required_argument, NULL, OUTPUT},
       {"target", required_argument, NULL, TARGET},
@@ -65,9 +67,11 @@ static request parse_request(arena *a, const arguments *given) {
       {"seed", required_argument, NULL, SEED},
       {"db", required_argument, NULL, DB},
       {"strategy", required_argument, NULL, STRATEGY},
+      {"explore", required_argument, NULL, EXPLORE},
       {"dim", required_argument, NULL, DIM},
       {"runner", required_argument, NULL, RUNNER},
       {"json", no_argument, NULL, JSON},
+      {"history", no_argument, NULL, HISTORY},
       {0},
   };
   request r = {.seconds = INFINITY, .options = {TS_TUNE_OPTIONS_SIZE, .target = "host"}};
@@ -80,15 +84,19 @@ static request parse_request(arena *a, const arguments *given) {
     case TIME: r.seconds = parse_seconds("--time", optarg); break;
     case TRIALS: o->trials = parse_trials(optarg); break;
     case SEED: o->seed = parse_count("--seed", optarg, 0, UINT64_MAX); break;
-    case DB: unsupported_fail(a, "--db");
+    case DB: o->database = optarg; break;
     case STRATEGY: o->strategy = parse_strategy(a, optarg); break;
+    case EXPLORE: o->exploration = parse_count("--explore", optarg, 1, INT64_MAX); break;
     case DIM: parse_dimension(a, &r, optarg); break;
     case RUNNER: unsupported_fail(a, "--runner");
     case JSON: r.json = true; break;
+    case HISTORY: r.history = true; break;
     }
   r.model_path = only_operand(given, "model");
   if (!r.output_path)
     usage_fail("tune needs -o OUT.tsm");
+  if (r.history && !r.json)
+    usage_fail("--history adds to the output of --json, so give that too");
   return r;
 }
 
@@ -107,7 +115,7 @@ static double closing_seconds(const request *r) {
   return fmin(r->seconds * closing_share, most_closing_seconds);
 }
 
-static ts_module *tune_model(arena *a, const request *r, double start, progress *p) {
+static ts_module *tune_model(arena *a, const request *r, progress *p) {
   ts_onnx_options dims = {TS_ONNX_OPTIONS_SIZE, (uint32_t)r->dim_count, r->dim_names, r->dim_sizes};
   ts_program *model;
   ts_error error = {0};
@@ -119,7 +127,7 @@ static ts_module *tune_model(arena *a, const request *r, double start, progress 
   options.monitor = &monitor;
   if (isfinite(r->seconds))
     options.seconds =
-        fmax(start + r->seconds - closing_seconds(r) - clock_seconds(), least_search_seconds);
+        fmax(p->began + r->seconds - closing_seconds(r) - clock_seconds(), least_search_seconds);
   ts_module *module;
   ts_status status = ts_tune(model, &options, &module, &error);
   ts_program_destroy(model);
@@ -147,33 +155,57 @@ typedef struct result {
   double seconds, latency_seconds;
 } result;
 
+static const char *const outcome_names[OUTCOME_COUNT] = {
+    [TS_MEASURED] = "measured",         [TS_REFUSED] = "refused",
+    [TS_CRASHED] = "crashed",           [TS_TIMED_OUT] = "timed_out",
+    [TS_WRONG_RESULT] = "wrong_result", [TS_OUT_OF_RESOURCES] = "out_of_resources",
+    [TS_DEVICE_LOST] = "device_lost",   [TS_CANCELLED] = "cancelled",
+};
+
 static json_t *outcomes_json(const progress *p) {
-  static const char *const names[OUTCOME_COUNT] = {
-      [TS_MEASURED] = "measured",         [TS_REFUSED] = "refused",
-      [TS_CRASHED] = "crashed",           [TS_TIMED_OUT] = "timed_out",
-      [TS_WRONG_RESULT] = "wrong_result", [TS_OUT_OF_RESOURCES] = "out_of_resources",
-      [TS_DEVICE_LOST] = "device_lost",   [TS_CANCELLED] = "cancelled",
-  };
+  json_int_t counts[OUTCOME_COUNT] = {0};
+  for (int i = 0; i < p->trial_count; i++)
+    counts[p->trials[i].outcome]++;
   json_t *outcomes = json_object();
   for (int i = 0; i < OUTCOME_COUNT; i++)
-    json_object_set_new(outcomes, names[i], json_integer(p->outcomes[i]));
+    json_object_set_new(outcomes, outcome_names[i], json_integer(counts[i]));
   return outcomes;
 }
 
-static void report_json(arena *a, const result *r) {
+static json_t *history_json(arena *a, const progress *p) {
+  json_t *history = json_array();
+  for (int i = 0; i < p->trial_count; i++) {
+    const trial_note *t = &p->trials[i];
+    json_array_append_new(history,
+                          json_pack("{so sf ss so}", "kernel", text_json(a, t->kernel), "seconds",
+                                    t->ended, "outcome", outcome_names[t->outcome], "ms",
+                                    milliseconds_json(t->run_seconds)));
+  }
+  return history;
+}
+
+static double median_cost(arena *a, const progress *p) {
+  double *costs = NEW_ARRAY(a, double, p->trial_count);
+  for (int i = 0; i < p->trial_count; i++)
+    costs[i] = p->trials[i].cost_seconds;
+  return p->trial_count ? median(costs, p->trial_count) : 0;
+}
+
+static void report_json(arena *a, const result *r, bool with_history) {
   const module_parts *parts = module_parts_of(r->module);
   const progress *p = &r->progress;
-  double trial_seconds = p->trial_count ? median(p->trial_seconds, p->trial_count) : 0;
   json_t *object = json_object();
   json_object_set_new(object, "target", json_string(parts->target.name));
   json_object_set_new(object, "threads", json_integer(parts->threads));
   json_object_set_new(object, "trials", json_integer((json_int_t)parts->trials));
   json_object_set_new(object, "tune_seconds", json_real(r->seconds));
   json_object_set_new(object, "latency_ms", milliseconds_json(r->latency_seconds));
-  json_object_set_new(object, "median_trial_ms", milliseconds_json(trial_seconds));
+  json_object_set_new(object, "median_trial_ms", milliseconds_json(median_cost(a, p)));
   json_object_set_new(object, "interrupted", json_boolean(progress_interrupted()));
   json_object_set_new(object, "outcomes", outcomes_json(p));
   json_object_set_new(object, "kernels", kernels_json(a, r->module));
+  if (with_history)
+    json_object_set_new(object, "history", history_json(a, p));
   print_json(a, object);
 }
 
@@ -191,8 +223,8 @@ void command_tune(arena *a, const arguments *given) {
   request r = parse_request(a, given);
   check_output(a, &r);
 
-  result done = {0};
-  done.module = tune_model(a, &r, start, &done.progress);
+  result done = {.progress.began = start};
+  done.module = tune_model(a, &r, &done.progress);
   ts_error error = {0};
   if (ts_module_save(done.module, r.output_path, &error) != TS_OK)
     arena_raise(a, &error);
@@ -200,5 +232,5 @@ void command_tune(arena *a, const arguments *given) {
   done.seconds = clock_seconds() - start;
   report_text(r.output_path, &done);
   if (r.json)
-    report_json(a, &done);
+    report_json(a, &done, r.history);
 }
