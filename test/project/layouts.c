@@ -109,4 +109,7 @@ FIELD(ts_tune_options, strategy, 40, 8);
 FIELD(ts_tune_options, measurer, 48, 8);
 FIELD(ts_tune_options, monitor, 56, 8);
 FIELD(ts_tune_options, helper_directory, 64, 8);
-SIZE(TS_TUNE_OPTIONS_SIZE, 72);
+FIELD(ts_tune_options, database, 72, 8);
+FIELD(ts_tune_options, extensions, 80, 8);
+FIELD(ts_tune_options, exploration, 88, 8);
+SIZE(TS_TUNE_OPTIONS_SIZE, 96);
