@@ -9,4 +9,14 @@ struct ts_extensions {
   arena memory;
   const intrinsic *intrinsics;
   ts_cost_model cost_model; /* its `predict` is null if there is none */
+  ts_rule *rules;
+  ts_postprocessor *postprocessors;
+  ts_mutator *mutators; /* their weights are above 0 */
+  int rule_count, postprocessor_count, mutator_count;
 };
+
+/* Fails with `status` unless it is a name for a rule or a decision. `what` is what it names. */
+void require_name(arena *a, ts_status status, const char *name, const char *what);
+
+/* Turns what a failing callback left in `error`, which started empty, into TS_ERROR_CALLBACK. */
+ts_status callback_failure(const char *who, ts_status status, ts_error *error);

@@ -25,6 +25,8 @@ tuner_sources += files(
   'rules/tile.c',
   'rules/tiling.c',
   'rules/tiling_model.c',
+  'extensions.c',
+  'mutators.c',
   'sketch.c',
   'space.c',
 )
