@@ -17,6 +17,14 @@ typedef struct shape {
 int64_t shape_elements(const shape *s);
 bool shape_equal(const shape *x, const shape *y);
 
+/* The last dimension whose extent is not 1, along which elements lie side by side; or -1. */
+static inline int shape_last_long_axis(const shape *s) {
+  int d = s->rank - 1;
+  while (d >= 0 && s->extents[d] == 1)
+    d--;
+  return d;
+}
+
 static inline bool type_is_float(ts_type type) { return type >= TS_F32 && type <= TS_BF16; }
 static inline bool type_is_half(ts_type type) { return type == TS_F16 || type == TS_BF16; }
 static inline bool type_is_signed(ts_type type) { return type >= TS_I8 && type <= TS_I64; }

@@ -61,7 +61,8 @@ enum {
   X(LANE, "lane", 0, ON_INTEGERS)               /* the vector 0, 1, 2, ... */                      \
   X(FIRST_LANES, "first_lanes", 1, ON_INTEGERS) /* the mask lane < operand, a scalar i64 */        \
   X(FOLD_LANES, "fold_lanes", 1, ON_ALL)        /* to a scalar, in any order, by operation `id` */ \
-  X(CALL, "call", -1, ON_ALL) /* of intrinsic `id`; each operand has lanes of its own */
+  X(INTERLEAVE, "interleave", 2, ON_ALL) /* lanes in turn, of first (`id` 0) or second halves */   \
+  X(CALL, "call", -1, ON_ALL)            /* of intrinsic `id`; each operand has lanes of its own */
 
 #define OPERATION_CODE(name, text, arity, types) OP_##name,
 typedef enum opcode {

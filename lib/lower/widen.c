@@ -56,6 +56,42 @@ static bool may_read_past(arena *a, const widening *w, const expr *read, const e
   return range.low >= 0 && range.high <= b->elements - w->lanes;
 }
 
+/* A square of elements in a buffer, of which only the first rows may exist. */
+typedef struct square {
+  const expr *read;
+  int64_t corner, stride;
+  int size, rows;
+} square;
+
+/* Each round interleaves the first half of the vectors with the second. After log2(size) rounds,
+ * the vectors that began as the rows are the columns. */
+static const expr *after_rounds(arena *a, const square *q, int rounds, int vector) {
+  if (!rounds)
+    return expr_read(a, q->read->type, q->size, (int)q->read->id,
+                     expr_index(a, q->corner + vector % q->rows * q->stride), NULL);
+  const expr *pair[] = {after_rounds(a, q, rounds - 1, vector / 2),
+                        after_rounds(a, q, rounds - 1, (vector + q->size) / 2)};
+  return expr_make(a, OP_INTERLEAVE, q->read->type, q->size, vector % 2, 2, pair);
+}
+
+/* A column at a fixed place in a private tile comes from transposing the square around it. Its
+ * neighbours are read too, as a rule, and share nearly all of that work. Otherwise gives null. */
+static const expr *read_by_transposing(arena *a, const widening *w, const expr *e) {
+  const buffer *b = &w->at->kernel->buffers[e->id];
+  const expr *start;
+  square q = {e, .size = w->lanes};
+  if (b->storage != STORAGE_SCRATCH || read_mask(e) || q.size < 4 || q.size > 16 ||
+      !is_ramp(a, w, e->args[0], &start, &q.stride) || start->op != OP_CONSTANT ||
+      start->integer < 0 || q.stride < q.size)
+    return NULL;
+  int column = (int)(start->integer % q.stride % q.size);
+  q.corner = start->integer - column;
+  q.rows = (int)index_bounds(a, w->at->known, expr_axis(a, w->variable)).high + 1;
+  if (q.corner + (q.rows - 1) * q.stride + q.size > b->elements)
+    return NULL;
+  return after_rounds(a, &q, __builtin_ctz((unsigned)q.size), column);
+}
+
 static const expr *widen_read(arena *a, const widening *w, const expr *e) {
   const expr *own = read_mask(e) ? widen(a, read_mask(e), (void *)w) : NULL;
   if (!expr_uses(e->args[0], w->variable) && !w->may_idle && (!own || own->lanes == 1)) {
@@ -63,6 +99,9 @@ static const expr *widen_read(arena *a, const widening *w, const expr *e) {
     if (same->lanes == 1)
       return expr_read(a, e->type, 1, (int)e->id, same, own);
   }
+  const expr *column = read_by_transposing(a, w, e);
+  if (column)
+    return column;
   const expr *offset = widen_offset(a, w, e->args[0]);
   const expr *mask = may_read_past(a, w, e, offset) ? NULL : both_masks(a, w, w->mask, own);
   return expr_read(a, e->type, w->lanes, (int)e->id, offset, mask);

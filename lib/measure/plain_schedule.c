@@ -52,9 +52,7 @@ static void run_in_strips(schedule *s, const stage *definition, int axis) {
 const char *plain_trace(arena *a, const program *p) {
   schedule *s = schedule_create(a, p, NULL);
   for (const stage *st = p->stages; st < p->stages + p->stage_count; st++) {
-    int last = st->space.rank - 1;
-    while (last >= 0 && st->space.extents[last] == 1)
-      last--;
+    int last = shape_last_long_axis(&st->space);
     double terms = (double)shape_elements(&st->space) * (double)shape_elements(&st->reduction);
     if (st->combiner && last >= 0 && terms >= LONG_REDUCTION)
       run_in_strips(s, st, last);

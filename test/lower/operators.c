@@ -55,7 +55,8 @@ static ts_tensor convolve(maker *m, ts_tensor x, const char *name, int64_t from,
 
 /* Three in a row, so that the middle one is channel-last on both sides. */
 static void build_convolutions(maker *m) {
-  int64_t channels[] = {between(m, 1, 4), between(m, 16, 34), between(m, 17, 40), between(m, 1, 9)};
+  int64_t channels[] = {between(m, 1, 4), between(m, 16, 34), between(m, 17, 40),
+                        between(m, 1, 37)};
   channels[2] = between(m, 0, 2) ? channels[2] : channels[1];
   int64_t size[] = {between(m, 1, 2), between(m, 1, 6), between(m, 3, 19)};
   ts_tensor x = given(m, "x", false, SHAPE(size[0], channels[0], size[1], size[2]));

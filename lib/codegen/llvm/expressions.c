@@ -26,6 +26,15 @@ static LLVMValueRef lane_numbers(emitter *em, ts_type type, int lanes) {
   return lanes == 1 ? zero : LLVMConstVector(numbers, (unsigned)lanes);
 }
 
+static LLVMValueRef interleave(emitter *em, const expr *e, const LLVMValueRef *x) {
+  LLVMValueRef *picks = NEW_ARRAY(em->arena, LLVMValueRef, e->lanes);
+  for (int i = 0; i < e->lanes; i++)
+    picks[i] = LLVMConstInt(value_type(em, TS_I32, 1),
+                            (uint64_t)(i % 2 * e->lanes + e->id * e->lanes / 2 + i / 2), false);
+  return LLVMBuildShuffleVector(em->builder, x[0], x[1], LLVMConstVector(picks, (unsigned)e->lanes),
+                                "");
+}
+
 /* The mask as a comparison, with the count clamped so that it fits in lanes of i32. */
 static const expr *expand_first_lanes(arena *a, const expr *mask) {
   const expr *count = expr_by(a, OP_MIN, expr_by(a, OP_MAX, mask->args[0], 0), mask->lanes);
@@ -55,6 +64,7 @@ static LLVMValueRef compute(emitter *em, const expr *e, const LLVMValueRef *x) {
   case OP_CAST: return emit_cast(em, e->args[0]->type, e->type, x[0]);
   case OP_BROADCAST: return broadcast(em, x[0], e->lanes);
   case OP_LANE: return lane_numbers(em, e->type, e->lanes);
+  case OP_INTERLEAVE: return interleave(em, e, x);
   case OP_FOLD_LANES: return emit_fold(em, (opcode)e->id, e->type, x[0]);
   case OP_FLOOR_DIV:
   case OP_FLOOR_MOD: return compute_floor_division(em, e, x);

@@ -142,10 +142,7 @@ double cycles_per_term(const stage *definition, const operands *o, int axis) {
   }
   if (axis >= definition->space.rank)
     return 1.25 * cycles + 8 / terms;
-  for (int later = axis + 1; later < definition->space.rank; later++)
-    if (definition->space.extents[later] > 1)
-      return cycles + 1.5 / terms;
-  return cycles;
+  return axis == shape_last_long_axis(&definition->space) ? cycles : cycles + 1 / terms;
 }
 
 int best_vector_axis(const stage *definition, const operands *o, int first, int end) {

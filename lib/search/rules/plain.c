@@ -44,12 +44,11 @@ static int start_of_run(const stage *definition, const operands *o, int last) {
 void loop_plainly(sketch *k, scheduled_stage *st) {
   schedule *s = k->schedule;
   const stage definition = st->definition;
-  int name = stage_name(st), rank = definition.space.rank, last = rank - 1;
+  int name = stage_name(st), rank = definition.space.rank,
+      last = shape_last_long_axis(&definition.space);
   double work =
       (double)shape_elements(&definition.space) * (double)shape_elements(&definition.reduction);
   claim(k, name);
-  while (last >= 0 && definition.space.extents[last] == 1)
-    last--;
   if (last < 0 || work == 0)
     return;
 

@@ -28,33 +28,34 @@ static void schedule_rows(sketch *k, hosted pair, int axis, int64_t width, int64
   const stage whole = schedule_stage(s, pair.fold)->definition;
   int rank = whole.space.rank, partial = schedule_rfactor(s, pair.fold, axis, width, KEEP_INNER);
   claim(k, partial);
+  int row = shape_last_long_axis(&whole.space);
   loop_list inner = {0};
   for (int r = 0; r < whole.reduction.rank; r++)
     if (rank + r != axis)
       list_add(&inner, rank + 1 + r);
   list_add(&inner, axis + 1);
-  if (rank)
-    list_add(&inner, rank - 1);
+  if (row >= 0)
+    list_add(&inner, row);
   list_add(&inner, rank);
   schedule_reorder(s, partial, inner.count, inner.loops);
   schedule_vectorize(s, partial, rank);
   if (stage_fold_operation(&whole) != OP_COUNT)
     schedule_vectorize(s, pair.fold, rank);
-  if (!rank)
+  if (row < 0)
     return;
 
   shape outer = whole.space;
-  outer.extents[rank - 1] = ceil_div(outer.extents[rank - 1], rows);
-  schedule_split(s, pair.host, rank - 1, rows);
-  spread_over_threads(k, pair.host, rank, outer.extents,
+  outer.extents[row] = ceil_div(outer.extents[row], rows);
+  split groups = schedule_split(s, pair.host, row, rows);
+  spread_over_threads(k, pair.host, row + 1, outer.extents,
                       (double)shape_elements(&whole.space) *
                           (double)shape_elements(&whole.reduction));
   const scheduled_stage *host = schedule_stage(s, pair.host);
-  int group = host->nest[host->depth - 2];
-  schedule_compute_at(s, pair.fold, pair.host, group);
-  schedule_compute_at(s, partial, pair.host, group);
-  schedule_unroll(s, partial, rank - 1);
-  schedule_unroll(s, pair.fold, rank - 1);
+  int each_group = host->nest[stage_position(host, groups.inner) - 1];
+  schedule_compute_at(s, pair.fold, pair.host, each_group);
+  schedule_compute_at(s, partial, pair.host, each_group);
+  schedule_unroll(s, partial, row);
+  schedule_unroll(s, pair.fold, row);
 }
 
 void fold_along_rows(sketch *k, scheduled_stage *st) {
@@ -71,7 +72,8 @@ void fold_along_rows(sketch *k, scheduled_stage *st) {
     return;
 
   /* Eight independent vectors hide the latency of the fold. */
-  int64_t most_rows = rank ? min64(8, definition.space.extents[rank - 1]) : 1;
+  int row = shape_last_long_axis(&definition.space);
+  int64_t most_rows = row >= 0 ? min64(8, definition.space.extents[row]) : 1;
   int64_t most_vectors = min64(8, max64(1, stage_axis_extent(&definition, along) / o.lanes / 4));
   choices row_counts = {0}, vector_counts = {0};
   for (int64_t count = 1; count <= 8; count *= 2) {

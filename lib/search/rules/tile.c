@@ -111,14 +111,21 @@ static void finish_fold(tiler *t, peeling *fold) {
   finish_with_tile(t, fold, first_unrolled);
 }
 
-/* The host gathers its vectors from a tile that was computed the other way round. */
+/* The host takes its vectors across those of the tile. Unrolled, that is a transposition. */
 static void finish_transposed(tiler *t, peeling *host) {
+  schedule *s = t->sketch->schedule;
   const tiling_problem *p = t->problem;
-  for (int axis = 0; axis <= p->adjacent; axis++)
-    if (p->stage.space.extents[axis] > 1)
+  int first = host->nest.count;
+  int64_t vectors = 1;
+  for (int axis = 0; axis <= p->adjacent; axis++) {
+    if (t->tiling.tile[axis] > 1)
       peel(t, host, axis, 1);
-  schedule_reorder(t->sketch->schedule, host->stage, host->nest.count, host->nest.loops);
-  schedule_vectorize(t->sketch->schedule, host->stage, list_last(&host->nest));
+    vectors *= axis < p->adjacent ? t->tiling.tile[axis] : 1;
+  }
+  schedule_reorder(s, host->stage, host->nest.count, host->nest.loops);
+  for (int i = first; vectors <= MAX_UNROLL && i < host->nest.count - 1; i++)
+    schedule_unroll(s, host->stage, host->nest.loops[i]);
+  schedule_vectorize(s, host->stage, list_last(&host->nest));
 }
 
 static void store_columns_last(tiler *t) {

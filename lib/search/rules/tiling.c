@@ -83,8 +83,7 @@ bool tiling_problem_of(const sketch *k, const scheduled_stage *st, tiling_proble
   for (int i = 1; i < p->term_count; i++)
     if (stage_axis_extent(definition, p->terms[i]) > stage_axis_extent(definition, p->sliced))
       p->sliced = p->terms[i];
-  for (p->adjacent = rank - 1; definition->space.extents[p->adjacent] == 1;)
-    p->adjacent--;
+  p->adjacent = shape_last_long_axis(&definition->space);
   find_staged(k, st, p);
   return true;
 }

@@ -59,7 +59,7 @@ static double tile_cycles(const tiling_problem *p, const tiling *t, int64_t rows
   double slices = (double)ceil_div(stage_axis_extent(&p->stage, p->sliced), t->block[p->sliced]);
   double spills = tiling_is_direct(p, t) ? 1 : 4 * slices + 4;
   if (p->adjacent != p->column)
-    spills += p->operands.lanes * (tiling_is_direct(p, t) ? 1 : 3);
+    spills += p->operands.lanes * (tiling_is_direct(p, t) ? 0.5 : 3);
   return terms * step + exits * LOOP_EXIT_CYCLES + slices * TILE_CYCLES + spills * folds;
 }
 
