@@ -4,7 +4,9 @@
 #include <stdarg.h>
 #include <tensorsched/runtime.h>
 
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+/* Without `nonnull`, the tests that UBSan adds make GCC warn of a null format. */
+#define PRINTF_LIKE(format_at)                                                                     \
+  __attribute__((format(printf, format_at, (format_at) + 1), nonnull(format_at)))
 
 /* All three accept a null error. The first two return `status`. */
 PRINTF_LIKE(3) ts_status error_set(ts_error *error, ts_status status, const char *format, ...);
