@@ -21,6 +21,6 @@ struct ts_module {
   const uint8_t *code;
   size_t *code_offsets; /* of each image */
 
-  size_t parameter_bytes;        /* at the start of AREA_TENSORS */
+  size_t parameter_bytes;        /* at the start of AREA_TENSORS; also overlap_check's room */
   size_t area_bytes[AREA_COUNT]; /* for one thread */
 };

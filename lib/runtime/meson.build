@@ -3,6 +3,7 @@ runtime_sources += files(
   'format.c',
   'image.c',
   'module.c',
+  'overlap.c',
   'parts.c',
   'phases.c',
   'run.c',

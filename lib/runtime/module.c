@@ -8,6 +8,7 @@
 #include "base/integer.h"
 #include "base/pages.h"
 #include "runtime/format.h"
+#include "runtime/overlap.h"
 #include "runtime/parts.h"
 
 #include <stdlib.h>
@@ -36,6 +37,7 @@ static void make_room(size_t *room, int64_t bytes) {
 }
 
 static void size_areas(ts_module *m) {
+  make_room(&m->parameter_bytes, overlap_room(m));
   for (int n = 0; n < m->parts.image_count; n++) {
     const image *i = &m->parts.images[n];
     make_room(&m->parameter_bytes, i->parameter_count * (int64_t)sizeof(void *));

@@ -1,8 +1,5 @@
 /* Runs a module's launches in the caller's memory, on the caller's threads. */
-#include "runtime/loaded.h"
-
-/* Looking for overlap takes quadratic time, so only this many outputs get that help. */
-enum { OUTPUTS_CHECKED_FOR_OVERLAP = 16 };
+#include "runtime/overlap.h"
 
 size_t module_area_bytes(const ts_module *module, module_area area, const ts_executor *executor) {
   return module->area_bytes[area] * (area == AREA_SCRATCH ? executor_threads(executor) : 1);
@@ -39,41 +36,12 @@ static ts_status check_buffers(const tensor_list *list, const void *const *buffe
   return TS_OK;
 }
 
-/* A tensor of the list, other than `tensor` itself, that shares a byte with it; or null. */
-static const ts_tensor_info *find_overlap(const ts_tensor_info *tensor, const void *buffer,
-                                          const tensor_list *list, const void *const *buffers) {
-  uintptr_t start = (uintptr_t)buffer;
-  for (uint32_t i = 0; tensor->bytes && i < list->count; i++) {
-    const ts_tensor_info *other = &list->items[i];
-    uintptr_t other_start = (uintptr_t)buffers[i];
-    if (other != tensor && other->bytes && start < other_start + other->bytes &&
-        other_start < start + tensor->bytes)
-      return other;
-  }
-  return NULL;
-}
-
-static ts_status check_overlap(const ts_module *m, const void *const *inputs,
-                               const void *const *outputs, ts_error *error) {
-  for (uint32_t i = 0; i < m->outputs.count && i < OUTPUTS_CHECKED_FOR_OVERLAP; i++) {
-    const ts_tensor_info *output = &m->outputs.items[i];
-    const ts_tensor_info *other = find_overlap(output, outputs[i], &m->inputs, inputs);
-    if (!other)
-      other = find_overlap(output, outputs[i], &m->outputs, outputs);
-    if (other)
-      return error_set(error, TS_ERROR_INVALID,
-                       "output \"%s\" overlaps \"%s\"; give it a buffer of its own", output->name,
-                       other->name);
-  }
-  return TS_OK;
-}
-
 static ts_status check_tensors(const ts_module *m, const void *const *inputs,
-                               const void *const *outputs, ts_error *error) {
+                               const void *const *outputs, void *room, ts_error *error) {
   ts_status status = check_buffers(&m->inputs, inputs, "input", error);
   if (status == TS_OK)
     status = check_buffers(&m->outputs, outputs, "output", error);
-  return status == TS_OK ? check_overlap(m, inputs, outputs, error) : status;
+  return status == TS_OK ? overlap_check(m, inputs, outputs, room, error) : status;
 }
 
 static void *find_value(const ts_module *m, int value, const void *const *inputs,
@@ -92,7 +60,8 @@ ts_status module_run_in(const ts_module *module, const void *const *inputs, void
                         ts_error *error) {
   if (module->refusal.status != TS_OK)
     return error_set(error, module->refusal.status, "%s", module->refusal.message);
-  ts_status status = check_tensors(module, inputs, (const void *const *)outputs, error);
+  ts_status status =
+      check_tensors(module, inputs, (const void *const *)outputs, areas[AREA_TENSORS], error);
   if (status != TS_OK)
     return status;
   void **parameters = areas[AREA_TENSORS];

@@ -124,6 +124,34 @@ ARENA_TEST(wrong_arguments_to_a_run_are_named) {
   assert_true(allocation_fails()); /* so the run made none */
 }
 
+ARENA_TEST(overlap_is_found_between_any_two_of_many_tensors) {
+  enum { INPUTS = 2, TENSORS = 40, ELEMENTS = 2 };
+  module_value *values = NEW_ARRAY(a, module_value, TENSORS);
+  float memory[TENSORS * 2 * ELEMENTS];
+  void *buffers[TENSORS];
+  for (int i = 0; i < TENSORS; i++) {
+    values[i] = (module_value){i < INPUTS ? VALUE_INPUT : VALUE_OUTPUT, arena_format(a, "t%d", i),
+                               TS_F32, (shape){1, {ELEMENTS}}};
+    buffers[i] = &memory[i * 17 % TENSORS * 2 * ELEMENTS];
+  }
+  sample *s = sample_create(a);
+  s->parts.values = values;
+  s->parts.value_count = TENSORS;
+  s->parts.launch_count = 0;
+  const ts_module *m = sample_make(a, s);
+  void *workspace = arena_alloc(a, ts_module_workspace_size(m, NULL), 1);
+  for (int moved = 0; moved < TENSORS; moved++)
+    for (int onto = 0; onto < TENSORS; onto++) {
+      void *own = buffers[moved];
+      buffers[moved] = (float *)buffers[onto] + 1;
+      bool allowed = moved == onto || (moved < INPUTS && onto < INPUTS);
+      assert_int_equal(
+          ts_module_run(m, (const void **)buffers, buffers + INPUTS, workspace, NULL, NULL),
+          allowed ? TS_OK : TS_ERROR_INVALID);
+      buffers[moved] = own;
+    }
+}
+
 static void make_sample(arena *a, void *s) { sample_make(a, s); }
 
 ARENA_TEST(parts_that_disagree_make_no_module) {
@@ -172,6 +200,7 @@ int main(void) {
       cmocka_unit_test(public_loading_copies_the_bytes_and_borrowing_does_not),
       cmocka_unit_test(a_module_for_another_cpu_can_be_made_but_not_run_or_loaded),
       cmocka_unit_test(wrong_arguments_to_a_run_are_named),
+      cmocka_unit_test(overlap_is_found_between_any_two_of_many_tensors),
       cmocka_unit_test(parts_that_disagree_make_no_module),
       cmocka_unit_test(any_allocation_may_fail_while_a_module_is_made),
       cmocka_unit_test(no_memory_is_writable_and_executable),
