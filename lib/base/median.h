@@ -11,5 +11,5 @@ static inline int compare_doubles(const void *left, const void *right) {
 /* Leaves the samples sorted. There is at least one. */
 static inline double median(double *samples, int count) {
   qsort(samples, (size_t)count, sizeof *samples, compare_doubles);
-  return (samples[(count - 1) / 2] + samples[count / 2]) / 2;
+  return samples[(count - 1) / 2] / 2 + samples[count / 2] / 2;
 }

@@ -15,7 +15,7 @@ float f16_to_float(uint16_t bits);
 uint16_t bf16_from_float(float x);
 float bf16_to_float(uint16_t bits);
 
-/* Element number `offset` of an array of the type. */
+/* Element number `offset` of an array of the type. A store rounds a real as a cast does. */
 scalar scalar_load(ts_type type, const void *elements, int64_t offset);
 void scalar_store(ts_type type, void *elements, int64_t offset, scalar x);
 

@@ -1,6 +1,8 @@
 /* Poisons outputs, and tests their elements against arcs of accepted values. */
 #include "measure/expectation.h"
 
+#include "base/pages.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -46,9 +48,8 @@ INLINE uint64_t poison_of(circle c, const expectation *e, int64_t index) {
 }
 
 expectation expectation_create(arena *a, ts_type type, int64_t count) {
-  size_t width = ts_type_size(type);
-  return (expectation){type, count, arena_alloc(a, (size_t)count, width),
-                       arena_alloc(a, (size_t)count, width)};
+  size_t bytes = (size_t)count * ts_type_size(type);
+  return (expectation){type, count, pages_alloc(a, bytes), pages_alloc(a, bytes)};
 }
 
 static void set_arc(circle c, const expectation *e, int64_t index, uint64_t first, uint64_t last) {

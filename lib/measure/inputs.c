@@ -37,7 +37,7 @@ static const int64_t *indexed_extents(arena *a, const program *p) {
 static scalar draw(random_state *r, ts_type type, input_range range, int64_t indexed_extent) {
   double low = ranges[range].low, high = ranges[range].high;
   if (type_is_float(type))
-    return scalar_from_double(type, low + (high - low) * random_unit(r));
+    return (scalar){.real = low + (high - low) * random_unit(r)};
   if (type == TS_BOOL)
     return scalar_from_int(type, random_below(r, 2));
   if (indexed_extent)

@@ -3,16 +3,20 @@
 
 #include "base/clock.h"
 #include "base/integer.h"
+#include "base/median.h"
 #include "measure/measurer.h"
 #include "measure/runner.h"
 
 #include <limits.h>
-#include <stdlib.h>
+
+enum { USUAL_REFERENCE_BYTES = 256 << 20 };
 
 judge *judge_create(arena *a, const judge_options *options) {
   judge *j = NEW(a, judge);
   j->options = *options;
   j->options.threads = (int)max64(options->threads, 1);
+  if (!options->reference_bytes)
+    j->options.reference_bytes = USUAL_REFERENCE_BYTES;
   j->runner = process_create(a, &options->helpers, RUNNER_NAME);
   return j;
 }
@@ -63,46 +67,46 @@ static void run_in_runner(arena *a, const reference *r, candidate *candidates, i
   }
 }
 
-/* A candidate counts as cancelled until it has been run. */
-static void admit(arena *a, const reference *r, candidate *c) {
-  const char *fault = "it has another number of parameters";
-  if (c->image->parameter_count == r->kernel.count) {
-    module_parts parts = reference_parts(a, r, c->image);
-    fault = parts_fault(a, &parts);
+static const char *image_fault(arena *a, const reference *r, const image *i) {
+  if (i->parameter_count != r->kernel.count)
+    return "it has another number of parameters";
+  module_parts parts = reference_parts(a, r, i);
+  return parts_fault(a, &parts);
+}
+
+/* A candidate counts as cancelled until it has been run. Gives false if none can be. */
+static bool admit_all(arena *a, reference *r, candidate *candidates, int count) {
+  bool ready = count && reference_restore(a, r);
+  for (candidate *c = candidates; c < candidates + count; c++) {
+    const char *fault = ready ? image_fault(a, r, c->image) : NULL;
+    c->measurement =
+        fault ? measurement_of(TS_REFUSED,
+                               arena_format(a, "the image is not of this kernel: %s", fault))
+              : measurement_of(TS_CANCELLED, NULL);
+    c->seconds = c->trial_seconds = 0;
   }
-  c->measurement =
-      fault ? measurement_of(TS_REFUSED,
-                             arena_format(a, "the image is not of this kernel: %s", fault))
-            : measurement_of(TS_CANCELLED, NULL);
-  c->seconds = c->trial_seconds = 0;
+  return ready;
 }
 
-static int compare_seconds(const void *x, const void *y) {
-  double left = *(const double *)x, right = *(const double *)y;
-  return (left > right) - (left < right);
-}
-
-static double median(arena *a, const ts_measurement *m) {
-  uint32_t count = m->sample_count;
-  double *sorted = COPY_ARRAY(a, double, m->samples, count);
-  qsort(sorted, count, sizeof *sorted, compare_seconds);
-  return count ? sorted[(count - 1) / 2] / 2 + sorted[count / 2] / 2 : 0;
+static double median_seconds(arena *a, const ts_measurement *m) {
+  int count = (int)m->sample_count;
+  return count ? median(COPY_ARRAY(a, double, m->samples, count), count) : 0;
 }
 
 void judge_measure(arena *a, reference *r, candidate *candidates, int count) {
-  for (int i = 0; i < count; i++)
-    admit(a, r, &candidates[i]);
+  if (!admit_all(a, r, candidates, count))
+    return;
   if (r->judge->options.measurer)
     measurer_run(a, r, candidates, count);
   else
     run_in_runner(a, r, candidates, count, true);
   for (int i = 0; i < count; i++)
-    candidates[i].seconds = median(a, &candidates[i].measurement);
+    candidates[i].seconds = median_seconds(a, &candidates[i].measurement);
 }
 
 void judge_check(arena *a, reference *r, candidate *candidates, int count) {
-  for (int i = 0; i < count; i++)
-    admit(a, r, &candidates[i]);
+  if (!admit_all(a, r, candidates, count))
+    return;
   if (judge_runs_here(r->judge))
     run_in_runner(a, r, candidates, count, false);
   else
@@ -150,5 +154,5 @@ void judge_compare(arena *a, reference *r, candidate *candidates, int count, int
     }
   }
   for (int i = 0; i < count; i++)
-    candidates[i].seconds = median(a, &candidates[i].measurement);
+    candidates[i].seconds = median_seconds(a, &candidates[i].measurement);
 }

@@ -15,6 +15,9 @@ typedef struct judge_options {
    * the caches. 0 leaves them warm. */
   int64_t cold_weight_bytes;
   uint64_t seed;
+  /* The most that the references may hold together, or 0 for 256 MiB. Those that do not fit are
+   * computed again when they are needed. */
+  int64_t reference_bytes;
 } judge_options;
 
 typedef struct judge judge;
@@ -29,9 +32,9 @@ ts_status judge_check_target(const judge *j, ts_error *error);
 /* One kernel's inputs, and the outputs that they should give. */
 typedef struct reference reference;
 
-/* Runs the unscheduled program once, which is slow. The constants must carry their data. The result
- * lives in `a`, which must be released before the judge's arena, or be that arena. Gives null if
- * cancelled, and fails with TS_ERROR_INTERNAL if the interpreter disagrees. */
+/* Runs the unscheduled program, which is slow. The constants must carry their data. The result
+ * points to `p` and lives in `a`, which must be released before the judge's arena, or be that
+ * arena. Gives null if cancelled, and fails with TS_ERROR_INTERNAL if the interpreter disagrees. */
 reference *reference_create(arena *a, judge *j, const program *p);
 
 typedef struct candidate {
@@ -45,7 +48,7 @@ typedef struct candidate {
 } candidate;
 
 /* The three calls below fill in each candidate, with memory from `a`. They fail only if the runner
- * cannot be started, or if the measurer fails. */
+ * cannot be started, if the measurer fails, or if the reference cannot be computed again. */
 
 /* Checks and times candidates, as many at once as the measurer takes. */
 void judge_measure(arena *a, reference *r, candidate *candidates, int count);

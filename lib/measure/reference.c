@@ -2,11 +2,11 @@
 #include "measure/reference.h"
 
 #include "base/clock.h"
+#include "base/integer.h"
+#include "base/pages.h"
 #include "measure/audit.h"
-#include "measure/inputs.h"
 #include "measure/plain_schedule.h"
 #include "measure/runner.h"
-#include "measure/tolerance.h"
 
 #include <math.h>
 
@@ -18,11 +18,8 @@
 
 typedef struct making {
   reference *reference;
-  const program *program;
   void **buffers;        /* for each tensor: those of inputs, and then of outputs too */
   expectation *expected; /* for each tensor */
-  tolerance tolerance;
-  image image;
   bool cancelled;
 } making;
 
@@ -30,7 +27,7 @@ static const value_kind kinds[] = {
     [ROLE_INPUT] = VALUE_INPUT, [ROLE_CONSTANT] = VALUE_CONSTANT, [ROLE_OUTPUT] = VALUE_OUTPUT};
 
 /* `buffers` has the inputs, at the numbers of their tensors. */
-static kernel_data describe(arena *a, judge *j, const program *p, void *const *buffers) {
+static kernel_data describe(arena *a, uint64_t id, const program *p, void *const *buffers) {
   module_value *values = NULL;
   int count = 0;
   for (int i = 0; i < p->tensor_count; i++) {
@@ -42,33 +39,36 @@ static kernel_data describe(arena *a, judge *j, const program *p, void *const *b
            (module_value){kinds[t->role], t->name, t->type, t->shape,
                           .data = t->role == ROLE_INPUT ? buffers[i] : t->data});
   }
-  return (kernel_data){.id = ++j->kernel_count, .values = values, .count = count};
+  return (kernel_data){.id = id, .values = values, .count = count};
 }
 
-static void compile_unscheduled(arena *a, making *m) {
-  const judge *j = m->reference->judge;
+/* Gives false if cancelled. */
+static bool compile_unscheduled(arena *a, reference *r) {
+  const judge *j = r->judge;
   target where = j->options.target;
   ts_error error = {0};
   if (!judge_runs_here(j) && target_find("host", &where, &error) != TS_OK)
     arena_raise(a, &error);
-  m->tolerance = tolerance_derive(a, m->program);
-  compilation job = {m->tolerance.program, plain_trace(a, m->tolerance.program), &where};
+  r->tolerance = tolerance_derive(a, r->program);
+  compilation job = {r->tolerance.program, plain_trace(a, r->tolerance.program), &where};
   compile_all(a, j->options.compilers, &job, 1);
   /* Lowering makes expressions larger, and may find those of the slack past its limits. */
-  if (job.outcome == TS_REFUSED && m->tolerance.tensors) {
-    m->tolerance = (tolerance){job.program = m->program};
-    job.trace = plain_trace(a, m->program);
+  if (job.outcome == TS_REFUSED && r->tolerance.tensors) {
+    r->tolerance = (tolerance){job.program = r->program};
+    job.trace = plain_trace(a, r->program);
     compile_all(a, j->options.compilers, &job, 1);
   }
   if (job.outcome == TS_REFUSED)
     arena_fail(a, TS_ERROR_HELPER, "cannot compile the unscheduled kernel: %s", job.message);
-  m->image = job.image;
-  m->cancelled = job.outcome == TS_CANCELLED;
+  r->unscheduled = job.image;
+  return job.outcome != TS_CANCELLED;
 }
+
+/* ---- Computing the buffers ---- */
 
 /* Makes m->buffers cover the tolerance's program, and gives those of its parameters. */
 static void **allocate_outputs(arena *a, making *m) {
-  const program *p = m->tolerance.program;
+  const program *p = m->reference->tolerance.program;
   void **buffers = NEW_ARRAY(a, void *, p->tensor_count), **parameters = NULL;
   int count = 0;
   for (int i = 0; i < p->tensor_count; i++) {
@@ -76,7 +76,7 @@ static void **allocate_outputs(arena *a, making *m) {
     if (t->role == ROLE_INPUT)
       buffers[i] = m->buffers[i];
     else if (t->role == ROLE_OUTPUT)
-      buffers[i] = arena_alloc(a, (size_t)tensor_bytes(t), 1);
+      buffers[i] = pages_alloc(a, (size_t)tensor_bytes(t));
     if (tensor_is_parameter(t))
       PUSH(a, parameters, count, buffers[i]);
   }
@@ -85,36 +85,40 @@ static void **allocate_outputs(arena *a, making *m) {
 }
 
 static void run_unscheduled(arena *a, making *m, void *const *parameters) {
-  judge *j = m->reference->judge;
-  const program *p = m->tolerance.program;
-  kernel_data k = describe(a, j, p, m->buffers);
-  run_request request = {.kernel = k.id, .image = m->image, .threads = j->options.threads};
+  reference *r = m->reference;
+  judge *j = r->judge;
+  const program *p = r->tolerance.program;
+  kernel_data k = describe(a, ++j->kernel_count, p, m->buffers);
+  run_request request = {.kernel = k.id, .image = r->unscheduled, .threads = j->options.threads};
   double timeout =
       20 * LEAST_TIMEOUT_SECONDS + SECONDS_PER_OPERATION * (double)program_operations(p);
   double start = clock_seconds();
   ts_measurement result = runner_run(a, j->runner, &k, &request, timeout, parameters);
-  m->reference->unscheduled_seconds = clock_seconds() - start;
   m->cancelled = result.outcome == TS_CANCELLED;
-  if (result.outcome != TS_MEASURED && !m->cancelled)
+  if (m->cancelled)
+    return;
+  if (result.outcome != TS_MEASURED)
     arena_fail(a, result.outcome == TS_OUT_OF_RESOURCES ? TS_ERROR_MEMORY : TS_ERROR_HELPER,
                "cannot run the unscheduled kernel: %s", result.message);
+  r->unscheduled_seconds = clock_seconds() - start;
 }
 
 /* Sets the inputs and the expectations, and gives the share of the output that is loose. */
 static double try_inputs(arena *a, making *m, input_range range, void *const *parameters) {
-  const program *p = m->program;
-  inputs_fill(a, p, range, m->reference->judge->options.seed, m->buffers);
+  const reference *r = m->reference;
+  const program *p = r->program;
+  inputs_fill(a, p, range, r->judge->options.seed, m->buffers);
   run_unscheduled(a, m, parameters);
   int64_t loose = 0, all = 0;
   for (int i = 0; i < p->output_count && !m->cancelled; i++) {
     int output = p->outputs[i];
-    loose += tolerance_apply(&m->tolerance, output, m->buffers, &m->expected[output]);
+    loose += tolerance_apply(&r->tolerance, output, m->buffers, &m->expected[output]);
     all += m->expected[output].count;
   }
   return loose ? (double)loose / (double)all : 0;
 }
 
-static void choose_inputs(arena *a, making *m) {
+static input_range choose_inputs(arena *a, making *m) {
   void *const *parameters = allocate_outputs(a, m);
   input_range best = RANGE_SIGNED, last = RANGE_SIGNED;
   double least = try_inputs(a, m, last, parameters);
@@ -127,47 +131,109 @@ static void choose_inputs(arena *a, making *m) {
   }
   if (best != last && !m->cancelled)
     try_inputs(a, m, best, parameters);
+  return best;
 }
 
-static void compute(arena *a, void *data) {
+static void compute_first(arena *a, void *data) {
   making *m = data;
-  compile_unscheduled(a, m);
+  reference *r = m->reference;
+  r->range = choose_inputs(a, m);
   if (!m->cancelled)
-    choose_inputs(a, m);
-  if (!m->cancelled)
-    audit_reference(a, m->program, m->buffers, m->expected, m->reference->judge->options.seed);
+    audit_reference(a, r->program, m->buffers, m->expected, r->judge->options.seed);
 }
 
-/* Allocates all that the reference keeps. */
-static making allocate(arena *a, judge *j, const program *p) {
-  making m = {.reference = NEW(a, reference), .program = p};
-  m.buffers = NEW_ARRAY(a, void *, p->tensor_count);
-  m.expected = NEW_ARRAY(a, expectation, p->tensor_count);
+static void compute_again(arena *a, void *data) {
+  making *m = data;
+  try_inputs(a, m, m->reference->range, allocate_outputs(a, m));
+}
+
+/* ---- Holding the buffers ---- */
+
+static int64_t buffer_bytes(const reference *r) {
+  /* An expectation has two arrays. */
+  static const int copies[] = {[ROLE_INPUT] = 1, [ROLE_CONSTANT] = 0, [ROLE_OUTPUT] = 2};
+  int64_t bytes = 0;
+  for (int i = 0; i < r->program->tensor_count; i++) {
+    const tensor *t = &r->program->tensors[i];
+    bytes += tensor_is_parameter(t) ? copies[t->role] * tensor_bytes(t) : 0;
+  }
+  return bytes;
+}
+
+static void drop_buffers(void *object) {
+  reference *r = object;
+  if (r->held_bytes) {
+    LIST_REMOVE(r, among_held);
+    r->judge->held_bytes -= r->held_bytes;
+  }
+  r->held_bytes = 0;
+  arena_release(&r->buffers);
+}
+
+/* The largest go first. Kernels take turns, so the one used longest ago is often the next. */
+static void make_room(judge *j, int64_t bytes) {
+  while (j->held_bytes && j->held_bytes + bytes > j->options.reference_bytes) {
+    reference *largest = LIST_FIRST(&j->held), *r;
+    LIST_FOREACH(r, &j->held, among_held)
+    largest = r->held_bytes > largest->held_bytes ? r : largest;
+    drop_buffers(largest);
+  }
+}
+
+static void allocate_buffers(arena *a, void *data) {
+  making *m = data;
+  reference *r = m->reference;
+  const program *p = r->program;
+  m->buffers = NEW_ARRAY(a, void *, p->tensor_count);
+  m->expected = NEW_ARRAY(a, expectation, p->tensor_count);
   expectation *of_parameters = NEW_ARRAY(a, expectation, p->tensor_count);
   for (int i = 0, count = 0; i < p->tensor_count; i++) {
     const tensor *t = &p->tensors[i];
     if (t->role == ROLE_INPUT)
-      m.buffers[i] = arena_alloc(a, (size_t)tensor_bytes(t), 1);
+      m->buffers[i] = pages_alloc(a, (size_t)tensor_bytes(t));
     else if (t->role == ROLE_OUTPUT)
-      m.expected[i] = expectation_create(a, t->type, shape_elements(&t->shape));
+      m->expected[i] = expectation_create(a, t->type, shape_elements(&t->shape));
     if (tensor_is_parameter(t))
-      of_parameters[count++] = m.expected[i];
+      of_parameters[count++] = m->expected[i];
   }
-  *m.reference = (reference){j, describe(a, j, p, m.buffers)};
-  m.reference->kernel.expected = of_parameters;
-  return m;
+  r->kernel = describe(a, r->kernel.id, p, m->buffers);
+  r->kernel.expected = of_parameters;
+}
+
+/* Gives false if cancelled. */
+static bool hold_buffers(arena *a, reference *r, void (*compute)(arena *a, void *data)) {
+  int64_t bytes = max64(buffer_bytes(r), 1);
+  make_room(r->judge, bytes);
+  making m = {r};
+  arena scratch = {0};
+  ts_error error = {0};
+  if (arena_try(&r->buffers, allocate_buffers, &m, &error) == TS_OK)
+    arena_try(&scratch, compute, &m, &error);
+  arena_release(&scratch);
+  if (error.status != TS_OK || m.cancelled)
+    drop_buffers(r);
+  if (error.status != TS_OK)
+    arena_raise(a, &error);
+  if (m.cancelled)
+    return false;
+  r->held_bytes = bytes;
+  r->judge->held_bytes += bytes;
+  LIST_INSERT_HEAD(&r->judge->held, r, among_held);
+  return true;
 }
 
 reference *reference_create(arena *a, judge *j, const program *p) {
-  making m = allocate(a, j, p);
-  arena scratch = {0};
-  ts_error error = {0};
-  ts_status status = arena_try(&scratch, compute, &m, &error);
-  arena_release(&scratch);
-  if (status != TS_OK)
-    arena_raise(a, &error);
-  return m.cancelled ? NULL : m.reference;
+  reference *r = NEW(a, reference);
+  *r = (reference){j, .kernel.id = ++j->kernel_count, .program = p};
+  arena_defer(a, drop_buffers, r);
+  return compile_unscheduled(a, r) && hold_buffers(a, r, compute_first) ? r : NULL;
 }
+
+bool reference_restore(arena *a, reference *r) {
+  return r->held_bytes || hold_buffers(a, r, compute_again);
+}
+
+/* ---- Candidates ---- */
 
 module_parts reference_parts(arena *a, const reference *r, const image *i) {
   module_value *values = COPY_ARRAY(a, module_value, r->kernel.values, r->kernel.count);

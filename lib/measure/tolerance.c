@@ -24,8 +24,8 @@ static range range_of(ts_type type, scalar low, scalar high) {
 /* Rounding either end to the nearest leaves out no value of the type that lay between them. */
 static range float_range(ts_type type, double low, double high) {
   /* Either zero will do for the other. */
-  return range_of(type, scalar_from_double(type, low == 0 ? -0.0 : low),
-                  scalar_from_double(type, high == 0 ? 0.0 : high));
+  return range_of(type, (scalar){.real = low == 0 ? -0.0 : low},
+                  (scalar){.real = high == 0 ? 0.0 : high});
 }
 
 static void expect_float(const expectation *e, int64_t index, double value, double width) {

@@ -185,6 +185,23 @@ ARENA_TEST(a_candidate_that_hangs_is_cancelled_with_those_behind_it) {
   assert_timed(measure(a, r, assemble(a, COPIES)));
 }
 
+ARENA_TEST(a_reference_that_made_room_for_another_is_computed_again) {
+  judge *j = make_judge(a, (judge_options){.reference_bytes = 1});
+  const program *whole = matmul_program(a, 40, 40);
+  reference *product = reference_create(a, j, whole);
+  reference *copy = reference_create(a, j, copy_program(a));
+  assert_int_equal(product->held_bytes, 0);
+  for (int turn = 0; turn < 2; turn++) {
+    /* A wrong candidate ends the runner, so the next one needs the buffers themselves. */
+    candidate wrong = measure(a, product, compile_plainly(a, matmul_program(a, 40, 39)));
+    assert_outcome(&wrong, TS_WRONG_RESULT, "are wrong");
+    assert_timed(measure(a, product, compile_plainly(a, whole)));
+    assert_int_equal(copy->held_bytes, 0);
+    assert_timed(measure(a, copy, assemble(a, COPIES)));
+    assert_int_equal(j->held_bytes, sizeof(float[3][COPY_ELEMENTS]));
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_fault_of_a_candidate_is_recorded_and_the_next_trial_works),
@@ -197,6 +214,7 @@ int main(void) {
       cmocka_unit_test(inputs_are_chosen_to_keep_logarithms_finite_and_indices_in_range),
       cmocka_unit_test(empty_tensors_are_judged_too),
       cmocka_unit_test(random_programs_get_references_that_accept_their_own_code),
+      cmocka_unit_test(a_reference_that_made_room_for_another_is_computed_again),
       cmocka_unit_test(a_cancelled_reference_is_null),
       cmocka_unit_test(a_candidate_that_hangs_is_cancelled_with_those_behind_it),
   };

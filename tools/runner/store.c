@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* The kernel in use is kept, whatever its size. */
-#define STORE_BYTES ((size_t)384 << 20)
+#define STORE_BYTES ((size_t)192 << 20)
 
 /* An output has the two arrays of its expectation beside it. */
 static const size_t copies[] = {
