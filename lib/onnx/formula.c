@@ -106,7 +106,7 @@ operand fill(node *n, ts_expr formula, const shape *s) {
   return compute(n, formula, &axes);
 }
 
-static ts_expr and_also(node *n, ts_expr condition, ts_op comparison, ts_expr axis, int64_t limit) {
+ts_expr and_also(node *n, ts_expr condition, ts_op comparison, ts_expr axis, int64_t limit) {
   ts_expr test = ts_binary(n->b, comparison, axis, ts_index(n->b, limit));
   return condition ? ts_binary(n->b, TS_AND, condition, test) : test;
 }

@@ -33,6 +33,8 @@ ts_expr literal(node *n, ts_type type, scalar x);
 ts_expr number(node *n, ts_type type, double x);
 /* index * scale + offset */
 ts_expr affine_index(node *n, ts_expr index, int64_t scale, int64_t offset);
+/* Joins the comparison of an index with a limit to a condition, or to none if that is 0. */
+ts_expr and_also(node *n, ts_expr condition, ts_op comparison, ts_expr axis, int64_t limit);
 
 indices new_axes(node *n, const shape *s);
 ts_expr element(node *n, const operand *x, const indices *at);

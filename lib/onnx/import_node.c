@@ -110,13 +110,20 @@ static void try_evaluate(importer *im, node n, value *result) {
   im->trial_program = NULL;
 }
 
+static void bind_output(importer *im, const char *name, ts_tensor id) {
+  value *v = values_find(&im->values, name);
+  v->tensor = id;
+  take_tensor(v, builder_tensor(im->b, id));
+}
+
 void import_node(importer *im, const wire_node *wire) {
   node n = prepare_node(im, wire);
   value *result = values_find(&im->values, wire->outputs[0]);
-  if (has_small_known_inputs(&n))
+  if (wire->n_outputs == 1 && has_small_known_inputs(&n))
     try_evaluate(im, n, result);
-  if (!result->data) {
-    result->tensor = build(&n);
-    take_tensor(result, builder_tensor(im->b, result->tensor));
-  }
+  if (!result->data)
+    bind_output(im, wire->outputs[0], build(&n));
+  for (size_t i = 1; i < wire->n_outputs && i <= MAX_FURTHER_OUTPUTS; i++)
+    if (n.further[i - 1] && *wire->outputs[i])
+      bind_output(im, wire->outputs[i], n.further[i - 1]);
 }

@@ -5,6 +5,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* More are joined in groups first, which keeps every formula within the limits. */
+enum { MAX_PARTS = 32 };
+
 typedef struct part {
   operand x;
   int64_t start; /* along the joined axis */
@@ -23,12 +26,29 @@ static ts_expr choose_part(node *n, const part *parts, int count, const indices 
   return ts_select(n->b, in_first, first, choose_part(n, parts + half, count - half, axes, axis));
 }
 
+/* Of one part or more. */
+static operand join(node *n, const operand *parts, int count, int axis) {
+  part pieces[MAX_PARTS];
+  shape joined = parts->shape;
+  joined.extents[axis] = 0;
+  int group = 1, piece_count = 0;
+  while (ceil_div(count, group) > MAX_PARTS)
+    group *= MAX_PARTS;
+  for (int i = 0; i < count; i += group) {
+    operand x = group == 1 ? parts[i] : join(n, parts + i, (int)min64(group, count - i), axis);
+    pieces[piece_count++] = (part){x, joined.extents[axis]};
+    joined.extents[axis] += x.shape.extents[axis];
+  }
+  indices axes = new_axes(n, &joined);
+  return compute(n, choose_part(n, pieces, piece_count, &axes, axis), &axes);
+}
+
 ts_tensor build_concat(node *n) {
   operand first = input_operand(n, 0);
   int axis = node_axis(n, node_required_integer(n, "axis"), first.shape.rank);
   shape joined = first.shape;
   joined.extents[axis] = 0;
-  part *parts = NULL;
+  operand *parts = NULL;
   int count = 0;
   for (int i = 0; i < n->input_count && joined.extents[axis] <= MAX_ELEMENTS; i++) {
     operand x = input_operand(n, i);
@@ -39,12 +59,10 @@ ts_tensor build_concat(node *n) {
       NODE_INVALID(n, "the shapes %s and %s cannot be joined along axis %d",
                    shape_text(n->arena, &first.shape), shape_text(n->arena, &x.shape), axis);
     if (shape_elements(&x.shape))
-      PUSH(n->arena, parts, count, (part){x, joined.extents[axis]});
+      PUSH(n->arena, parts, count, x);
     joined.extents[axis] += x.shape.extents[axis];
   }
-  indices axes = new_axes(n, &joined);
-  ts_expr chosen = count ? choose_part(n, parts, count, &axes, axis) : number(n, first.type, 0);
-  return compute(n, chosen, &axes).id;
+  return (count ? join(n, parts, count, axis) : fill(n, number(n, first.type, 0), &joined)).id;
 }
 
 static void check_positions(node *n, const value *positions, int64_t extent) {

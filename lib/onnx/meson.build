@@ -21,6 +21,7 @@ tuner_sources += files(
   'operators.c',
   'reductions.c',
   'reshapes.c',
+  'transposed.c',
   'values.c',
   'windows.c',
   'wire.c',

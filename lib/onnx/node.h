@@ -16,6 +16,8 @@ typedef struct operator_row {
   ts_op op; /* tells apart the operators that share a `build` */
 } operator_row;
 
+enum { MAX_FURTHER_OUTPUTS = 2 };
+
 struct node {
   arena *arena;
   ts_builder *b;
@@ -25,8 +27,9 @@ struct node {
   const char *model_path;
   value **inputs; /* null where an optional one is left out */
   int input_count;
-  bool *attributes_read; /* one that the operator never asks for is refused */
-  bool on_trial;         /* whether `b` is a builder for this node alone */
+  bool *attributes_read;                  /* one that the operator never asks for is refused */
+  bool on_trial;                          /* whether `b` is a builder for this node alone */
+  ts_tensor further[MAX_FURTHER_OUTPUTS]; /* those outputs after the first that `build` made */
 };
 
 /* The model is wrong; or it is right, but beyond us. The importer adds the file and the node. */

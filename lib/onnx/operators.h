@@ -39,6 +39,7 @@ ts_tensor build_matmul(node *n);
 /* reductions.c */
 ts_tensor build_global_average_pool(node *n);
 ts_tensor build_global_max_pool(node *n);
+ts_tensor build_layer_normalization(node *n);
 ts_tensor build_reduce(node *n);
 ts_tensor build_reduce_mean(node *n);
 ts_tensor build_softmax_of_rows(node *n);
@@ -50,6 +51,9 @@ ts_tensor build_reshape(node *n);
 ts_tensor build_squeeze(node *n);
 ts_tensor build_transpose(node *n);
 ts_tensor build_unsqueeze(node *n);
+
+/* transposed.c */
+ts_tensor build_conv_transpose(node *n);
 
 /* windows.c */
 ts_tensor build_average_pool(node *n);

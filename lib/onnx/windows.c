@@ -1,24 +1,17 @@
 /* Convolution and pooling: operators that slide a window over [N, C, spatial...]. */
+#include "onnx/windows.h"
+
 #include "base/integer.h"
 #include "onnx/operators.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { FIRST_SPATIAL = 2, MAX_SPATIAL = MAX_RANK - FIRST_SPATIAL };
 /* Of a size, stride, dilation or pad. It keeps their products far from overflow. */
 enum { MAX_SETTING = 1 << 30 };
 
-typedef struct window {
-  int rank; /* spatial */
-  int64_t sizes[MAX_SPATIAL], strides[MAX_SPATIAL], dilations[MAX_SPATIAL];
-  int64_t pads[2 * MAX_SPATIAL]; /* the start of each axis, then the end of each */
-  shape result;
-} window;
-
-/* The least value is also the default. */
-static void read_settings(node *n, const char *name, integer_list list, int count, int64_t least,
-                          int64_t *settings) {
+void read_settings(node *n, const char *name, integer_list list, int count, int64_t least,
+                   int64_t *settings) {
   if (list.given && list.count != (size_t)count)
     NODE_INVALID(n, "%s has %zu numbers, but the input's shape %s needs %d", name, list.count,
                  shape_text(n->arena, &n->inputs[0]->shape), count);
@@ -28,10 +21,6 @@ static void read_settings(node *n, const char *name, integer_list list, int coun
       NODE_INVALID(n, "%s is %s, but each must be from %" PRId64 " to %d", name,
                    list_text(n, list.items, list.count), least, MAX_SETTING);
   }
-}
-
-static int64_t window_span(const window *w, int d) {
-  return (w->sizes[d] - 1) * w->dilations[d] + 1;
 }
 
 /* The length of the padded input that the windows reach. */
@@ -55,19 +44,38 @@ static int64_t count_windows(const window *w, int d, int64_t extent, bool round_
   return last * w->strides[d] < w->pads[d] + extent ? last + 1 : last;
 }
 
+static padding read_padding(node *n, const window *w) {
+  static const char *const names[] = {[PADS_GIVEN] = "NOTSET",
+                                      [PADS_NONE] = "VALID",
+                                      [PADS_SAME_UPPER] = "SAME_UPPER",
+                                      [PADS_SAME_LOWER] = "SAME_LOWER"};
+  const char *name = node_text(n, "auto_pad", "");
+  padding mode = PADS_GIVEN;
+  while (*name && strcmp(name, names[mode]) != 0)
+    if (++mode == COUNT_OF(names))
+      NODE_INVALID(n, "auto_pad has the unknown value " QUOTED, name);
+  for (int i = 0; mode != PADS_GIVEN && i < 2 * w->rank; i++)
+    if (w->pads[i])
+      NODE_INVALID(n, "it has both pads and auto_pad");
+  return mode;
+}
+
+window read_window_settings(node *n, const operand *x, integer_list sizes) {
+  require_rank(n, x, FIRST_SPATIAL + 1);
+  window w = {x->shape.rank - FIRST_SPATIAL, .result = x->shape};
+  read_settings(n, "kernel_shape", sizes, w.rank, 1, w.sizes);
+  read_settings(n, "strides", node_integers(n, "strides"), w.rank, 1, w.strides);
+  read_settings(n, "dilations", node_integers(n, "dilations"), w.rank, 1, w.dilations);
+  read_settings(n, "pads", node_integers(n, "pads"), 2 * w.rank, 0, w.pads);
+  w.padding = read_padding(n, &w);
+  return w;
+}
+
 static void place_windows(node *n, window *w, const shape *input, bool round_upwards) {
-  const char *mode = node_text(n, "auto_pad", "NOTSET");
-  bool lower = !strcmp(mode, "SAME_LOWER"), same = lower || !strcmp(mode, "SAME_UPPER");
-  bool automatic = same || !strcmp(mode, "VALID");
-  if (!automatic && *mode && strcmp(mode, "NOTSET") != 0)
-    NODE_INVALID(n, "auto_pad has the unknown value " QUOTED, mode);
-  w->result = *input;
   for (int d = 0; d < w->rank; d++) {
     int64_t extent = input->extents[FIRST_SPATIAL + d];
-    if (automatic && (w->pads[d] || w->pads[w->rank + d]))
-      NODE_INVALID(n, "it has both pads and auto_pad");
-    if (same)
-      pad_to_same(w, d, extent, lower);
+    if (window_keeps_size(w))
+      pad_to_same(w, d, extent, w->padding == PADS_SAME_LOWER);
     else
       w->result.extents[FIRST_SPATIAL + d] = count_windows(w, d, extent, round_upwards);
     if (w->result.extents[FIRST_SPATIAL + d] < 1)
@@ -78,19 +86,14 @@ static void place_windows(node *n, window *w, const shape *input, bool round_upw
 }
 
 static window read_window(node *n, const operand *x, integer_list sizes, bool round_upwards) {
-  require_rank(n, x, FIRST_SPATIAL + 1);
-  window w = {x->shape.rank - FIRST_SPATIAL};
-  read_settings(n, "kernel_shape", sizes, w.rank, 1, w.sizes);
-  read_settings(n, "strides", node_integers(n, "strides"), w.rank, 1, w.strides);
-  read_settings(n, "dilations", node_integers(n, "dilations"), w.rank, 1, w.dilations);
-  read_settings(n, "pads", node_integers(n, "pads"), 2 * w.rank, 0, w.pads);
+  window w = read_window_settings(n, x, sizes);
   place_windows(n, &w, &x->shape, round_upwards);
   return w;
 }
 
 /* ---- Convolution ---- */
 
-static integer_list filter_sizes(node *n, const operand *x, const operand *weights) {
+integer_list filter_sizes(node *n, const operand *x, const operand *weights) {
   require_rank(n, x, FIRST_SPATIAL + 1);
   if (weights->shape.rank != x->shape.rank)
     NODE_INVALID(n, "the weights %s and the input %s differ in their number of dimensions",
@@ -105,7 +108,9 @@ static integer_list filter_sizes(node *n, const operand *x, const operand *weigh
   return sizes;
 }
 
-static operand add_bias(node *n, const operand *sums) {
+operand add_bias(node *n, const operand *sums) {
+  if (!node_has_input(n, 2))
+    return *sums;
   operand bias = input_operand(n, 2);
   require_same_type(n, sums, &bias);
   if (!shape_equal(&bias.shape, &(shape){1, {sums->shape.extents[1]}}))
@@ -116,18 +121,22 @@ static operand add_bias(node *n, const operand *sums) {
   return compute(n, ts_add(n->b, sum, TS_AT(n->b, bias.id, axes.at[1])), &axes);
 }
 
+int64_t read_groups(node *n) {
+  int64_t groups = node_integer(n, "group", 1);
+  if (groups < 1 || groups > MAX_SETTING)
+    NODE_INVALID(n, "group is %" PRId64 ", but must be from 1 to %d", groups, MAX_SETTING);
+  return groups;
+}
+
 ts_tensor build_conv(node *n) {
   operand x = input_operand(n, 0), weights = input_operand(n, 1);
   require_same_type(n, &x, &weights);
   window w = read_window(n, &x, filter_sizes(n, &x, &weights), false);
-  int64_t groups = node_integer(n, "group", 1);
-  if (groups < 1 || groups > MAX_SETTING)
-    NODE_INVALID(n, "group is %" PRId64 ", but must be from 1 to %d", groups, MAX_SETTING);
-  ts_conv_options options = {TS_CONV_OPTIONS_SIZE, (uint32_t)groups, w.strides, w.dilations,
+  ts_conv_options options = {TS_CONV_OPTIONS_SIZE, (uint32_t)read_groups(n), w.strides, w.dilations,
                              w.pads};
   operand sums = operand_of(n, ts_conv(n->b, x.id, weights.id, &options));
   builder_name(n->b, sums.id, n->wire->outputs[0]);
-  return node_has_input(n, 2) ? add_bias(n, &sums).id : sums.id;
+  return add_bias(n, &sums).id;
 }
 
 /* ---- Pooling ---- */

@@ -1,13 +1,11 @@
 """The fixture with which the importer's tests try a model."""
 
-from pathlib import Path
-
 import pytest
 
-from test.conftest import Command
 from test.onnx.support import Trial
+from test.tools.support import Shell
 
 
 @pytest.fixture
-def trial(tensorsched: Command, tmp_path: Path) -> Trial:
-    return Trial(tensorsched, tmp_path)
+def trial(command: Shell) -> Trial:
+    return Trial(command)

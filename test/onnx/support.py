@@ -9,12 +9,10 @@ from typing import Any
 import numpy as np
 import onnx
 import onnxruntime
-from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from test.conftest import Command
+from test.tools.support import Array, Shell
 
-Array = NDArray[Any]
 Arrays = Mapping[str, Array]
 
 
@@ -66,43 +64,37 @@ def assert_close(actual: Sequence[Array], expected: Sequence[Array]) -> None:
 class Trial:
     """Tries one model, in a folder of its own."""
 
-    command: Command
-    folder: Path
+    command: Shell
+
+    @property
+    def folder(self) -> Path:
+        return self.command.directory
 
     @property
     def path(self) -> Path:
-        return self.folder / "model.onnx"
-
-    @property
-    def module(self) -> Path:
-        return self.folder / "model.tsm"
+        return self.folder / "m.onnx"
 
     def save(self, model: onnx.ModelProto) -> None:
         self.path.write_bytes(model.SerializeToString())
 
-    def tune_arguments(self, *options: str) -> list[str | Path]:
-        return ["tune", self.path, "-o", self.module, "--trials", "0", "--json", *options]
+    def tune_arguments(self, *options: str) -> list[str]:
+        return ["tune", str(self.path), "-o", "m.tsm", "--trials=0", "--json", *options]
 
     def tune(self, *options: str) -> int:
-        """Gives the number of kernels."""
-        return len(json.loads(self.command.succeed(*self.tune_arguments(*options)))["kernels"])
+        """Gives the number of kernels, none of which may have lost its analytic start."""
+        result = self.command(*self.tune_arguments(*options))
+        assert "warning" not in result.stderr
+        return len(json.loads(result.stdout)["kernels"])
 
     def refusal(self, *options: str) -> str:
         """The message, which must name the file."""
-        message = self.command.fail(*self.tune_arguments(*options))
+        message = self.command.failure(*self.tune_arguments(*options))
         assert f"{self.path}: " in message
-        assert not self.module.exists()
+        assert not (self.folder / "m.tsm").exists()
         return message
 
     def run(self, inputs: Arrays) -> list[Array]:
-        arguments = []
-        for i, (name, x) in enumerate(inputs.items()):
-            np.save(self.folder / f"input{i}.npy", x)
-            arguments += ["--input", f"{name}={self.folder}/input{i}.npy"]
-        results = self.folder / "results"
-        results.mkdir(exist_ok=True)
-        self.command.succeed("run", self.module, "--output-dir", results, *arguments)
-        return [np.load(results / f"{i}.npy") for i in range(len(list(results.iterdir())))]
+        return self.command.run(inputs)
 
     def compare(self, model: onnx.ModelProto, inputs: Arrays, *options: str) -> int:
         """Checks the outputs against ONNX Runtime's, and gives the number of kernels."""

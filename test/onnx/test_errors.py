@@ -9,6 +9,7 @@ from test.onnx.support import Trial, floats, integers, make_model, node
 INPUTS = {"x": floats(1, 2, 4, 4), "open": integers(2, 16)}
 CONSTANTS = {
     "w": floats(3, 2, 3, 3),
+    "turned": floats(2, 1, 3, 3),
     "five": floats(5),
     "odd": integers(5, -1),
     "huge": integers(2**40, 2**40),
@@ -44,6 +45,9 @@ def model_of(*nodes: onnx.NodeProto, opset: int = 19) -> onnx.ModelProto:
         (node("Conv", "x,w", pads=[1, 1]), "pads has 2 numbers"),
         (node("Conv", "x,w", kernel_shape=[2, 2]), "kernel_shape is [2, 2]"),
         (node("Conv", "x,w", dilations=[2, 1]), "spans 5 elements of axis 2"),
+        (node("ConvTranspose", "x,w"), "weights [C, M / groups, ...]"),
+        (node("ConvTranspose", "x,turned", pads=[3] * 4), "leave nothing of axis 2"),
+        (node("LayerNormalization", "x,five"), "do not broadcast"),
         (node("MaxPool", "x"), '"kernel_shape" is missing'),
         (node("BatchNormalization", "x,five,five,five,five"), "the channels need [2]"),
         (node("Reshape", "x,odd"), "[1, 2, 4, 4] cannot be reshaped to [5, -1]"),

@@ -5,8 +5,8 @@ from pathlib import Path
 import onnx
 import pytest
 
-from test.conftest import Command
 from test.onnx.support import Trial, assert_close, floats, make_model, node
+from test.tools.support import Shell
 
 X, WEIGHTS = floats(4), floats(4, seed=1)
 
@@ -22,12 +22,12 @@ def model_with_data(**entries: str) -> onnx.ModelProto:
 
 
 @pytest.fixture
-def inner(tensorsched: Command, tmp_path: Path) -> Trial:
+def inner(command: Shell, tmp_path: Path) -> Trial:
     """A trial in the folder `model`, beside `model-other`, which holds the file `data`."""
     (tmp_path / "model").mkdir()
     (tmp_path / "model-other").mkdir()
     (tmp_path / "model-other/data").write_bytes(WEIGHTS.tobytes())
-    return Trial(tensorsched, tmp_path / "model")
+    return Trial(Shell(command.program, tmp_path / "model"))
 
 
 def test_data_is_read_from_its_offset_in_a_subfolder(trial: Trial) -> None:

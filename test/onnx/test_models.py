@@ -7,7 +7,8 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from test.onnx.support import Array, Trial, assert_close, floats, integers, make_model, node
+from test.onnx.support import Trial, assert_close, floats, integers, make_model, node
+from test.tools.support import Array
 
 
 class Network:
@@ -85,6 +86,31 @@ def test_a_mobile_block_with_channel_last_inputs_and_a_shuffle(trial: Trial) -> 
     y = net.add("MatMul", net.add("Flatten", joined), net.random(24 * 36, 5))
     inputs = {"x": floats(1, 6, 6, 3)}
     trial.compare(make_model(net.nodes, inputs, net.constants, [y, joined]), inputs)
+
+
+@pytest.mark.parametrize(
+    ("target", "element", "batch"),
+    [("host", "f4", 3), ("x86-64-v3", "f2", 2), ("x86-64", "f4", 2)],
+)
+def test_groups_and_a_gate_on_odd_sizes(
+    trial: Trial, target: str, element: str, batch: int
+) -> None:
+    net = Network()
+    x = net.add("Relu", net.add("Conv", "x", net.random(20, 3, 5, 5), strides=[2, 2]))
+    y = net.add("Conv", x, net.random(20, 4, 3, 3), net.random(20), group=5, pads=[1] * 4)
+    gate = net.add("Conv", net.add("GlobalAveragePool", y), net.random(20, 20, 1, 1))
+    z = net.add("Add", net.add("Mul", y, net.add("Sigmoid", gate)), x)
+    inputs = {"x": floats(batch, 3, 17, 23).astype(element), "unused": floats(2)}
+    constants = {name: weights.astype(element) for name, weights in net.constants.items()}
+    trial.compare(make_model(net.nodes, inputs, constants, [z, y]), inputs, f"--target={target}")
+
+
+def test_a_long_elementwise_chain_keeps_its_schedules(trial: Trial) -> None:
+    net, x = Network(), "x"
+    for _ in range(500):
+        x = net.add("LeakyRelu", net.add("Max", x, x), alpha=0.999)
+    inputs = {"x": floats(9, 50)}
+    assert trial.compare(make_model(net.nodes, inputs, outputs=[x]), inputs) < 50
 
 
 def test_the_old_zoos_resnet_has_a_kernel_a_layer(trial: Trial) -> None:

@@ -85,7 +85,8 @@ def test_slices_clamp_their_bounds(trial: Trial, start: int, end: int, step: int
 
 
 @pytest.mark.parametrize(
-    ("x", "w"), [((16, 0), (0, 16)), ((1, 0, 30), (30, 8)), ((2, 1, 3, 4), (5, 4, 6)), ((4,), (4,))]
+    ("x", "w"),
+    [((16, 0), (0, 16)), ((1, 0, 1030), (1030, 768)), ((2, 1, 3, 4), (5, 4, 6)), ((4,), (4,))],
 )
 def test_matmul_follows_numpy(trial: Trial, x: Shape, w: Shape) -> None:
     inputs, weights = {"x": floats(*x)}, floats(*w, seed=1)
@@ -125,6 +126,71 @@ def test_a_mean_of_halves_does_not_overflow_on_the_way(trial: Trial) -> None:
 def test_many_parts_join_in_order_past_empty_ones(trial: Trial) -> None:
     inputs = {f"x{i}": floats(2, i % 4, 3, seed=i) for i in range(11)}
     trial.compare(make_model([node("Concat", ",".join(inputs), axis=-2)], inputs), inputs)
+
+
+def test_over_a_thousand_parts_are_joined(trial: Trial) -> None:
+    inputs = {f"x{i}": floats(2, 1 + i % 3, seed=i) for i in range(7)}
+    names = ",".join(f"x{i * i % 13 % 7}" for i in range(1100))
+    trial.compare(make_model([node("Concat", names, axis=1)], inputs), inputs)
+
+
+@pytest.mark.parametrize(
+    ("x", "w", "attributes"),
+    [
+        ((2, 3, 5, 4), (3, 19, 4, 4), {"strides": [2, 2], "pads": [1] * 4}),
+        ((1, 6, 5, 4), (6, 2, 3, 2), {"strides": [2, 3], "group": 3, "output_padding": [1, 2]}),
+        (
+            (1, 2, 7, 6),
+            (2, 3, 3, 3),
+            {"strides": [2, 3], "dilations": [4, 2], "pads": [5, 0, 1, 7]},
+        ),
+        ((1, 2, 6, 5), (2, 3, 3, 2), {"dilations": [2, 3], "pads": [1, 4, 0, 0]}),
+        ((2, 2, 9), (2, 3, 5), {"strides": [2], "auto_pad": "SAME_LOWER"}),
+        ((1, 2, 3, 4, 2), (2, 1, 3, 3, 3), {"strides": [2, 1, 2], "output_shape": [6, 5, 5]}),
+    ],
+)
+def test_transposed_convolutions_of_every_form(
+    trial: Trial, x: Shape, w: Shape, attributes: Any
+) -> None:
+    inputs = {"x": floats(*x)}
+    constants = {"w": floats(*w), "b": floats(w[1] * attributes.get("group", 1))}
+    trial.compare(
+        make_model([node("ConvTranspose", "x,w,b", **attributes)], inputs, constants), inputs
+    )
+
+
+def test_a_transposed_convolution_spreads_a_nan_over_its_window_alone(trial: Trial) -> None:
+    x, w = np.array([[[1, np.nan, 2]]], np.float32), np.ones((1, 1, 3), np.float32)
+    trial.save(make_model([node("ConvTranspose", "x,w", strides=[2])], {"x": x}, {"w": w}))
+    trial.tune()
+    assert_close(trial.run({"x": x}), [np.array([[[1, 1, *[np.nan] * 3, 2, 2]]], np.float32)])
+
+
+def test_layer_normalization_of_halves_far_from_zero(trial: Trial) -> None:
+    x, scale = (floats(3, 37) * 4 + 1000).astype(np.float16), floats(37).astype(np.float16)
+    nodes = [node("LayerNormalization", "x,scale", "y,,inverse")]
+    trial.save(make_model(nodes, {"x": x}, {"scale": scale}, ["y", "inverse"]))
+    trial.tune()
+    exact = x.astype(np.float64)
+    inverse = (exact.var(1, keepdims=True) + 1e-5) ** -0.5
+    y = (exact - exact.mean(1, keepdims=True)) * inverse * scale
+    assert_close(trial.run({"x": x}), [y.astype(np.float16), inverse.astype(np.float32)])
+
+
+def test_integer_division_has_a_value_for_every_divisor(trial: Trial) -> None:
+    pairs = [(7, 0), (-(2**31), -1), (-7, 2), (0, 0)] * 9
+    x, y = np.array(pairs, np.int32).T.copy()
+    trial.save(make_model([node("Div", "a,b")], {"a": x, "b": y}))
+    trial.tune()
+    assert_close(trial.run({"a": x, "b": y}), [np.array([0, -(2**31), -3, 0] * 9, np.int32)])
+
+
+def test_products_of_bytes_are_summed_without_saturating(trial: Trial) -> None:
+    x, w = np.full((5, 64), 255, np.uint8), np.full((64, 19), 127, np.int8)
+    nodes = [node("Cast", name, f"wide_{name}", to=TensorProto.INT32) for name in "xw"]
+    trial.save(make_model([*nodes, node("MatMul", "wide_x,wide_w")], {"x": x}, {"w": w}))
+    trial.tune()
+    assert_close(trial.run({"x": x}), [np.full((5, 19), 2072640, np.int32)])
 
 
 def test_casts_between_kinds_of_number(trial: Trial) -> None:
