@@ -13,3 +13,7 @@ const loop_kernel *lower_outline(arena *a, const program *p, const char *trace, 
  * after every pass. */
 const loop_kernel *lower(arena *a, const program *p, const char *trace, const target *t,
                          writer *dump);
+
+/* The lanes of a vector loop: as many as fit a register, of the widest data in its body. Indices do
+ * not count. */
+int vector_lanes(const statement *body, const target *t);

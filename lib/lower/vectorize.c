@@ -1,6 +1,7 @@
 /* Cuts each vector loop into the target's vectors, with a masked or narrower one at the end. */
 #include "base/integer.h"
 #include "ir/facts.h"
+#include "lower/lower.h"
 #include "lower/widen.h"
 
 /* A loop of up to this many vectors is written out, so that each can have its own register. */
@@ -18,8 +19,7 @@ static void note_written_width(const statement *s, void *widest) {
     *(int64_t *)widest = max64(*(int64_t *)widest, (int64_t)ts_type_size(s->value->type));
 }
 
-/* As many as fit a register, of the widest data in the body. Indices do not count. */
-static int lanes_for(const statement *body, const target *t) {
+int vector_lanes(const statement *body, const target *t) {
   int64_t widest = 1;
   statement_visit_exprs(body, note_width, &widest);
   statement_visit(body, note_written_width, &widest);
@@ -75,7 +75,7 @@ static const statement *strip_mined(arena *a, const statement *loop, const scope
 static const statement *vectorize(arena *a, const statement *s, const scope *at) {
   if (s->kind != STATEMENT_LOOP || s->loop != LOOP_VECTOR)
     return map_in_scope(a, s, at, vectorize);
-  int lanes = lanes_for(s->children[0], at->target);
+  int lanes = vector_lanes(s->children[0], at->target);
   int64_t vectors = ceil_div(index_bounds(a, at->known, s->value).high, lanes);
   return vectors <= MAX_WRITTEN_VECTORS ? written_out(a, s, at, lanes, (int)vectors)
                                         : strip_mined(a, s, at, lanes);

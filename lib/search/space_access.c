@@ -37,3 +37,22 @@ uint32_t ts_space_neighbours(const ts_space *space, const uint32_t *point, uint3
     }
   return count;
 }
+
+uint32_t ts_space_decision_stage(const ts_space *space, uint32_t decision) {
+  return decision < ts_space_decision_count(space) ? (uint32_t)space->decisions[decision].stage : 0;
+}
+
+ts_status ts_space_predict(const ts_space *space, const uint32_t *points, uint32_t count,
+                           double *seconds, ts_error *error) {
+  if (space->guidance.predict)
+    return space->guidance.predict(space->guidance.data, points, count, seconds, error);
+  for (uint32_t i = 0; i < count; i++)
+    seconds[i] = 1;
+  return TS_OK;
+}
+
+const uint32_t *ts_space_hint(const ts_space *space, uint32_t index) {
+  return index < (uint32_t)space->guidance.hint_count ? space->guidance.hints[index] : NULL;
+}
+
+uint64_t ts_space_exploration(const ts_space *space) { return space->guidance.exploration; }
