@@ -38,7 +38,8 @@ TS_API void ts_schedule_destroy(ts_schedule *s);
 /* Reports the first error, or else gives the trace so far, unless `trace` is null. */
 TS_API ts_status ts_schedule_trace(ts_schedule *s, const char **trace, ts_error *error);
 
-/* Makes an inner loop of `factor` iterations, which need not divide the extent, and an outer. */
+/* Makes an inner loop of `factor` iterations, which need not divide the extent, and an outer.
+ * Either place for a number may be null. */
 TS_API void ts_schedule_split(ts_schedule *s, int32_t stage, int32_t loop, int64_t factor,
                               int32_t *outer, int32_t *inner);
 /* Returns the one loop that it makes of two adjacent ones. */
@@ -81,7 +82,7 @@ TS_API void ts_schedule_prefetch(ts_schedule *s, int32_t stage, int32_t tensor, 
 typedef int32_t ts_role;
 enum { TS_INPUT = 1, TS_CONSTANT = 2, TS_TEMPORARY = 3, TS_OUTPUT = 4 };
 
-/* The number of the first tensor with this name. It is an error if there is none. */
+/* The number of the first tensor with this name, as ts_program_print shows it, or an error. */
 TS_API int32_t ts_schedule_find(ts_schedule *s, const char *name);
 /* Tensors are numbered from 0 without gaps. Any other number gives null or 0, and is no error. */
 TS_API const ts_tensor_info *ts_schedule_tensor(ts_schedule *s, int32_t tensor);
@@ -107,7 +108,10 @@ typedef struct ts_stage_info {
   int32_t stage;
   ts_op fold;    /* 0 if it does not reduce, or TS_TUPLE_FOLD if by no single operation */
   uint32_t rank; /* its first axes run over its results, and the rest are folded */
-  uint32_t axis_count, loop_count, load_count, reader_count;
+  uint32_t axis_count;
+  uint32_t loop_count;
+  uint32_t load_count;
+  uint32_t reader_count;
   const int64_t *axis_extents;
   const int32_t *loops;             /* those that it has now, outermost first */
   const int64_t *loop_extents;      /* of each of those, at most */
@@ -123,7 +127,8 @@ TS_API const ts_stage_info *ts_schedule_stage(ts_schedule *s, int32_t stage);
 typedef struct ts_target_info {
   uint32_t struct_size;
   uint32_t threads;
-  uint32_t vector_bytes, vector_registers;
+  uint32_t vector_bytes;
+  uint32_t vector_registers;
   const char *name;
   int64_t cache_bytes[3]; /* the first two levels belong to a core, and the third is shared */
 } ts_target_info;
@@ -137,7 +142,7 @@ TS_API const ts_target_info *ts_schedule_target(ts_schedule *s);
 /* Neither call searches or times. Each checks the code against the reference, if this machine can
  * run the target, and a trace that is refused or gives wrong results is an error. The options may
  * be null. Only their target, threads, seed, helper_directory and extensions count, and no
- * `destroy` is run. */
+ * `destroy` is run. An empty trace leaves a kernel unscheduled. */
 
 /* Compiles the program as it stands, as one kernel, under a trace such as ts_schedule_trace's. */
 TS_API ts_status ts_compile(const ts_program *program, const char *trace,
@@ -203,9 +208,9 @@ TS_API int64_t ts_sample_choice(ts_schedule *s, const char *name, uint32_t count
  * explored from the point at which it was found, and its decisions join the space. Whatever else
  * is not drawn at the start stays at its own. */
 TS_API uint32_t ts_sample_branch(ts_schedule *s, const char *name, uint32_t count, uint32_t start);
-/* Replaces 1 to 8 starts in `factors` with factors to split the loop by, innermost first. Each is a
- * divisor of the extent, a power of two or its start, and is at most what the earlier ones leave.
- */
+/* Replaces 1 to 8 starts in `factors` with factors to split the loop by, innermost first. Each is
+ * its start, or else a divisor of the extent or a power of two up to 4096, and is then cut down to
+ * the iterations that the earlier ones leave. */
 TS_API void ts_sample_tiles(ts_schedule *s, const char *name, int32_t stage, int32_t loop,
                             uint32_t count, int64_t *factors);
 /* A loop of the host at which another stage may be computed, or -1 for none, as `start` is too. */

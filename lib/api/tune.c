@@ -1,9 +1,8 @@
 /* ts_tune: checks the options, then plans, tunes and assembles. */
+#include "api/request.h"
 #include "base/clock.h"
 #include "base/sized.h"
-#include "graph/assemble.h"
 #include "ir/builder.h"
-#include "search/extensions.h"
 #include "search/strategies.h"
 
 #include <inttypes.h>
@@ -19,20 +18,6 @@ typedef struct tune_call {
   tuning_request request;
 } tune_call;
 
-static void read_struct(arena *a, void *to, uint32_t size, const void *from, const char *name) {
-  ts_error error = {0};
-  if (sized_read(to, size, from, name, &error) != TS_OK)
-    arena_raise(a, &error);
-}
-
-static target find_target(arena *a, const char *name) {
-  target found;
-  ts_error error = {0};
-  if (target_find(name, &found, &error) != TS_OK)
-    arena_raise(a, &error);
-  return found;
-}
-
 static void check_limits(arena *a, const ts_tune_options *options) {
   if (!isfinite(options->seconds) || options->seconds < 0)
     arena_fail(a, TS_ERROR_INVALID,
@@ -42,9 +27,6 @@ static void check_limits(arena *a, const ts_tune_options *options) {
                "the option \"trials\" is %" PRId64
                "; give a count, 0 for no limit of its own, or TS_NO_TRIALS",
                options->trials);
-  if (options->threads > MAX_THREADS)
-    arena_fail(a, TS_ERROR_LIMIT, "the option \"threads\" is %u; give at most %d", options->threads,
-               MAX_THREADS);
 }
 
 static void read_callbacks(arena *a, tune_call *call, const ts_tune_options *options) {
@@ -66,28 +48,18 @@ static void read_callbacks(arena *a, tune_call *call, const ts_tune_options *opt
 static tuning_request read_options(arena *a, tune_call *call) {
   double began = clock_seconds();
   ts_tune_options options;
-  read_struct(a, &options, TS_TUNE_OPTIONS_SIZE, call->given, "ts_tune_options");
+  tuning_request request = read_request(a, call->given, &options);
   check_limits(a, &options);
   read_callbacks(a, call, &options);
-  target host = find_target(a, "host");
-  target wanted = options.target ? find_target(a, options.target) : host;
-  wanted.intrinsics = options.extensions ? options.extensions->intrinsics : NULL;
-  return (tuning_request){
-      .target = wanted,
-      .threads = options.threads ? (int)options.threads : host.cores,
-      .compilers = host.cores,
-      .helper_directory = options.helper_directory,
-      .began = began,
-      .seconds = options.seconds,
-      .trials = options.trials,
-      .exploration = options.exploration,
-      .seed = options.seed,
-      .database = options.database,
-      .extensions = options.extensions,
-      .strategy = &call->strategy,
-      .measurer = options.measurer ? &call->measurer : NULL,
-      .monitor = options.monitor ? &call->monitor : NULL,
-  };
+  request.began = began;
+  request.seconds = options.seconds;
+  request.trials = options.trials;
+  request.exploration = options.exploration;
+  request.database = options.database;
+  request.strategy = &call->strategy;
+  request.measurer = options.measurer ? &call->measurer : NULL;
+  request.monitor = options.monitor ? &call->monitor : NULL;
+  return request;
 }
 
 static void tune(arena *a, void *data) {
@@ -101,27 +73,8 @@ static void tune(arena *a, void *data) {
   kernel_set set = distinct_kernels(a, p);
   request->kernels = set.kernels;
   request->kernel_count = set.count;
-  uint64_t trials = tune_kernels(a, request);
-
-  module_parts parts = assemble_parts(a, p, &set);
-  parts.target = request->target;
-  parts.target.intrinsics = NULL; /* the module may outlive the extensions */
-  parts.threads = request->threads;
-  parts.trials = trials;
-  ts_error error = {0};
-  if (module_make(&parts, call->module, &error) != TS_OK)
-    arena_raise(a, &error);
+  deliver_module(a, p, &set, request, tune_kernels(a, request), call->module);
 }
-
-typedef struct destructor {
-  void (*destroy)(void *user);
-  void *user;
-} destructor;
-
-/* A struct that is refused for any other reason than being too short still has its destructor. */
-#define DESTRUCTOR_OF(object, size)                                                                \
-  ((object) && (object)->struct_size >= (size) ? (destructor){(object)->destroy, (object)->user}   \
-                                               : (destructor){0})
 
 ts_status ts_tune(const ts_program *program, const ts_tune_options *options, ts_module **module,
                   ts_error *error) {

@@ -12,6 +12,12 @@ struct ts_program {
   uint32_t input_count, output_count;
 };
 
+/* It points into the tensor. */
+ts_tensor_info tensor_info_of(const tensor *t);
+
+/* OP_COUNT for what is no operation. TS_GT and TS_GE give OP_LT and OP_LE. */
+opcode opcode_of(ts_op op);
+
 /* Hands out the valid program that `make` returns, which must live in the arena that it is given.
  */
 ts_status program_publish(const program *(*make)(arena *a, void *data), void *data,

@@ -42,6 +42,3 @@ int builder_add_tensor(ts_builder *b, tensor t);
 const expr *builder_add_variable(ts_builder *b, ts_type type, int64_t extent);
 /* Gives the stage a temporary for each value, and returns the place of the first. */
 int builder_add_stage(ts_builder *b, stage s);
-
-/* OP_COUNT for what is no operation. TS_GT and TS_GE give OP_LT and OP_LE. */
-opcode opcode_of(ts_op op);

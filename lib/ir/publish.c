@@ -7,7 +7,7 @@ typedef struct publication {
   ts_program **result;
 } publication;
 
-static ts_tensor_info describe(const tensor *t) {
+ts_tensor_info tensor_info_of(const tensor *t) {
   return (ts_tensor_info){.struct_size = TS_TENSOR_INFO_SIZE,
                           .type = t->type,
                           .name = t->name,
@@ -25,9 +25,9 @@ static void publish(arena *a, void *data) {
   handle->program = p;
   for (int i = 0; i < p->tensor_count; i++)
     if (p->tensors[i].role == ROLE_INPUT)
-      PUSH(a, handle->inputs, handle->input_count, describe(&p->tensors[i]));
+      PUSH(a, handle->inputs, handle->input_count, tensor_info_of(&p->tensors[i]));
   for (int i = 0; i < p->output_count; i++)
-    PUSH(a, handle->outputs, handle->output_count, describe(&p->tensors[p->outputs[i]]));
+    PUSH(a, handle->outputs, handle->output_count, tensor_info_of(&p->tensors[p->outputs[i]]));
   *job->result = handle;
 }
 

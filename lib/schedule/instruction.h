@@ -21,11 +21,17 @@ typedef enum instruction {
   DO_PREFETCH,
 } instruction;
 
+enum { MAX_INSTRUCTION_OPERANDS = 1 + 2 * MAX_DIGITS };
+
 void trace_begin(schedule *s);
 /* `made` tells readers what the instruction has made, and may be null. An intrinsic is given by its
  * number. */
 void trace_record(schedule *s, instruction what, const char *made, int count,
                   const int64_t *values);
+
+/* Applies the primitive to operands in the order of its text, of which there are the right number.
+ */
+void instruction_apply(schedule *s, instruction what, int count, const int64_t *values);
 
 #define RECORD(s, what, made, ...)                                                                 \
   trace_record(s, what, made, COUNT_OF(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})

@@ -14,7 +14,7 @@ static int require_plain(const schedule *s, const scheduled_stage *st, int loop_
 }
 
 static int add_loop(schedule *s, scheduled_stage *st, loop added) {
-  if (st->loop_count == 4 * MAX_LOOPS)
+  if (st->loop_count == MAX_LOOPS_EVER)
     REFUSE(s, "t%d has been split and fused too many times", stage_name(st));
   PUSH(s->arena, st->loops, st->loop_count, added);
   return st->loop_count - 1;

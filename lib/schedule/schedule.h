@@ -9,7 +9,7 @@
 #include "base/layout.h"
 #include "schedule/intrinsic.h"
 
-enum { MAX_LOOPS = 64, MAX_UNROLL = 64, MAX_SPARE = 1024, AT_ROOT = -1 };
+enum { MAX_LOOPS = 64, MAX_LOOPS_EVER = 256, MAX_UNROLL = 64, MAX_SPARE = 1024, AT_ROOT = -1 };
 
 typedef enum loop_mark {
   MARK_NONE,

@@ -74,12 +74,16 @@ bool loop_is_used(const schedule *s, const scheduled_stage *st, int loop) {
   return false;
 }
 
-void require_fresh(const schedule *s, const scheduled_stage *st) {
+bool stage_is_fresh(const schedule *s, const scheduled_stage *st) {
   bool fresh = st->place.stage == AT_ROOT && !st->prefetch_count &&
                st->loop_count == stage_axis_count(&st->definition);
   for (int i = 0; fresh && i < st->depth; i++)
     fresh = st->nest[i] == i && st->loops[i].mark == MARK_NONE && !loop_is_used(s, st, i);
-  if (!fresh)
+  return fresh;
+}
+
+void require_fresh(const schedule *s, const scheduled_stage *st) {
+  if (!stage_is_fresh(s, st))
     REFUSE(s, "t%d is already scheduled; do this before touching its loops", stage_name(st));
 }
 

@@ -11,7 +11,8 @@ const intrinsic *require_intrinsic(const schedule *s, const char *name);
 int require_loop(const schedule *s, const scheduled_stage *st, int loop);
 /* Whether a stage is computed at this loop, or a prefetch looks ahead along it. */
 bool loop_is_used(const schedule *s, const scheduled_stage *st, int loop);
-/* Refuses unless no primitive has yet touched the stage's loops or place. */
+/* Whether no primitive has yet touched the stage's loops or place. */
+bool stage_is_fresh(const schedule *s, const scheduled_stage *st);
 void require_fresh(const schedule *s, const scheduled_stage *st);
 
 int add_temporary(schedule *s, const char *name, ts_type type, const shape *extents);

@@ -12,13 +12,13 @@
 
 #define MAGIC "tensorsched-trace"
 #define DECISION "decide"
-enum { TRACE_VERSION = 1, MAX_OPERANDS = 1 + 2 * MAX_DIGITS, MAX_INSTRUCTIONS = 4096 };
+enum { TRACE_VERSION = 1, MAX_INSTRUCTIONS = 4096 };
 
 /* Those that name something fit an int. */
 typedef struct operands {
   int count;
-  int64_t values[MAX_OPERANDS];
-  int names[MAX_OPERANDS];
+  int64_t values[MAX_INSTRUCTION_OPERANDS];
+  int names[MAX_INSTRUCTION_OPERANDS];
 } operands;
 
 static void replay_split(schedule *s, const operands *o) {
@@ -101,7 +101,7 @@ static char letter_of(const struct primitive *p, int i) {
   int fixed = (int)strlen(p->fixed), repeated = (int)strlen(p->repeated);
   if (i < fixed)
     return p->fixed[i];
-  return repeated && i < MAX_OPERANDS ? p->repeated[(i - fixed) % repeated] : '\0';
+  return repeated && i < MAX_INSTRUCTION_OPERANDS ? p->repeated[(i - fixed) % repeated] : '\0';
 }
 
 void trace_begin(schedule *s) { write_format(&s->trace, MAGIC " %d\n", TRACE_VERSION); }
@@ -125,6 +125,15 @@ void schedule_note_decision(schedule *s, const char *name, int64_t value) {
 }
 
 /* ---- Replaying ---- */
+
+void instruction_apply(schedule *s, instruction what, int count, const int64_t *values) {
+  operands o = {count};
+  for (int i = 0; i < count; i++) {
+    o.values[i] = values[i];
+    o.names[i] = (int)values[i];
+  }
+  primitives[what].replay(s, &o);
+}
 
 static const char blanks[] = " \t\r";
 
@@ -162,15 +171,15 @@ static int64_t parse_number(parser *p, char letter) {
 
 static void parse_primitive(parser *p, const struct primitive *primitive) {
   int fixed = (int)strlen(primitive->fixed), group = (int)strlen(primitive->repeated);
-  operands o = {0};
-  for (; letter_of(primitive, o.count); o.count++) {
-    if (o.count >= fixed && (o.count - fixed) % group == 0 && at_end(p))
+  int64_t values[MAX_INSTRUCTION_OPERANDS];
+  int count = 0;
+  for (; letter_of(primitive, count); count++) {
+    if (count >= fixed && (count - fixed) % group == 0 && at_end(p))
       break;
-    o.values[o.count] = parse_number(p, letter_of(primitive, o.count));
-    o.names[o.count] = (int)(o.values[o.count] & INT_MAX);
+    values[count] = parse_number(p, letter_of(primitive, count));
   }
   if (at_end(p))
-    primitive->replay(p->schedule, &o);
+    instruction_apply(p->schedule, (instruction)(primitive - primitives), count, values);
 }
 
 static void parse_header(parser *p, const char *word) {

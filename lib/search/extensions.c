@@ -48,11 +48,6 @@ typedef union addition {
   ts_mutator mutator;
 } addition;
 
-typedef struct destructor {
-  void (*destroy)(void *user);
-  void *user;
-} destructor;
-
 typedef struct adding {
   ts_extensions *set;
   void (*keep)(arena *a, ts_extensions *set, addition *item);
@@ -86,11 +81,6 @@ static ts_status add(adding *job, const void *given, uint32_t size, const char *
     run_destructor(&job->destructor);
   return status;
 }
-
-/* A struct that is refused for any other reason than being too short still has its destructor. */
-#define DESTRUCTOR_OF(object, size)                                                                \
-  ((object) && (object)->struct_size >= (size) ? (destructor){(object)->destroy, (object)->user}   \
-                                               : (destructor){0})
 
 static void keep_intrinsic(arena *a, ts_extensions *set, addition *item) {
   const ts_intrinsic *i = &item->intrinsic;

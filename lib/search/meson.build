@@ -27,6 +27,7 @@ tuner_sources += files(
   'rules/tiling_model.c',
   'extensions.c',
   'mutators.c',
+  'outside.c',
   'sketch.c',
   'space.c',
 )

@@ -3,7 +3,11 @@
 
 #include "schedule/trace.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+/* It ends the exploration of branches that never run out. */
+enum { MAX_DECISIONS = 256 };
 
 void choices_add(choices *c, int64_t value) {
   int at = 0;
@@ -22,28 +26,77 @@ choices choices_of(int count, const int64_t *values) {
   return c;
 }
 
-static void discover(sketch *k, int stage, const char *name, const choices *c, int64_t start) {
-  uint32_t index = 0;
-  while ((int)index + 1 < c->count && c->values[index] != start)
-    index++;
-  int count = k->decision_count;
-  PUSH(k->arena, k->start, count, index);
-  PUSH(k->arena, k->decisions, k->decision_count,
-       (decision){name, COPY_ARRAY(k->arena, int64_t, c->values, c->count), c->count, stage});
+static int nearest_index(const choices *c, int64_t value) {
+  int at = 0;
+  while (at + 1 < c->count && llabs(c->values[at + 1] - value) < llabs(c->values[at] - value))
+    at++;
+  return at;
+}
+
+int64_t choices_nearest(const choices *c, int64_t value) {
+  return c->values[nearest_index(c, value)];
+}
+
+/* Among the decisions drawn by one name. */
+typedef struct lookup {
+  int exact, first; /* with the same choices and with any, or -1 */
+  int count;
+} lookup;
+
+static lookup look_up(const decision *decisions, int count, const char *name, const choices *c) {
+  lookup found = {-1, -1};
+  for (int d = 0; d < count; d++) {
+    if (strcmp(decisions[d].drawn_as, name) != 0)
+      continue;
+    if (!found.count++)
+      found.first = d;
+    if (decisions[d].count == c->count &&
+        !memcmp(decisions[d].values, c->values, (size_t)c->count * sizeof *c->values))
+      found.exact = d;
+  }
+  return found;
+}
+
+static int discover(arena *a, discovery *all, decision drawn, uint32_t start, bool branches) {
+  int starts = all->count, marks = all->count;
+  PUSH(a, all->start, starts, start);
+  PUSH(a, all->branches, marks, branches);
+  PUSH(a, all->decisions, all->count, drawn);
+  return all->count - 1;
+}
+
+static int64_t draw(sketch *k, int stage, const char *name, const choices *c, int64_t start,
+                    bool branches) {
+  if (c->count < 2)
+    return c->count ? c->values[0] : start;
+  arena *a = k->arena;
+  discovery *all = k->discovery;
+  name = arena_format(a, "t%d.%s", stage, name);
+  lookup found = all ? look_up(all->decisions, all->count, name, c)
+                     : look_up(k->decisions, k->decision_count, name, c);
+  if (found.exact < 0 && all && all->count < MAX_DECISIONS) {
+    decision drawn = {found.count ? arena_format(a, "%s.%d", name, found.count + 1) : name,
+                      COPY_ARRAY(a, int64_t, c->values, c->count), c->count, stage, name};
+    found.exact = discover(a, all, drawn, (uint32_t)nearest_index(c, start), branches);
+  }
+  int d = found.exact >= 0 ? found.exact : found.first;
+  int64_t value = start;
+  if (d >= 0) {
+    const decision *known = all ? &all->decisions[d] : &k->decisions[d];
+    uint32_t choice = all && d >= k->decision_count ? all->start[d] : k->point[d];
+    value = choices_nearest(c, known->values[choice]);
+    name = known->name;
+  }
+  schedule_note_decision(k->schedule, name, value);
+  return value;
 }
 
 int64_t decide(sketch *k, int stage, const char *name, const choices *c, int64_t start) {
-  if (c->count < 2)
-    return c->count ? c->values[0] : start;
-  name = arena_format(k->arena, "t%d.%s", stage, name);
-  if (!k->point)
-    discover(k, stage, name, c, start);
-  int64_t value = start;
-  for (int d = 0; k->point && d < k->space->decision_count; d++)
-    if (!strcmp(k->space->decisions[d].name, name))
-      value = k->space->decisions[d].values[k->point[d]];
-  schedule_note_decision(k->schedule, name, value);
-  return value;
+  return draw(k, stage, name, c, start, false);
+}
+
+int64_t decide_branch(sketch *k, int stage, const char *name, const choices *c, int64_t start) {
+  return draw(k, stage, name, c, start, true);
 }
 
 void claim(sketch *k, int stage) { PUSH(k->arena, k->claimed, k->claimed_count, stage); }

@@ -15,23 +15,34 @@ typedef struct choices {
 void choices_add(choices *c, int64_t value);
 #define CHOICES(...) choices_of(COUNT_OF(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})
 choices choices_of(int count, const int64_t *values);
+/* The choice that is closest to `value`. */
+int64_t choices_nearest(const choices *c, int64_t value);
+
+/* The decisions that runs of the rules have drawn so far. It starts as {0}. */
+typedef struct discovery {
+  decision *decisions;
+  uint32_t *start;
+  bool *branches; /* whether each one's choices lead to different decisions */
+  int count;
+} discovery;
 
 typedef struct sketch {
   arena *arena;
   schedule *schedule;
   const setting *setting;
-  const ts_space *space;
-  const uint32_t *point; /* null in the first run, which discovers the decisions */
-  decision *decisions;   /* what that run has discovered */
-  uint32_t *start;
+  const decision *decisions; /* those that are known */
   int decision_count;
-  int *claimed; /* the stages whose loops some rule has scheduled */
+  const uint32_t *point; /* a choice for each of those */
+  discovery *discovery;  /* takes in the other decisions; null once the space is made */
+  int *claimed;          /* the stages whose loops some rule has scheduled */
   int claimed_count;
 } sketch;
 
-/* Draws a value. The choices must not depend on other decisions, and `start` is among them. What is
- * drawn only at some points is no decision of the space unless it is drawn at the start. */
+/* Draws a value; `start` is among the choices. What was never discovered stays at its start. If the
+ * choices depend on other decisions, the value is the nearest to the point's. */
 int64_t decide(sketch *k, int stage, const char *name, const choices *c, int64_t start);
+/* The same, for a decision each of whose choices is explored for further decisions. */
+int64_t decide_branch(sketch *k, int stage, const char *name, const choices *c, int64_t start);
 
 void claim(sketch *k, int stage);
 bool is_claimed(const sketch *k, int stage);

@@ -1,41 +1,139 @@
 /* The schedules of one kernel: the rules, run again for each choice of the decisions they draw. */
 #include "search/space.h"
 
+#include "base/random.h"
 #include "schedule/trace.h"
+#include "search/outside.h"
 #include "search/rules/rules.h"
 
-static rule *const cpu_rules[] = {
-    inline_cheap_stage,
-    fold_along_rows,
-    tile_in_registers,
-    loop_plainly,
-};
+#include <string.h>
 
-static void apply_rules(sketch *k) {
-  schedule *s = k->schedule =
-      schedule_create(k->arena, k->space->program, k->setting->target.intrinsics);
-  for (int r = 0; r < COUNT_OF(cpu_rules); r++) {
-    /* A rule may add and remove stages; those that it adds are for the later rules. */
-    scheduled_stage **stages = COPY_ARRAY(k->arena, scheduled_stage *, s->stages, s->stage_count);
-    for (int i = s->stage_count - 1; i >= 0; i--)
-      if (!is_claimed(k, stage_name(stages[i])))
-        cpu_rules[r](k, stages[i]);
+/* ---- Running the rules ---- */
+
+static rule *const tiling_rules[] = {fold_along_rows, tile_in_registers, loop_plainly};
+
+/* One of the two rules is null. */
+static void offer_stages(sketch *k, rule *built_in, const ts_rule *outside) {
+  const schedule *s = k->schedule;
+  /* A rule may add and remove stages; those that it adds are for the later rules. */
+  scheduled_stage **stages = COPY_ARRAY(k->arena, scheduled_stage *, s->stages, s->stage_count);
+  for (int i = s->stage_count - 1; i >= 0; i--) {
+    int name = stage_name(stages[i]);
+    if (is_claimed(k, name) || !s->tensors[name].producer)
+      continue;
+    if (built_in)
+      built_in(k, stages[i]);
+    else
+      apply_outside_rule(k, outside, stages[i]);
+  }
+}
+
+typedef struct run {
+  const ts_space *space;
+  const uint32_t *point;
+  int length;           /* of the point */
+  discovery *discovery; /* or null */
+  const char *trace;
+} run;
+
+static void apply_rules(arena *a, void *data) {
+  run *r = data;
+  const ts_space *space = r->space;
+  const ts_extensions *added = space->setting.extensions;
+  sketch k = {.arena = a,
+              .schedule = schedule_create(a, space->program, space->setting.target.intrinsics),
+              .setting = &space->setting,
+              .decisions = space->decisions,
+              .decision_count = r->length,
+              .point = r->point,
+              .discovery = r->discovery};
+  offer_stages(&k, inline_cheap_stage, NULL);
+  for (int i = 0; added && i < added->rule_count; i++)
+    offer_stages(&k, NULL, &added->rules[i]);
+  for (int i = 0; i < COUNT_OF(tiling_rules); i++)
+    offer_stages(&k, tiling_rules[i], NULL);
+  for (int i = 0; added && i < added->postprocessor_count; i++)
+    apply_postprocessor(&k, &added->postprocessors[i]);
+  r->trace = schedule_trace(k.schedule);
+}
+
+const char *space_trace(arena *a, const ts_space *space, const uint32_t *point) {
+  run r = {space, point, space->decision_count};
+  apply_rules(a, &r);
+  return r.trace;
+}
+
+/* ---- Discovering the decisions ---- */
+
+/* The points that are tried for a start when extensions refuse the rules' own. The later ones stray
+ * further from it. */
+enum { PROBES = 256, PROBES_PER_CHANGE = 32 };
+
+typedef struct explorer {
+  arena *arena;
+  ts_space *space;
+  discovery found;
+  run start;        /* the first that made a schedule; until then its trace is null */
+  ts_error refusal; /* the first */
+} explorer;
+
+static bool makes_schedule(explorer *e, arena *a, run *r) {
+  ts_error error = {0};
+  ts_status status = arena_try(a, apply_rules, r, &error);
+  if (status != TS_OK && status != TS_ERROR_INVALID)
+    arena_raise(e->arena, &error);
+  if (status != TS_OK && e->refusal.status == TS_OK)
+    e->refusal = error;
+  return status == TS_OK;
+}
+
+/* A copy of the point, with the decisions that have been found since at their starts. */
+static uint32_t *completed(const explorer *e, const uint32_t *point, int length) {
+  uint32_t *whole = COPY_ARRAY(e->arena, uint32_t, e->found.start, e->found.count);
+  return length ? memcpy(whole, point, (size_t)length * sizeof *point) : whole;
+}
+
+/* Finds the decisions at a point, and then along each branch among those. */
+static void explore(explorer *e, const uint32_t *point, int length) {
+  int first = e->found.count;
+  run r = {e->space, point, length, &e->found};
+  if (makes_schedule(e, e->arena, &r) && !e->start.trace)
+    e->start = r;
+  e->space->decisions = e->found.decisions;
+  e->space->decision_count = e->found.count;
+  for (int d = first, end = e->found.count; d < end; d++)
+    for (int choice = 0; e->found.branches[d] && choice < e->found.decisions[d].count; choice++) {
+      if ((uint32_t)choice == e->found.start[d])
+        continue;
+      uint32_t *branch = completed(e, point, length);
+      branch[d] = (uint32_t)choice;
+      explore(e, branch, end);
+    }
+}
+
+static void probe_for_start(explorer *e) {
+  arena *scratch = arena_child(e->arena);
+  random_state random = {0};
+  for (int probe = 0; probe < PROBES && e->found.count && !e->start.trace; probe++) {
+    uint32_t *point = completed(e, NULL, 0);
+    for (int change = 0; change <= probe / PROBES_PER_CHANGE; change++) {
+      int64_t d = random_below(&random, e->found.count);
+      point[d] = (uint32_t)random_below(&random, e->found.decisions[d].count);
+    }
+    if (makes_schedule(e, scratch, &(run){e->space, point, e->found.count}))
+      explore(e, point, e->found.count);
+    arena_release(scratch);
   }
 }
 
 ts_space *space_create(arena *a, const program *p, const setting *where) {
-  ts_space *space = NEW(a, ts_space);
-  *space = (ts_space){p, *where};
-  sketch k = {a, .setting = &space->setting, .space = space};
-  apply_rules(&k);
-  space->decisions = k.decisions;
-  space->decision_count = k.decision_count;
-  space->start = k.start ? k.start : NEW(a, uint32_t);
-  return space;
-}
-
-const char *space_trace(arena *a, const ts_space *space, const uint32_t *point) {
-  sketch k = {a, .setting = &space->setting, .space = space, .point = point};
-  apply_rules(&k);
-  return schedule_trace(k.schedule);
+  explorer e = {a, NEW(a, ts_space)};
+  *e.space = (ts_space){p, *where};
+  explore(&e, NULL, 0);
+  probe_for_start(&e);
+  if (!e.start.trace)
+    arena_fail(a, TS_ERROR_INVALID, "the rules refuse every schedule of \"%s\" that was tried: %s",
+               p->tensors[p->outputs[0]].name, e.refusal.message);
+  e.space->start = completed(&e, e.start.point, e.start.length);
+  return e.space;
 }

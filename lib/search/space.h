@@ -11,6 +11,9 @@ typedef struct decision {
   const int64_t *values; /* ascending */
   int count;             /* at least 2 */
   int stage;
+  /* What the rules call it. Branches may draw one name with different choices, which makes several
+   * decisions, and the later ones have a suffix to their `name`. */
+  const char *drawn_as;
 } decision;
 
 /* Where the kernel will run. */
@@ -41,9 +44,11 @@ struct ts_space {
   guidance guidance;
 };
 
-/* Every valid program has a space, and its start is a valid schedule. */
+/* Every valid program has a space, and its start is a valid schedule. Only extensions make it fail:
+ * as in space_trace, or with TS_ERROR_INVALID if they refuse every point that it tries. */
 ts_space *space_create(arena *a, const program *p, const setting *where);
 
-/* The trace of a point. It fails with TS_ERROR_INVALID if the rules reject the point. Different
- * points may give the same schedule: see trace_fingerprint. */
+/* The trace of a point. It fails with TS_ERROR_INVALID if the rules reject the point, and with
+ * TS_ERROR_CALLBACK, which should end the tuning, if an outside one is at fault. Different points
+ * may give the same schedule: see trace_fingerprint. */
 const char *space_trace(arena *a, const ts_space *space, const uint32_t *point);

@@ -1,5 +1,5 @@
 /* Fails to compile if a field of a public struct moves or changes its size. */
-#include <tensorsched/tensorsched.h>
+#include <tensorsched/extend.h>
 
 /* Hosts were compiled with these numbers: a new field adds a line and changes only the SIZE. */
 #define FIELD(type, field, offset, size)                                                           \
@@ -113,3 +113,75 @@ FIELD(ts_tune_options, database, 72, 8);
 FIELD(ts_tune_options, extensions, 80, 8);
 FIELD(ts_tune_options, exploration, 88, 8);
 SIZE(TS_TUNE_OPTIONS_SIZE, 96);
+
+FIELD(ts_load_info, struct_size, 0, 4);
+FIELD(ts_load_info, tensor, 4, 4);
+FIELD(ts_load_info, motions, 8, 8);
+FIELD(ts_load_info, strides, 16, 8);
+SIZE(TS_LOAD_INFO_SIZE, 24);
+
+FIELD(ts_stage_info, struct_size, 0, 4);
+FIELD(ts_stage_info, stage, 4, 4);
+FIELD(ts_stage_info, fold, 8, 4);
+FIELD(ts_stage_info, rank, 12, 4);
+FIELD(ts_stage_info, axis_count, 16, 4);
+FIELD(ts_stage_info, loop_count, 20, 4);
+FIELD(ts_stage_info, load_count, 24, 4);
+FIELD(ts_stage_info, reader_count, 28, 4);
+FIELD(ts_stage_info, axis_extents, 32, 8);
+FIELD(ts_stage_info, loops, 40, 8);
+FIELD(ts_stage_info, loop_extents, 48, 8);
+FIELD(ts_stage_info, loads, 56, 8);
+FIELD(ts_stage_info, readers, 64, 8);
+FIELD(ts_stage_info, formula, 72, 8);
+SIZE(TS_STAGE_INFO_SIZE, 80);
+
+FIELD(ts_target_info, struct_size, 0, 4);
+FIELD(ts_target_info, threads, 4, 4);
+FIELD(ts_target_info, vector_bytes, 8, 4);
+FIELD(ts_target_info, vector_registers, 12, 4);
+FIELD(ts_target_info, name, 16, 8);
+FIELD(ts_target_info, cache_bytes, 24, 24);
+SIZE(TS_TARGET_INFO_SIZE, 48);
+
+FIELD(ts_rule, struct_size, 0, 4);
+FIELD(ts_rule, name, 8, 8);
+FIELD(ts_rule, user, 16, 8);
+FIELD(ts_rule, apply, 24, 8);
+FIELD(ts_rule, destroy, 32, 8);
+SIZE(TS_RULE_SIZE, 40);
+
+FIELD(ts_postprocessor, struct_size, 0, 4);
+FIELD(ts_postprocessor, name, 8, 8);
+FIELD(ts_postprocessor, user, 16, 8);
+FIELD(ts_postprocessor, apply, 24, 8);
+FIELD(ts_postprocessor, destroy, 32, 8);
+SIZE(TS_POSTPROCESSOR_SIZE, 40);
+
+FIELD(ts_mutator, struct_size, 0, 4);
+FIELD(ts_mutator, weight, 8, 8);
+FIELD(ts_mutator, user, 16, 8);
+FIELD(ts_mutator, mutate, 24, 8);
+FIELD(ts_mutator, destroy, 32, 8);
+SIZE(TS_MUTATOR_SIZE, 40);
+
+FIELD(ts_intrinsic, struct_size, 0, 4);
+FIELD(ts_intrinsic, name, 8, 8);
+FIELD(ts_intrinsic, description, 16, 8);
+FIELD(ts_intrinsic, implementation, 24, 8);
+SIZE(TS_INTRINSIC_SIZE, 32);
+
+FIELD(ts_candidate, struct_size, 0, 4);
+FIELD(ts_candidate, feature_count, 4, 4);
+FIELD(ts_candidate, features, 8, 8);
+FIELD(ts_candidate, trace, 16, 8);
+FIELD(ts_candidate, kernel, 24, 8);
+FIELD(ts_candidate, prior_seconds, 32, 8);
+SIZE(TS_CANDIDATE_SIZE, 40);
+
+FIELD(ts_cost_model, struct_size, 0, 4);
+FIELD(ts_cost_model, user, 8, 8);
+FIELD(ts_cost_model, predict, 16, 8);
+FIELD(ts_cost_model, learn, 24, 8);
+FIELD(ts_cost_model, destroy, 32, 8);
+SIZE(TS_COST_MODEL_SIZE, 40);

@@ -179,11 +179,11 @@ static tiling decide_tiling(sketch *k, const tiling_problem *p) {
   choices all[KNOB_COUNT];
   tiling_choices(p, all);
   tiling t = {0};
-  if (!k->point)
+  if (k->discovery)
     t = tiling_start(p, all);
   for (int n = 0; n < KNOB_COUNT; n++)
-    t.knobs[n] =
-        decide(k, p->stage.results[0], names[n], &all[n], k->point ? all[n].values[0] : t.knobs[n]);
+    t.knobs[n] = decide(k, p->stage.results[0], names[n], &all[n],
+                        k->discovery ? t.knobs[n] : all[n].values[0]);
   tiling_resolve(p, &all[KNOB_ROWS], &t);
   return t;
 }

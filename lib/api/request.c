@@ -1,0 +1,47 @@
+/* What the calls that take ts_tune_options share. */
+#include "api/request.h"
+
+#include "base/sized.h"
+#include "search/extensions.h"
+
+void read_struct(arena *a, void *to, uint32_t size, const void *from, const char *name) {
+  ts_error error = {0};
+  if (sized_read(to, size, from, name, &error) != TS_OK)
+    arena_raise(a, &error);
+}
+
+static target find_target(arena *a, const char *name) {
+  target found;
+  ts_error error = {0};
+  if (target_find(name, &found, &error) != TS_OK)
+    arena_raise(a, &error);
+  return found;
+}
+
+tuning_request read_request(arena *a, const ts_tune_options *given, ts_tune_options *options) {
+  read_struct(a, options, TS_TUNE_OPTIONS_SIZE, given, "ts_tune_options");
+  if (options->threads > MAX_THREADS)
+    arena_fail(a, TS_ERROR_LIMIT, "the option \"threads\" is %u; give at most %d", options->threads,
+               MAX_THREADS);
+  target host = find_target(a, "host");
+  target wanted = options->target ? find_target(a, options->target) : host;
+  wanted.intrinsics = options->extensions ? options->extensions->intrinsics : NULL;
+  return (tuning_request){.target = wanted,
+                          .threads = options->threads ? (int)options->threads : host.cores,
+                          .compilers = host.cores,
+                          .helper_directory = options->helper_directory,
+                          .seed = options->seed,
+                          .extensions = options->extensions};
+}
+
+void deliver_module(arena *a, const plan *p, const kernel_set *set, const tuning_request *request,
+                    uint64_t trials, ts_module **module) {
+  module_parts parts = assemble_parts(a, p, set);
+  parts.target = request->target;
+  parts.target.intrinsics = NULL; /* the module may outlive the extensions */
+  parts.threads = request->threads;
+  parts.trials = trials;
+  ts_error error = {0};
+  if (module_make(&parts, module, &error) != TS_OK)
+    arena_raise(a, &error);
+}
