@@ -1,4 +1,5 @@
+unit_tests += {'api-schedule': with_helpers + {'sources': files('schedule.c') + rig}}
 unit_tests += {'api-tune': with_helpers + {'sources': files('tune.c') + rig}}
-foreach name : ['builder', 'builder_errors', 'contraction', 'program']
+foreach name : ['builder', 'builder_errors', 'contraction', 'extensions', 'program']
   unit_tests += {'api-' + name.replace('_', '-'): {'sources': files(name + '.c')}}
 endforeach

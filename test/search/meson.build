@@ -14,6 +14,7 @@ spoilable_compiler = declare_dependency(dependencies: tuner_internals,
 older_cpu = declare_dependency(dependencies: tuner_internals,
   link_args: '-Wl,--wrap=target_check_host')
 unit_tests += {
+  'search-composition': with_helpers + {'sources': files('composition.c') + rig},
   'search-foreign': with_helpers + {'sources': files('foreign.c') + rig, 'needs': older_cpu},
   'search-rounds': with_helpers + {'sources': files('rounds.c') + rig},
   'search-starts': with_helpers + {'sources': files('starts.c') + rig, 'needs': spoilable_compiler},
