@@ -4,6 +4,7 @@
 #include "codegen/llvm/pipeline.h"
 #include "codegen/x86/x86.h"
 
+#include <llvm-c/Core.h>
 #include <pthread.h>
 
 static const backend *const backends[] = {&x86_backend};
@@ -18,6 +19,13 @@ static machine describe_machine(arena *a, const target *t) {
       return backends[i]->describe(a, t);
   arena_fail(a, TS_ERROR_UNSUPPORTED, "this build makes no code for the architecture of \"%s\"",
              t->name);
+}
+
+const char *generator_version(arena *a) {
+  unsigned major, minor, patch;
+  LLVMGetVersion(&major, &minor, &patch);
+  return arena_format(a, TS_VERSION " revision %d LLVM %u.%u.%u", CODE_REVISION, major, minor,
+                      patch);
 }
 
 static const layout *parameter_layouts(arena *a, const loop_kernel *k) {

@@ -81,7 +81,7 @@ static void check_element(arena *a, const audit *job, sampler *s, int output, in
   sampler_evaluate(s, output, offset, &element);
   if (!expectation_accepts(&job->expected[output], offset, &element))
     arena_fail(a, TS_ERROR_INTERNAL,
-               "the unscheduled kernel gives %.9g at offset %" PRId64 " of \"%s\", and the "
+               "the kernel's reference gives %.9g at offset %" PRId64 " of \"%s\", and the "
                "interpreter gives %.9g; please report this fault in tensorsched",
                scalar_to_double(t->type, scalar_load(t->type, job->buffers[output], offset)),
                offset, t->name, scalar_to_double(t->type, scalar_load(t->type, &element, 0)));

@@ -84,25 +84,40 @@ void compile_all(arena *a, compiler_pool *pool, compilation *jobs, int count) {
   }
 }
 
+typedef struct inquiry {
+  const char *purpose, *answer;
+} inquiry;
+
 static void parse_text(reader *r, message kind, void *data) {
+  inquiry *q = data;
   if (kind == MESSAGE_REFUSAL)
-    arena_fail(r->arena, TS_ERROR_HELPER, "cannot disassemble: %s", read_string(r));
+    arena_fail(r->arena, TS_ERROR_HELPER, "cannot %s: %s", q->purpose, read_string(r));
   if (kind != MESSAGE_TEXT)
     frame_refuse(r, kind);
-  *(const char **)data = read_string(r);
+  q->answer = read_string(r);
+}
+
+static const char *ask(process *compiler, message kind, const writer *request,
+                       const char *purpose) {
+  arena *a = request->arena;
+  inquiry q = {purpose};
+  process_begin(a, compiler, DEFAULT_TIMEOUT_SECONDS);
+  process_send(compiler, kind, request->data, request->size);
+  process_receive(a, compiler, parse_text, &q);
+  ts_measurement end = process_end(a, compiler);
+  if (end.outcome != TS_MEASURED)
+    arena_fail(a, TS_ERROR_HELPER, "cannot %s: %s", purpose, end.message);
+  return q.answer;
+}
+
+const char *compiler_version(arena *a, compiler_pool *pool) {
+  return ask(pool->processes[0], MESSAGE_VERSION, &(writer){.arena = a},
+             "learn the compiler's version");
 }
 
 const char *compiler_disassemble(arena *a, compiler_pool *pool, const image *i, const target *t) {
   writer w = {.arena = a};
   target_write(&w, t);
   image_write(&w, i);
-  process *compiler = pool->processes[0];
-  const char *text = NULL;
-  process_begin(a, compiler, DEFAULT_TIMEOUT_SECONDS);
-  process_send(compiler, MESSAGE_DISASSEMBLE, w.data, w.size);
-  process_receive(a, compiler, parse_text, (void *)&text);
-  ts_measurement end = process_end(a, compiler);
-  if (end.outcome != TS_MEASURED)
-    arena_fail(a, TS_ERROR_HELPER, "cannot disassemble: %s", end.message);
-  return text;
+  return ask(pool->processes[0], MESSAGE_DISASSEMBLE, &w, "disassemble");
 }

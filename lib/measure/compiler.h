@@ -31,5 +31,8 @@ typedef struct compilation {
  * need not be the pool's arena. Fails with TS_ERROR_HELPER if no compiler can be started. */
 void compile_all(arena *a, compiler_pool *pool, compilation *jobs, int count);
 
+/* Text that differs between any two compilers that may make different code of one trace. */
+const char *compiler_version(arena *a, compiler_pool *pool);
+
 /* The instructions of an image as text. */
 const char *compiler_disassemble(arena *a, compiler_pool *pool, const image *i, const target *t);

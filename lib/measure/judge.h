@@ -32,10 +32,15 @@ ts_status judge_check_target(const judge *j, ts_error *error);
 /* One kernel's inputs, and the outputs that they should give. */
 typedef struct reference reference;
 
-/* Runs the unscheduled program, which is slow. The constants must carry their data. The result
- * points to `p` and lives in `a`, which must be released before the judge's arena, or be that
- * arena. Gives null if cancelled, and fails with TS_ERROR_INTERNAL if the interpreter disagrees. */
+/* Runs the program under plain_trace, which is slow. The constants must carry their data. The
+ * result points to `p` and lives in `a`, which must be released before the judge's arena, or be
+ * that arena. Gives null if cancelled, and fails with TS_ERROR_INTERNAL if the interpreter
+ * disagrees. */
 reference *reference_create(arena *a, judge *j, const program *p);
+
+/* The longest that a run of the program may take with no schedule at all, which can be far slower
+ * than its reference. */
+double unscheduled_timeout(const program *p);
 
 typedef struct candidate {
   const image *image;

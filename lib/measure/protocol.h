@@ -38,6 +38,8 @@ typedef enum message {
   MESSAGE_VERDICT,        /* a ts_measurement */
   MESSAGE_UNKNOWN_KERNEL, /* empty: it was never loaded, or has made room for others */
   MESSAGE_WROTE_INPUT,    /* empty, and the runner's last */
+
+  MESSAGE_VERSION, /* empty; the compiler answers with TEXT */
 } message;
 
 typedef struct frame_header {

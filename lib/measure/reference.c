@@ -1,4 +1,4 @@
-/* Makes a kernel's reference, by running its unscheduled program on random inputs. */
+/* Makes a kernel's reference, by running its plainly scheduled program on random inputs. */
 #include "measure/reference.h"
 
 #include "base/clock.h"
@@ -42,8 +42,12 @@ static kernel_data describe(arena *a, uint64_t id, const program *p, void *const
   return (kernel_data){.id = id, .values = values, .count = count};
 }
 
+double unscheduled_timeout(const program *p) {
+  return 20 * LEAST_TIMEOUT_SECONDS + SECONDS_PER_OPERATION * (double)program_operations(p);
+}
+
 /* Gives false if cancelled. */
-static bool compile_unscheduled(arena *a, reference *r) {
+static bool compile_plainly(arena *a, reference *r) {
   const judge *j = r->judge;
   target where = j->options.target;
   ts_error error = {0};
@@ -59,8 +63,8 @@ static bool compile_unscheduled(arena *a, reference *r) {
     compile_all(a, j->options.compilers, &job, 1);
   }
   if (job.outcome == TS_REFUSED)
-    arena_fail(a, TS_ERROR_HELPER, "cannot compile the unscheduled kernel: %s", job.message);
-  r->unscheduled = job.image;
+    arena_fail(a, TS_ERROR_HELPER, "cannot compile the kernel's reference: %s", job.message);
+  r->plain = job.image;
   return job.outcome != TS_CANCELLED;
 }
 
@@ -84,23 +88,22 @@ static void **allocate_outputs(arena *a, making *m) {
   return parameters;
 }
 
-static void run_unscheduled(arena *a, making *m, void *const *parameters) {
+static void run_plainly(arena *a, making *m, void *const *parameters) {
   reference *r = m->reference;
   judge *j = r->judge;
   const program *p = r->tolerance.program;
   kernel_data k = describe(a, ++j->kernel_count, p, m->buffers);
-  run_request request = {.kernel = k.id, .image = r->unscheduled, .threads = j->options.threads};
-  double timeout =
-      20 * LEAST_TIMEOUT_SECONDS + SECONDS_PER_OPERATION * (double)program_operations(p);
+  run_request request = {.kernel = k.id, .image = r->plain, .threads = j->options.threads};
   double start = clock_seconds();
-  ts_measurement result = runner_run(a, j->runner, &k, &request, timeout, parameters);
+  ts_measurement result =
+      runner_run(a, j->runner, &k, &request, unscheduled_timeout(p), parameters);
   m->cancelled = result.outcome == TS_CANCELLED;
   if (m->cancelled)
     return;
   if (result.outcome != TS_MEASURED)
     arena_fail(a, result.outcome == TS_OUT_OF_RESOURCES ? TS_ERROR_MEMORY : TS_ERROR_HELPER,
-               "cannot run the unscheduled kernel: %s", result.message);
-  r->unscheduled_seconds = clock_seconds() - start;
+               "cannot run the kernel's reference: %s", result.message);
+  r->plain_seconds = clock_seconds() - start;
 }
 
 /* Sets the inputs and the expectations, and gives the share of the output that is loose. */
@@ -108,7 +111,7 @@ static double try_inputs(arena *a, making *m, input_range range, void *const *pa
   const reference *r = m->reference;
   const program *p = r->program;
   inputs_fill(a, p, range, r->judge->options.seed, m->buffers);
-  run_unscheduled(a, m, parameters);
+  run_plainly(a, m, parameters);
   int64_t loose = 0, all = 0;
   for (int i = 0; i < p->output_count && !m->cancelled; i++) {
     int output = p->outputs[i];
@@ -226,7 +229,7 @@ reference *reference_create(arena *a, judge *j, const program *p) {
   reference *r = NEW(a, reference);
   *r = (reference){j, .kernel.id = ++j->kernel_count, .program = p};
   arena_defer(a, drop_buffers, r);
-  return compile_unscheduled(a, r) && hold_buffers(a, r, compute_first) ? r : NULL;
+  return compile_plainly(a, r) && hold_buffers(a, r, compute_first) ? r : NULL;
 }
 
 bool reference_restore(arena *a, reference *r) {
@@ -254,12 +257,12 @@ module_parts reference_parts(arena *a, const reference *r, const image *i) {
                         .launch_count = 1};
 }
 
-/* A trial is a handful of runs. One that is several times slower than no schedule at all, or tens
+/* A trial is a handful of runs. One that is several times slower than the reference, or tens
  * of times slower than the best, is not worth waiting for. */
 double reference_timeout(const reference *r, const candidate *c) {
   if (c->timeout_seconds > 0)
     return c->timeout_seconds;
-  double slowest = 4 * r->unscheduled_seconds;
+  double slowest = 4 * r->plain_seconds;
   if (c->best_seconds > 0)
     slowest = fmin(slowest, 30 * c->best_seconds);
   return LEAST_TIMEOUT_SECONDS + 4 * slowest;

@@ -19,7 +19,7 @@ struct judge {
 struct reference {
   judge *judge;
   kernel_data kernel;
-  double unscheduled_seconds;
+  double plain_seconds;
 
   /* All that `kernel` points to, but for the constants. */
   arena buffers;
@@ -29,7 +29,7 @@ struct reference {
   /* What gives the same buffers again. */
   const program *program;
   tolerance tolerance;
-  image unscheduled;
+  image plain;
   input_range range;
 };
 

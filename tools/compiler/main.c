@@ -18,17 +18,25 @@ static void compile(arena *a, void *request) {
   serve_send(MESSAGE_IMAGE, w.data, w.size);
 }
 
+static void send_text(arena *a, const char *text) {
+  writer w = {.arena = a};
+  write_string(&w, text);
+  serve_send(MESSAGE_TEXT, w.data, w.size);
+}
+
 static void disassemble(arena *a, void *request) {
   target t = target_read(request);
   image compiled = image_read(request);
-  writer w = {.arena = a};
-  write_string(&w, disassemble_image(a, &compiled, &t));
-  serve_send(MESSAGE_TEXT, w.data, w.size);
+  send_text(a, disassemble_image(a, &compiled, &t));
 }
 
 static void handle(reader *request, message kind, void *unused) {
   (void)unused;
   arena *a = request->arena;
+  if (kind == MESSAGE_VERSION) {
+    send_text(a, generator_version(a));
+    return;
+  }
   if (kind != MESSAGE_COMPILE && kind != MESSAGE_DISASSEMBLE)
     frame_refuse(request, kind);
   ts_error error = {0};
