@@ -37,9 +37,12 @@ void budget_report(budget *b, const char *kernel_name, const ts_measurement *mea
   b->stopped = b->monitor->update(b->monitor->user, &progress) != 0;
 }
 
+double budget_seconds_left(const budget *b) {
+  return b->began + b->seconds - b->reserve - clock_seconds();
+}
+
 bool budget_interrupts(budget *b) {
-  double now = clock_seconds();
-  if (now - b->last_update >= UPDATE_SECONDS)
+  if (clock_seconds() - b->last_update >= UPDATE_SECONDS)
     budget_report(b, NULL, NULL, 0);
-  return b->binding && (b->stopped || now - b->began + b->reserve >= b->seconds);
+  return b->binding && (b->stopped || budget_seconds_left(b) <= 0);
 }

@@ -23,6 +23,9 @@ static inline uint64_t budget_trials_left(const budget *b) {
   return b->trial_limit - b->progress.trials;
 }
 
+/* Of the present step. It is infinite if there is no limit. */
+double budget_seconds_left(const budget *b);
+
 /* Gives the monitor its regular chance to stop, and tells whether the present step must end. */
 bool budget_interrupts(budget *b);
 

@@ -2,6 +2,7 @@ tuner_needs += dependency('libxxhash')
 tuner_sources += files(
   'budget.c',
   'droplet.c',
+  'guide.c',
   'history.c',
   'key_set.c',
   'podium.c',

@@ -1,6 +1,8 @@
 /* One round of a kernel's search: the strategy proposes a batch, and observes what became of it. */
 #include "base/integer.h"
 #include "base/random.h"
+#include "search/callbacks.h"
+#include "search/statistics.h"
 #include "search/task.h"
 
 #include <math.h>
@@ -25,17 +27,9 @@ typedef struct proposal {
 
 /* ---- The strategy's callbacks ---- */
 
-static void require_success(const tuning *t, ts_status status, const char *callback,
-                            const ts_error *error) {
-  if (status != TS_OK)
-    arena_fail(t->scratch, status == TS_ERROR_MEMORY ? status : TS_ERROR_CALLBACK,
-               "the strategy's %s failed with status %d: %.*s", callback, status,
-               (int)sizeof error->message, error->message[0] ? error->message : "no cause given");
-}
-
 static void observe(const tuning *t, task *k, const uint32_t *point, const ts_measurement *m) {
   ts_error error = {TS_ERROR_SIZE};
-  require_success(t, t->request->strategy->observe(k->search, point, m, &error), "observe", &error);
+  require_success(t->scratch, t->request->strategy->observe(k->search, point, m, &error), "the strategy's observe", &error);
 }
 
 static void begin_search(const tuning *t, task *k) {
@@ -43,7 +37,7 @@ static void begin_search(const tuning *t, task *k) {
   uint64_t seed = mix64(t->request->seed) + (uint64_t)(k - t->tasks);
   ts_error error = {TS_ERROR_SIZE};
   ts_status status = strategy->begin(strategy->user, k->space, mix64(seed), &k->search, &error);
-  require_success(t, status, "begin", &error);
+  require_success(t->scratch, status, "the strategy's begin", &error);
   k->begun = true;
   k->state = TASK_SEARCHING;
   observe(t, k, k->space->start, record_answer(k->start));
@@ -63,7 +57,8 @@ static proposal *propose(const tuning *t, task *k, int *count) {
   uint32_t *points = NEW_ARRAY(t->scratch, uint32_t, capacity * width);
   ts_error error = {TS_ERROR_SIZE};
   ts_status status = t->request->strategy->propose(k->search, points, capacity, &proposed, &error);
-  require_success(t, status, "propose", &error);
+  guide_settle(t->scratch, t->guide);
+  require_success(t->scratch, status, "the strategy's propose", &error);
   if (proposed > capacity)
     arena_fail(t->scratch, TS_ERROR_CALLBACK,
                "the strategy proposed %u points, where it was given room for %u", proposed,
@@ -94,7 +89,7 @@ static bool resolve(const tuning *t, task *k, proposal *p) {
   ts_error error = {0};
   bool is_new = false;
   ts_status status = arena_try(t->scratch, trace_proposal, p, &error);
-  if (status == TS_ERROR_MEMORY || status == TS_ERROR_CALLBACK)
+  if (stops_tuning(status))
     arena_raise(t->scratch, &error);
   if (status == TS_OK)
     p->record = history_find(&k->history, p->trace, &is_new);
@@ -126,14 +121,17 @@ static double whole_seconds(const tuning *t) {
   return sum;
 }
 
-static void count_trial(tuning *t, task *k, const record *r, double seconds) {
-  if (record_answer(r)->outcome == TS_CANCELLED)
+static void count_trial(tuning *t, task *k, const record *r, const char *trace, double seconds) {
+  const ts_measurement *m = record_answer(r);
+  if (m->outcome == TS_CANCELLED)
     return;
+  if (m->outcome == TS_MEASURED)
+    guide_note(t->guide, k->space, trace, summarize(m->samples, m->sample_count).mean);
   k->trials++;
   k->idle_proposals = 0;
   t->budget.progress.trials++;
   t->budget.progress.best_seconds = whole_seconds(t);
-  budget_report(&t->budget, k->kernel->info.name, record_answer(r), seconds);
+  budget_report(&t->budget, k->kernel->info.name, m, seconds);
 }
 
 /* A new schedule costs a trial unless it compiled to code that was seen before. */
@@ -146,7 +144,7 @@ static void try_new(tuning *t, task *k, const proposal *proposals, int count) {
     if (p->job->outcome != TS_MEASURED) {
       ts_measurement failure = refusal(p->job->message);
       history_write(&k->history, p->record, &failure, 1);
-      count_trial(t, k, p->record, p->job->seconds);
+      count_trial(t, k, p->record, p->trace, p->job->seconds);
     } else if (history_add_code(t->scratch, &k->history, p->record, &p->job->image)) {
       attempts[attempt_count++] = (attempt){p->job, p->record};
     }
@@ -155,12 +153,14 @@ static void try_new(tuning *t, task *k, const proposal *proposals, int count) {
     return;
   time_attempts(t, k, attempts, attempt_count);
   for (const attempt *done = attempts; done < attempts + attempt_count; done++)
-    count_trial(t, k, done->record, done->job->seconds + done->judging_seconds);
+    count_trial(t, k, done->record, done->job->trace, done->job->seconds + done->judging_seconds);
 }
 
 static void try_batch(tuning *t, task *k) {
   int count;
   proposal *proposals = propose(t, k, &count);
+  if (budget_interrupts(&t->budget))
+    return;
   k->idle_proposals += count;
   compile_new(t, k, proposals, count);
   try_new(t, k, proposals, count);
@@ -175,13 +175,15 @@ static void try_batch(tuning *t, task *k) {
 void run_round(tuning *t, task *k) {
   if (k->state == TASK_UNTIMED) {
     double judging_seconds = time_start(t, k);
-    count_trial(t, k, k->start, k->start_compile_seconds + judging_seconds);
+    count_trial(t, k, k->start, k->start_trace, k->start_compile_seconds + judging_seconds);
     k->state = TASK_UNSEARCHED;
   } else if (!k->space->decision_count) {
     k->state = TASK_DONE;
   } else {
+    plan_exploration(t, k);
     if (!k->begun)
       begin_search(t, k);
     try_batch(t, k);
   }
+  guide_settle(t->scratch, t->guide);
 }

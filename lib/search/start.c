@@ -1,4 +1,5 @@
 /* Gives every kernel checked code before any search: the analytic start, or else no schedule. */
+#include "search/callbacks.h"
 #include "search/task.h"
 
 static compilation job_for(const tuning *t, const task *k, const char *trace) {
@@ -15,10 +16,28 @@ static void reject_start(tuning *t, task *k, ts_measurement failure, double seco
   budget_report(&t->budget, k->kernel->info.name, &failure, seconds);
 }
 
-static void take_start(tuning *t, task *k, const compilation *job) {
+static void trace_start(arena *a, void *data) {
+  task *k = data;
+  k->start_trace = space_trace(a, k->space, k->space->start);
+}
+
+/* Tells whether the rules accept the start. */
+static bool find_start(arena *a, tuning *t, task *k) {
+  ts_error error = {0};
+  k->start_trace = "";
+  ts_status status = arena_try(t->scratch, trace_start, k, &error);
+  if (stops_tuning(status))
+    arena_raise(a, &error);
+  k->start_trace = arena_format(a, "%s", k->start_trace);
   bool is_new;
-  k->start = history_find(&k->history, job->trace, &is_new);
-  k->start_compile_seconds = job->seconds;
+  k->start = history_find(&k->history, k->start_trace, &is_new);
+  if (status != TS_OK)
+    reject_start(t, k, refusal(error.message), 0);
+  return status == TS_OK;
+}
+
+static void take_start(tuning *t, task *k, const compilation *job) {
+  k->spent_seconds = k->start_compile_seconds = job->seconds;
   if (job->outcome != TS_MEASURED) {
     reject_start(t, k, refusal(job->message), job->seconds);
     return;
@@ -27,19 +46,22 @@ static void take_start(tuning *t, task *k, const compilation *job) {
   podium_add_start(&k->podium, &(finalist){job->trace, job->image});
 }
 
-void compile_starts(tuning *t) {
+void compile_starts(arena *a, tuning *t) {
   compilation *jobs = NEW_ARRAY(t->scratch, compilation, t->task_count);
-  for (int i = 0; i < t->task_count; i++) {
-    const task *k = &t->tasks[i];
-    jobs[i] = job_for(t, k, space_trace(t->scratch, k->space, k->space->start));
-  }
-  compile_all(t->scratch, t->compilers, jobs, t->task_count);
-  for (int i = 0; i < t->task_count; i++)
-    take_start(t, &t->tasks[i], &jobs[i]);
+  task **owners = NEW_ARRAY(t->scratch, task *, t->task_count);
+  int count = 0;
+  for (task *k = t->tasks; k < t->tasks + t->task_count; k++)
+    if (find_start(a, t, k)) {
+      owners[count] = k;
+      jobs[count++] = job_for(t, k, k->start_trace);
+    }
+  compile_all(t->scratch, t->compilers, jobs, count);
+  for (int i = 0; i < count; i++)
+    take_start(t, owners[i], &jobs[i]);
 }
 
-static candidate check(tuning *t, const task *k, const image *code) {
-  candidate c = {.image = code};
+static candidate check(tuning *t, const task *k, const image *code, double timeout_seconds) {
+  candidate c = {code, .timeout_seconds = timeout_seconds};
   judge_check(t->scratch, k->reference, &c, 1);
   if (!c.measurement.message)
     c.measurement.message = "the measurer gave no cause";
@@ -50,7 +72,7 @@ void check_start(tuning *t, task *k) {
   const finalist *start = podium_start(&k->podium);
   if (!start->trace)
     return;
-  candidate c = check(t, k, &start->image);
+  candidate c = check(t, k, &start->image, 0);
   if (c.measurement.outcome != TS_MEASURED)
     reject_start(t, k, c.measurement, k->start_compile_seconds + c.trial_seconds);
 }
@@ -63,7 +85,7 @@ void fall_back(tuning *t, task *k) {
     arena_fail(t->scratch, TS_ERROR_HELPER, "kernel \"%s\" does not compile, even unscheduled: %s",
                name, job.message);
   if (t->runnable) {
-    ts_measurement verdict = check(t, k, &job.image).measurement;
+    ts_measurement verdict = check(t, k, &job.image, unscheduled_timeout(job.program)).measurement;
     if (verdict.outcome != TS_MEASURED)
       arena_fail(t->scratch, TS_ERROR_HELPER, "kernel \"%s\" fails its check, even unscheduled: %s",
                  name, verdict.message);

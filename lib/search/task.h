@@ -3,6 +3,7 @@
 
 #include "measure/judge.h"
 #include "search/budget.h"
+#include "search/guide.h"
 #include "search/history.h"
 #include "search/podium.h"
 #include "search/space.h"
@@ -14,13 +15,14 @@ typedef enum task_state { TASK_UNTIMED, TASK_UNSEARCHED, TASK_SEARCHING, TASK_DO
  * first of them was taken, so that they can be compared however it has drifted since. */
 typedef struct task {
   tuned_kernel *kernel;
-  const ts_space *space;
+  ts_space *space;
   reference *reference; /* null if the target's code cannot be run */
   task_state state;
   void *search; /* the strategy's, if `begun` */
   bool begun;
 
   history history;
+  const char *start_trace; /* empty if the rules refuse the start */
   record *start;                /* the start's record */
   double start_compile_seconds; /* which suggests how long other schedules should take */
   podium podium;
@@ -29,6 +31,8 @@ typedef struct task {
   uint64_t trials;
   uint64_t last_gain; /* the count of trials when the holder last became notably faster */
   double gain_rate;   /* the fraction of its time that each recent trial took off */
+  double spent_seconds; /* on its trials and its strategy */
+  bool explored; /* its exploration has ended, and its guidance stays as it is */
   int idle_proposals; /* in a row, that led to no trial */
 } task;
 
@@ -39,6 +43,8 @@ typedef struct tuning {
   judge *judge;
   bool runnable; /* whether the judge can run the target's code */
   budget budget;
+  double search_seconds; /* what the budget had left when the search began */
+  guide *guide;
   task *tasks;
   int task_count;
 } tuning;
@@ -57,7 +63,7 @@ static inline double task_best_seconds(const task *k) {
 /* ---- start.c ---- */
 
 /* Compiles the analytic start of every kernel, and puts those that compile on their podiums. */
-void compile_starts(tuning *t);
+void compile_starts(arena *a, tuning *t);
 /* Expels a start that does not give the reference's outputs. */
 void check_start(tuning *t, task *k);
 /* Gives a kernel with an empty podium its unscheduled program, and fails if that is no good. */
@@ -86,6 +92,8 @@ double final_seconds(task *k);
 
 /* The task whose next round is expected to gain the most, or null if all are done. */
 task *next_task(const tuning *t);
+/* Brings the exploration in a task's guidance up to date, before its strategy is called. */
+void plan_exploration(const tuning *t, task *k);
 /* Updates a task's prospects after a round of `trials`, before which its best time was `before`. */
 void assess_round(const tuning *t, task *k, uint64_t trials, double before);
 /* The seconds that the kernel adds to a run of the whole, or a guess if it is untimed. */

@@ -1,4 +1,5 @@
 /* The course of a tuning: checked starts, rounds of search, finals, and the results. */
+#include "base/clock.h"
 #include "search/task.h"
 
 #include <math.h>
@@ -69,6 +70,7 @@ static void create_tasks(arena *a, tuning *t) {
     kernel->info.operations = program_operations(kernel->program);
     ts_space *space = space_create(a, kernel->program, &where);
     space->guidance.exploration = request->exploration;
+    guide_attach(a, t->guide, space);
     t->tasks[i] = (task){kernel, space, .history = history_create(a), .pace = 1};
     podium_init(a, &t->tasks[i].podium);
   }
@@ -102,13 +104,15 @@ static double finals_seconds(const tuning *t) {
 
 static void search(tuning *t, double closing_seconds) {
   t->budget.reserve = closing_seconds;
+  t->search_seconds = budget_seconds_left(&t->budget);
   while (budget_trials_left(&t->budget) && !budget_interrupts(&t->budget)) {
     task *k = next_task(t);
     if (!k)
       break;
     uint64_t trials = k->trials;
-    double before = task_best_seconds(k);
+    double before = task_best_seconds(k), began = clock_seconds();
     run_round(t, k);
+    k->spent_seconds += clock_seconds() - began;
     assess_round(t, k, k->trials - trials, before);
     arena_release(t->scratch);
     /* The reserve never shrinks, so a search that was cut short does not resume. */
@@ -156,8 +160,9 @@ uint64_t tune_kernels(arena *a, const tuning_request *request) {
   *t = (tuning){request, .budget = budget_of(request)};
   start_helpers(a, t);
   t->scratch = arena_child(a);
+  t->guide = guide_create(a, request, &t->budget);
   create_tasks(a, t);
-  compile_starts(t);
+  compile_starts(a, t);
   for (int i = 0; i < t->task_count; i++)
     prepare_task(a, t, &t->tasks[i]);
 
