@@ -5,6 +5,7 @@ tuner_sources += files(
   'guide.c',
   'history.c',
   'key_set.c',
+  'nearest.c',
   'podium.c',
   'random.c',
   'round.c',

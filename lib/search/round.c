@@ -29,7 +29,8 @@ typedef struct proposal {
 
 static void observe(const tuning *t, task *k, const uint32_t *point, const ts_measurement *m) {
   ts_error error = {TS_ERROR_SIZE};
-  require_success(t->scratch, t->request->strategy->observe(k->search, point, m, &error), "the strategy's observe", &error);
+  require_success(t->scratch, t->request->strategy->observe(k->search, point, m, &error),
+                  "the strategy's observe", &error);
 }
 
 static void begin_search(const tuning *t, task *k) {

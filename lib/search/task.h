@@ -22,18 +22,18 @@ typedef struct task {
   bool begun;
 
   history history;
-  const char *start_trace; /* empty if the rules refuse the start */
+  const char *start_trace;      /* empty if the rules refuse the start */
   record *start;                /* the start's record */
   double start_compile_seconds; /* which suggests how long other schedules should take */
   podium podium;
   double pace; /* a time taken now, over the same time as recorded */
 
   uint64_t trials;
-  uint64_t last_gain; /* the count of trials when the holder last became notably faster */
-  double gain_rate;   /* the fraction of its time that each recent trial took off */
+  uint64_t last_gain;   /* the count of trials when the holder last became notably faster */
+  double gain_rate;     /* the fraction of its time that each recent trial took off */
   double spent_seconds; /* on its trials and its strategy */
-  bool explored; /* its exploration has ended, and its guidance stays as it is */
-  int idle_proposals; /* in a row, that led to no trial */
+  bool explored;        /* its exploration has ended, and its guidance stays as it is */
+  int idle_proposals;   /* in a row, that led to no trial */
 } task;
 
 typedef struct tuning {

@@ -1,4 +1,5 @@
 unit_tests += {
+  'search-scheduler': {'sources': files('scheduler.c')},
   'search-statistics': {'sources': files('statistics.c')},
   'search-strategies': {'sources': files('strategies.c')},
 }
@@ -16,6 +17,7 @@ older_cpu = declare_dependency(dependencies: tuner_internals,
 unit_tests += {
   'search-composition': with_helpers + {'sources': files('composition.c') + rig},
   'search-foreign': with_helpers + {'sources': files('foreign.c') + rig, 'needs': older_cpu},
+  'search-guidance': with_helpers + {'sources': files('guidance.c') + rig},
   'search-rounds': with_helpers + {'sources': files('rounds.c') + rig},
   'search-starts': with_helpers + {'sources': files('starts.c') + rig, 'needs': spoilable_compiler},
   'search-winners': with_helpers + {'sources': files('winners.c') + rig},

@@ -114,6 +114,16 @@ void rig_go_async(rig *r) {
   r->measurer.cancel = drop_trial;
 }
 
+static void destroy_extensions(void *extensions) { ts_extensions_destroy(extensions); }
+
+ts_extensions *rig_extensions(rig *r) {
+  ts_extensions *extensions;
+  assert_int_equal(ts_extensions_create(&extensions, NULL), TS_OK);
+  arena_defer(r->arena, destroy_extensions, extensions);
+  r->options.extensions = extensions;
+  return extensions;
+}
+
 static void destroy_module(void *module) { ts_module_destroy(module); }
 static void destroy_program(void *p) { ts_program_destroy(p); }
 

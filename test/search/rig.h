@@ -5,7 +5,7 @@
 #include "search/key_set.h"
 #include "support/testing.h"
 
-#include <tensorsched/tensorsched.h>
+#include <tensorsched/extend.h>
 
 enum { MAX_IN_FLIGHT = 4 };
 
@@ -49,6 +49,8 @@ struct rig {
 rig *rig_create(arena *a, int64_t trials);
 /* Makes the measurer finish its trials in `poll`, last first. */
 void rig_go_async(rig *r);
+/* Gives the tuning an empty set of extensions. */
+ts_extensions *rig_extensions(rig *r);
 
 /* The module lives as long as the rig's arena. */
 const ts_module *rig_tune(rig *r, const ts_program *p);

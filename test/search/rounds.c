@@ -44,7 +44,7 @@ ARENA_TEST(without_a_budget_tuning_ends_when_it_stops_gaining) {
   r->script = all_equal;
   r->options.strategy = ts_strategy_find("random");
   rig_tune(r, matmul_program(a));
-  assert_in_range(r->progress.trials, 2, 88);
+  assert_in_range(r->progress.trials, 160, 176);
 }
 
 static verdict later_is_faster(rig *r, submission s) {
