@@ -78,7 +78,7 @@ typedef struct subject {
 
 static void trace_subject(arena *a, void *data) {
   subject *s = data;
-  s->trace = space_trace(a, s->space, s->point);
+  s->trace = proposed_trace(a, s->space, s->point);
 }
 
 static void describe_subject(arena *a, void *data) {

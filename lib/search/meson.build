@@ -1,6 +1,7 @@
 tuner_needs += dependency('libxxhash')
 tuner_sources += files(
   'budget.c',
+  'callbacks.c',
   'droplet.c',
   'guide.c',
   'history.c',

@@ -76,13 +76,7 @@ static proposal *propose(const tuning *t, task *k, int *count) {
 
 static void trace_proposal(arena *a, void *data) {
   proposal *p = data;
-  for (int i = 0; i < p->space->decision_count; i++) {
-    const decision *d = &p->space->decisions[i];
-    if (p->point[i] >= (uint32_t)d->count)
-      arena_fail(a, TS_ERROR_INVALID, "decision \"%s\" has %d choices, so none has the index %u",
-                 d->name, d->count, p->point[i]);
-  }
-  p->trace = space_trace(a, p->space, p->point);
+  p->trace = proposed_trace(a, p->space, p->point);
 }
 
 /* Finds the proposal's record or its refusal, and tells whether its schedule is new. */
