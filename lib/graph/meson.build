@@ -2,7 +2,6 @@ tuner_sources += files(
   'assemble.c',
   'choose_layouts.c',
   'draft.c',
-  'drop_unused.c',
   'fold_constants.c',
   'fold_scales.c',
   'fuse.c',

@@ -4,7 +4,6 @@
 
 #include "graph/plan.h"
 
-const program *drop_unused(arena *a, const program *p);
 const program *simplify_indices(arena *a, const program *p);
 const program *inline_views(arena *a, const program *p);
 const program *fold_constants(arena *a, const program *p);

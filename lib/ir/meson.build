@@ -4,6 +4,7 @@ tuner_sources += files(
   'build_finish.c',
   'build_stage.c',
   'builder.c',
+  'drop_unused.c',
   'expr.c',
   'facts.c',
   'interpret.c',

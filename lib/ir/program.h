@@ -88,3 +88,6 @@ const char *shape_text(arena *a, const shape *s);
 void program_write(writer *w, const program *p, bool with_data);
 /* The result is validated, and owns its memory in the reader's arena. */
 const program *program_read(reader *r);
+
+/* A copy without the stages and constants that no output depends on. Every input stays. */
+const program *drop_unused(arena *a, const program *p);

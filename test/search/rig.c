@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "runtime/module.h"
+#include "support/building.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -125,7 +126,6 @@ ts_extensions *rig_extensions(rig *r) {
 }
 
 static void destroy_module(void *module) { ts_module_destroy(module); }
-static void destroy_program(void *p) { ts_program_destroy(p); }
 
 const ts_module *rig_tune(rig *r, const ts_program *p) {
   ts_module *module;
@@ -159,12 +159,7 @@ const ts_program *chain_program(arena *a, const int64_t *widths, int layers) {
     x = ts_matmul(b, x, ts_constant(b, arena_format(a, "w%d", i), TS_F32, 2, widths + i, weights));
   }
   ts_output(b, "y", x);
-  ts_program *p;
-  ts_error error = {0};
-  if (ts_builder_finish(b, &p, &error) != TS_OK)
-    arena_raise(a, &error);
-  arena_defer(a, destroy_program, p);
-  return p;
+  return finish_in(a, b);
 }
 
 static void *past_a_line(arena *a, size_t bytes) {

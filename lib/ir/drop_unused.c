@@ -1,5 +1,5 @@
 /* Drops the stages and constants that no output depends on. */
-#include "graph/passes.h"
+#include "ir/program.h"
 
 static void mark_load(const expr *node, void *data) {
   bool *used = data;
