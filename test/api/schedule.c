@@ -151,6 +151,16 @@ static const ts_program *negation(arena *a, int64_t length) {
   return finish_in(a, b);
 }
 
+ARENA_TEST(an_empty_tensor_can_be_described_and_compiled) {
+  const ts_program *p = negation(a, 0);
+  ts_schedule *s = schedule_in(a, p, NULL);
+  int64_t factor = 4;
+  ts_sample_tiles(s, "tile", 1, 0, 1, &factor);
+  ts_schedule_split(s, 1, 0, factor, NULL, NULL);
+  assert_int_equal(ts_schedule_stage(s, 1)->loop_extents[0], 0);
+  assert_true(runs_right(a, p, compiled(a, p, trace_of(a, s), NULL)));
+}
+
 /* The intrinsic returns the named one of %x and its negation %y. */
 static void negate_by_intrinsic(arena *a, void *returned) {
   ts_extensions *set = extensions_in(a);
@@ -219,6 +229,7 @@ int main(void) {
       cmocka_unit_test(queries_describe_tensors_stages_and_the_target),
       cmocka_unit_test(the_first_error_is_latched),
       cmocka_unit_test(a_bad_trace_is_an_error_that_names_the_cause),
+      cmocka_unit_test(an_empty_tensor_can_be_described_and_compiled),
       cmocka_unit_test(code_that_gives_wrong_results_is_an_error),
       cmocka_unit_test(a_tuned_modules_traces_give_the_same_code_and_may_be_edited),
       cmocka_unit_test(replaying_needs_a_trace_for_each_kernel),

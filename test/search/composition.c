@@ -1,7 +1,9 @@
 /* Outside rules, postprocessors and mutators shape the space, and their faults are reported. */
 #include "ir/builder.h"
+#include "schedule/trace.h"
 #include "search/composed.h"
 #include "search/space.h"
+#include "support/random_program.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -167,6 +169,54 @@ ARENA_TEST(branches_that_never_run_out_still_make_a_space) {
   assert_contains(space_trace(a, space, space->start), "decide t2.mine.b");
 }
 
+RULE(meddle) {
+  int32_t name = stage->stage;
+  switch (ts_sample_branch(s, "how", 6, 0)) {
+  case 1: ts_schedule_cache_write(s, name); break;
+  case 2: ts_schedule_cache_read(s, name, stage->load_count ? stage->loads[0]->tensor : 0); break;
+  case 3: ts_schedule_rfactor(s, name, (int32_t)stage->rank, 3, 1); break;
+  case 4: ts_schedule_inline(s, name - 1); break;
+  case 5: ts_schedule_split(s, name, 0, 2, NULL, NULL); break;
+  default: break;
+  }
+  return TS_OK;
+}
+
+typedef struct walk {
+  const ts_space *space;
+  uint32_t *point;
+  const char *trace;
+} walk;
+
+static void trace_walk(arena *a, void *data) {
+  walk *w = data;
+  w->trace = space_trace(a, w->space, w->point);
+}
+
+ARENA_TEST(whatever_a_rule_leaves_of_a_random_program_is_refused_or_replays) {
+  setting where = {target_named(a, "x86-64-v3"), 2, .extensions = with_rule(a, meddle, NULL)};
+  arena *scratch = arena_child(a);
+  int replayed = 0, programs = 60, steps = 8;
+  for (int seed = 0; seed < programs; seed++) {
+    random_state r = {(uint64_t)seed};
+    walk w = {space_create(scratch, random_program(scratch, &r), &where)};
+    w.point = start_of(scratch, w.space);
+    for (int step = 0; step < steps; step++) {
+      ts_error error = {0};
+      assert_int_equal(ts_space_mutate(w.space, w.point, random_bits(&r), NULL), TS_OK);
+      if (arena_try(scratch, trace_walk, &w, &error) == TS_OK) {
+        assert_string_equal(schedule_trace(trace_replay(scratch, w.space->program, w.trace, NULL)),
+                            w.trace);
+        replayed++;
+      } else if (error.status != TS_ERROR_INVALID) {
+        fail_msg("seed %d: %s", seed, error.message);
+      }
+    }
+    arena_release(scratch);
+  }
+  assert_true(replayed > programs * steps / 4);
+}
+
 /* ---- Faults ---- */
 
 RULE(misbehave) {
@@ -324,6 +374,7 @@ int main(void) {
       cmocka_unit_test(choices_that_vary_give_the_nearest_on_offer),
       cmocka_unit_test(a_location_is_the_root_or_any_loop_but_a_vector),
       cmocka_unit_test(branches_that_never_run_out_still_make_a_space),
+      cmocka_unit_test(whatever_a_rule_leaves_of_a_random_program_is_refused_or_replays),
       cmocka_unit_test(a_faulty_rule_is_named_with_its_fault),
       cmocka_unit_test(a_rule_that_is_refused_everywhere_gives_the_reason),
       cmocka_unit_test(a_postprocessor_finishes_one_point_and_rejects_another),
