@@ -10,6 +10,9 @@ static inline bool stops_tuning(ts_status status) {
 
 /* `callback` is such as "the strategy's begin", and `error` is what that was given. */
 void require_success(arena *a, ts_status status, const char *callback, const ts_error *error);
+/* The same failure, as a status. */
+ts_status callback_failure(ts_error *error, ts_status status, const char *callback,
+                           const ts_error *cause);
 
 /* As space_trace, for a point that may be out of range. */
 const char *proposed_trace(arena *a, const ts_space *space, const uint32_t *point);

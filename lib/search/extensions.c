@@ -19,12 +19,6 @@ void require_name(arena *a, ts_status status, const char *name, const char *what
                MAX_NAME, MAX_NAME, name ? name : "");
 }
 
-ts_status callback_failure(const char *who, ts_status status, ts_error *error) {
-  ts_error cause = *error;
-  return error_set(error, TS_ERROR_CALLBACK, "%s failed with status %d: %.*s", who, status,
-                   (int)sizeof cause.message, *cause.message ? cause.message : "no cause given");
-}
-
 ts_status ts_extensions_create(ts_extensions **extensions, ts_error *error) {
   if (!extensions)
     return error_set(error, TS_ERROR_INVALID, "ts_extensions_create needs a place for the set");

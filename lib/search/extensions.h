@@ -17,6 +17,3 @@ struct ts_extensions {
 
 /* Fails with `status` unless it is a name for a rule or a decision. `what` is what it names. */
 void require_name(arena *a, ts_status status, const char *name, const char *what);
-
-/* Turns what a failing callback left in `error`, which started empty, into TS_ERROR_CALLBACK. */
-ts_status callback_failure(const char *who, ts_status status, ts_error *error);

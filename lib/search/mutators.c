@@ -1,5 +1,6 @@
 /* Changes a point a little: Ansor's mutations, on decisions, and those from outside. */
 #include "base/random.h"
+#include "search/callbacks.h"
 #include "search/extensions.h"
 #include "search/space.h"
 
@@ -65,7 +66,7 @@ static ts_status mutate_outside(const ts_mutator *mutator, const ts_space *space
   ts_error cause = {TS_ERROR_SIZE};
   ts_status status = mutator->mutate(mutator->user, space, point, seed, &cause);
   if (status != TS_OK)
-    return error_set(error, callback_failure("a mutator", status, &cause), "%s", cause.message);
+    return callback_failure(error, status, "a mutator", &cause);
   const decision *wrong = out_of_range(space, point);
   if (wrong)
     return error_set(error, TS_ERROR_CALLBACK, "a mutator went past the %d choices of \"%s\"",

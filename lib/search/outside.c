@@ -4,6 +4,7 @@
 #include "base/integer.h"
 #include "ir/builder.h"
 #include "schedule/state.h"
+#include "search/callbacks.h"
 #include "search/rules/operands.h"
 
 /* ---- Describing a stage ---- */
@@ -94,15 +95,14 @@ const ts_stage_info *stage_info_of(const sketch *k, const scheduled_stage *st) {
 /* ---- Calling out ---- */
 
 /* The schedule's own error comes first, since a callback may only be passing that on. */
-static void take_back(const ts_schedule *s, const char *kind, ts_status status, ts_error *error) {
+static void take_back(const ts_schedule *s, const char *kind, ts_status status,
+                      const ts_error *error) {
   if (s->error.status == TS_OK && status == TS_OK)
     return;
   arena *a = s->sketch->arena;
   const char *who = arena_format(a, "the %s \"%s\"", kind, s->author);
-  if (s->error.status == TS_OK) {
-    callback_failure(who, status, error);
-    arena_raise(a, error);
-  }
+  if (s->error.status == TS_OK)
+    require_success(a, status, who, error);
   bool fatal = s->error.status == TS_ERROR_MEMORY || s->error.status == TS_ERROR_CALLBACK;
   arena_fail(a, fatal ? s->error.status : TS_ERROR_INVALID, "%s: %s", who, s->error.message);
 }
