@@ -10,6 +10,8 @@ static const struct {
   const ts_strategy *strategy;
 } strategies[] = {
     {"droplet", &droplet_strategy},
+    {"evolutionary", &evolutionary_strategy},
+    {"hybrid", &hybrid_strategy},
     {"random", &random_strategy},
 };
 

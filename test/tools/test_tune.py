@@ -17,7 +17,7 @@ def test_no_trials_gives_a_right_module_and_no_times(command: Shell) -> None:
     assert_is_layer(command)
 
 
-@pytest.mark.parametrize("strategy", ["droplet", "random"])
+@pytest.mark.parametrize("strategy", ["hybrid", "evolutionary", "droplet", "random"])
 def test_trials_are_counted_checked_and_timed(command: Shell, strategy: str) -> None:
     result = command.tune(layer(), "--trials=4", "--threads=1", f"--strategy={strategy}")
     assert 1 <= result["trials"] <= 4

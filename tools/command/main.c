@@ -18,7 +18,7 @@ static const char help[] =
     "  --time SECONDS         end the whole command in about this time\n"
     "  --trials N             measure at most N candidates; 0 measures nothing\n"
     "  --seed N               seed the search\n"
-    "  --strategy NAME        droplet or random\n"
+    "  --strategy NAME        hybrid, evolutionary, droplet or random\n"
     "  --explore N            explore each kernel for N trials before the descent\n"
     "  --db FILE              resume from this database of records, and add to it\n"
     "  --dim NAME=SIZE        give an open dimension its size; may be repeated\n"

@@ -50,7 +50,9 @@ static int64_t parse_trials(const char *text) {
 static const ts_strategy *parse_strategy(arena *a, const char *name) {
   const ts_strategy *strategy = ts_strategy_find(name);
   if (!strategy)
-    unsupported_fail(a, arena_format(a, "the strategy \"%s\"; choose droplet or random", name));
+    unsupported_fail(
+        a, arena_format(a, "the strategy \"%s\"; choose hybrid, evolutionary, droplet or random",
+                        name));
   return strategy;
 }
 
