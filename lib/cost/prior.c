@@ -11,6 +11,8 @@ static const double CALL_CYCLES = 50, TASK_CYCLES = 100, PHASE_CYCLES = 3000;
 static const double NEAR_BYTES = 24, FAR_BYTES = 6;
 /* The share of the shorter of two overlapping activities that shows all the same. */
 static const double FRICTION = 0.125;
+/* A spilled result is also waited for, on its way back from the store buffer. */
+static const double SPILL_COST = 2;
 enum { OPERAND_REGISTERS = 2 };
 
 static double overlapped(double x, double y) { return fmax(x, y) + FRICTION * fmin(x, y); }
@@ -32,7 +34,7 @@ static double work_stores(const survey *s, const work *w) {
   double results = w->accesses->count;
   double spilled = fmax(results + OPERAND_REGISTERS - s->target->vector_registers, 0);
   return results * access_cost(s, w, w->accesses) / w->residence +
-         (w->folds ? spilled * w->steps / results : 0);
+         (w->folds ? SPILL_COST * spilled * w->steps / results : 0);
 }
 
 double work_loads(const survey *s, const work *w) {
