@@ -1,5 +1,5 @@
 /* How well the prior and the learned model rank the timed candidates of a kernel that was left out
- * of training. The candidates are those of an evolutionary search that the prior alone guides. */
+ * of training. The candidates come from a search that the prior alone guides. */
 #include "base/median.h"
 #include "cost/model.h"
 
@@ -17,6 +17,7 @@ typedef struct timing {
 typedef struct study {
   arena memory;
   char **paths;
+  const ts_strategy *strategy;
   int64_t trials;
   timing *timings;
   int count;
@@ -64,8 +65,8 @@ static void tune_file(arena *a, study *s, const char *path) {
     status = ts_extensions_create(&set, &error);
   if (status == TS_OK)
     status = ts_extensions_set_cost_model(set, &recorder, &error);
-  ts_tune_options options = {TS_TUNE_OPTIONS_SIZE, .trials = s->trials,
-                             .strategy = ts_strategy_find("evolutionary"), .extensions = set};
+  ts_tune_options options = {TS_TUNE_OPTIONS_SIZE, .trials = s->trials, .strategy = s->strategy,
+                             .extensions = set};
   if (status == TS_OK)
     status = ts_tune(imported, &options, &module, &error);
   ts_module_destroy(module);
@@ -149,9 +150,11 @@ static void run_study(arena *a, void *data) {
 }
 
 int main(int argc, char **argv) {
-  study s = {.paths = argv + 2, .trials = argc > 2 ? strtoll(argv[1], NULL, 10) : 0};
-  if (s.trials < 1) {
-    fprintf(stderr, "usage: %s TRIALS_PER_MODEL MODEL.onnx...\n", argv[0]);
+  study s = {0};
+  if (argc > 3)
+    s = (study){.paths = argv + 3, ts_strategy_find(argv[1]), strtoll(argv[2], NULL, 10)};
+  if (!s.strategy || s.trials < 1) {
+    fprintf(stderr, "usage: %s STRATEGY TRIALS_PER_MODEL MODEL.onnx...\n", argv[0]);
     return 2;
   }
   ts_error error = {TS_ERROR_SIZE};

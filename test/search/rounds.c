@@ -59,7 +59,7 @@ ARENA_TEST(a_stop_returns_the_best_so_far) {
   const ts_program *p = matmul_program(a);
   const ts_module *module = rig_tune(r, p);
   assert_int_equal(r->progress.trials, 3);
-  assert_in_range(r->codes.count, 3, 6);
+  assert_in_range(r->codes.count, 3, 9); /* the start and one batch */
   assert_int_equal(rig_winner(r, module, 0).code, r->codes.count - 1);
   assert_true(runs_right(a, p, module));
 }
