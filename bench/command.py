@@ -9,31 +9,45 @@ from pathlib import Path
 from bench import harness, peer, tuning
 from bench.harness import Contender, Result
 from bench.limits import Limits
-from bench.models import Array, Workload
+from bench.models import Workload
 from bench.runtime import Runtime, TensorschedError
 
 NAME = "tensorsched"
 
 Row = dict[str, str]
+Section = Sequence[Row] | str
+"""A table, or a paragraph."""
+
+SPEED_LEGEND = (
+    f"A speed ratio above 1 means that {NAME} is faster. "
+    f"Errors are against {peer.NAME}, as a share of the largest output.\n"
+    "Shares are of the limit that binds. One above 100% means that the weights stayed in a "
+    "cache, or that other work disturbed the probes.\n"
+    "Figures in brackets are of the best round, as the limits are of the best probe."
+)
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
 
 
-def make_parser(description: str | None, tune_seconds: float) -> argparse.ArgumentParser:
+def make_parser(
+    description: str | None, tune_seconds: float | None = None
+) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     build = Path(__file__).parents[1] / "build"
     option = parser.add_argument
     option("--build", type=Path, default=build, help="the build directory")
-    option("--threads", type=_count, nargs="+", default=[1, 2], help="the thread counts")
+    option("--threads", type=count, nargs="+", default=[1, 2], help="the thread counts")
     option("--target", default="host", help="the target to tune for")
-    option("--time", type=float, default=tune_seconds, help="seconds for each tuning; 0 for none")
-    option("--rounds", type=_count, default=9, help="turns that each side gets")
+    if tune_seconds is not None:
+        option("--time", type=float, default=tune_seconds, help="seconds to tune for; 0 for none")
+    option("--results", type=Path, help="where tunings are kept; by default, apart for each build")
+    option("--rounds", type=count, default=9, help="turns that each side gets")
     option("--turn", type=float, default=0.4, help="seconds that are timed in each turn")
     return parser
 
@@ -45,11 +59,15 @@ class Bench:
         self.options = options
         self.thread_counts: list[int] = sorted(set(options.threads))
         self.model_directory: Path = options.build / "bench/models"
+        self.results: Path = options.results or (
+            options.build / "bench/results" / tuning.digest(options.build)
+        )
         self._runtime = Runtime(options.build)
         self._limits = Limits(options.build, self.thread_counts)
 
-    def tune(self, workload: Workload, threads: int, seconds: float) -> tuning.Tuning:
-        return tuning.tune(self.options.build, workload.path, self.options.target, threads, seconds)
+    def tune(self, workload: Workload, threads: int, *search: str) -> tuning.Tuning:
+        options = [f"--target={self.options.target}", f"--threads={threads}", *search]
+        return tuning.tune(self.options.build, workload.path, options, self.results)
 
     def ours(self, module: Path, threads: int) -> Contender:
         return Contender(NAME, self._runtime.bind, module, threads)
@@ -58,12 +76,12 @@ class Bench:
         return Contender(peer.NAME, peer.bind, workload.path, threads)
 
     def compare(
-        self, contenders: Sequence[Contender], x: Array, expected: Array
+        self, contenders: Sequence[Contender], workload: Workload
     ) -> dict[Contender, Result]:
         return harness.compare(
             contenders,
-            x,
-            expected,
+            workload.inputs,
+            peer.reference(workload),
             rounds=self.options.rounds,
             turn_seconds=self.options.turn,
             between_rounds=self._limits.probe,
@@ -74,10 +92,10 @@ class Bench:
         least_seconds, limit = self._limits.binding(workload, threads)
         return {
             "threads": str(threads),
-            f"{NAME}, ms": _milliseconds(ours),
-            f"{peer.NAME}, ms": _milliseconds(theirs),
+            f"{NAME}, ms": milliseconds(ours),
+            f"{peer.NAME}, ms": milliseconds(theirs),
             "speed ratio": f"{theirs.seconds / ours.seconds:.2f}",
-            "limit": limit,
+            "limit": limit if least_seconds else "",
             "our share": _share(least_seconds, ours),
             "their share": _share(least_seconds, theirs),
             "error": f"{ours.error:.1e}",
@@ -95,23 +113,22 @@ class Bench:
         ]
         return (
             f"{markdown(limits)}\n\n"
-            f"{_cpu_name()}; target {self.options.target}, tuned for {self.options.time:g} s; "
+            f"{_cpu_name()}; target {self.options.target}; "
             f"{peer.NAME} {peer.VERSION}.\n"
             f"Times are the median of {self.options.rounds} interleaved rounds, ± half their "
             "interquartile range, and include one call from Python.\n"
-            f"A speed ratio above 1 means that {NAME} is faster. "
-            f"Errors are against {peer.NAME}, as a share of the largest output.\n"
-            "Shares are of the limit that binds. One above 100% means that the weights stayed in a "
-            "cache, or that other work disturbed the probes.\n"
-            "Figures in brackets are of the best round, as the limits are of the best probe."
+            f"Every output was within {harness.TOLERANCE:.0e} of {peer.NAME}'s, as a share of its "
+            "largest element."
         )
 
 
 def _share(least_seconds: float, result: Result) -> str:
+    if not least_seconds:
+        return ""
     return f"{least_seconds / result.seconds:.0%} ({least_seconds / result.best_seconds:.0%})"
 
 
-def _milliseconds(result: Result) -> str:
+def milliseconds(result: Result) -> str:
     return f"{result.seconds * 1e3:#.4g} ± {result.spread:.1%}"
 
 
@@ -126,11 +143,12 @@ def markdown(rows: Sequence[Mapping[str, str]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def run(options: argparse.Namespace, measure: Callable[[Bench], Sequence[Sequence[Row]]]) -> None:
-    """Prints all the tables that `measure` returns, or an error and none of them."""
+def run(options: argparse.Namespace, measure: Callable[[Bench], Sequence[Section]]) -> None:
+    """Prints all the sections that `measure` returns, or an error and none of them."""
     try:
         bench = Bench(options)
-        tables = measure(bench)
+        sections = measure(bench)
     except (OSError, TensorschedError, harness.WrongOutputError) as error:
         sys.exit(f"no results: {error}")
-    print(*map(markdown, tables), bench.conditions(), sep="\n\n")
+    texts = (each if isinstance(each, str) else markdown(each) for each in sections)
+    print(*texts, bench.conditions(), sep="\n\n")

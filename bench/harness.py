@@ -15,7 +15,7 @@ from bench.models import Array
 TOLERANCE = 1e-4
 """The error allowed in any element, as a share of the largest expected one."""
 
-Bind = Callable[[Path, int, Array, Array], AbstractContextManager[Callable[[], None]]]
+Bind = Callable[[Path, int, Sequence[Array], Array], AbstractContextManager[Callable[[], None]]]
 
 
 class WrongOutputError(Exception):
@@ -82,9 +82,11 @@ def _median_seconds(run: Callable[[], None], duration: float) -> float:
     return float(np.median(np.diff(times)))
 
 
-def _take_turn(contender: Contender, x: Array, expected: Array, duration: float) -> Turn:
-    x, output = _page_aligned(x), _page_aligned(expected)
-    with contender.bind(contender.path, contender.threads, x, output) as run:
+def _take_turn(
+    contender: Contender, inputs: Sequence[Array], expected: Array, duration: float
+) -> Turn:
+    inputs, output = [_page_aligned(x) for x in inputs], _page_aligned(expected)
+    with contender.bind(contender.path, contender.threads, inputs, output) as run:
         _median_seconds(run, duration / 2)
         # What is compared must come from the runs that were timed, not from the warm-up.
         output.fill(np.nan)
@@ -100,7 +102,7 @@ def _take_turn(contender: Contender, x: Array, expected: Array, duration: float)
 
 def compare(
     contenders: Sequence[Contender],
-    x: Array,
+    inputs: Sequence[Array],
     expected: Array,
     *,
     rounds: int,
@@ -112,6 +114,6 @@ def compare(
     for number in range(rounds):
         first = number % len(contenders)
         for contender in (*contenders[first:], *contenders[:first]):
-            turns[contender].append(_take_turn(contender, x, expected, turn_seconds))
+            turns[contender].append(_take_turn(contender, inputs, expected, turn_seconds))
         between_rounds()
     return {contender: Result(taken) for contender, taken in turns.items()}

@@ -4,10 +4,8 @@ import argparse
 import re
 from dataclasses import dataclass
 
-from bench import command, models, peer
+from bench import catalog, command, models, tuning
 from bench.harness import Result
-
-SHAPES = [(128, 128, 128), (1024, 1024, 1024), (128, 768, 3072), (1, 4096, 4096), (251, 509, 127)]
 
 
 @dataclass(frozen=True)
@@ -29,14 +27,17 @@ def _shape(text: str) -> tuple[int, int, int]:
 
 def _measure(bench: command.Bench, shape: tuple[int, int, int]) -> _Product:
     """All thread counts share their rounds, so that the scaling is as fair as the ratio."""
-    workload = models.matmul(bench.model_directory, *shape)
+    workload = catalog.Matmul(*shape).save(
+        bench.model_directory / f"{catalog.matmul_name(shape)}.onnx"
+    )
+    budget = tuning.budget(bench.options.time)
     ours = {
-        threads: bench.ours(bench.tune(workload, threads, bench.options.time).module, threads)
+        threads: bench.ours(bench.tune(workload, threads, budget).module, threads)
         for threads in bench.thread_counts
     }
     theirs = {threads: bench.theirs(workload, threads) for threads in bench.thread_counts}
     contenders = [side[threads] for threads in bench.thread_counts for side in (ours, theirs)]
-    results = bench.compare(contenders, workload.input, peer.reference(workload))
+    results = bench.compare(contenders, workload)
     return _Product(
         shape,
         workload,
@@ -62,15 +63,21 @@ def _row(bench: command.Bench, product: _Product, threads: int) -> command.Row:
     }
 
 
-def _tables(bench: command.Bench) -> list[list[command.Row]]:
+def _tables(bench: command.Bench) -> list[command.Section]:
     products = [_measure(bench, shape) for shape in bench.options.shapes]
-    return [[_row(bench, each, threads) for each in products for threads in bench.thread_counts]]
+    rows = [_row(bench, each, threads) for each in products for threads in bench.thread_counts]
+    return [rows, f"Each was tuned for {bench.options.time:g} s.", command.SPEED_LEGEND]
 
 
 def main() -> None:
     parser = command.make_parser(__doc__, tune_seconds=20)
     parser.add_argument(
-        "--shapes", type=_shape, nargs="+", default=SHAPES, metavar="MxKxN", help="the products"
+        "--shapes",
+        type=_shape,
+        nargs="+",
+        default=catalog.MATMUL_SHAPES,
+        metavar="MxKxN",
+        help="the products",
     )
     command.run(parser.parse_args(), _tables)
 

@@ -1,27 +1,30 @@
 """ONNX Runtime at its best."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
-from bench.models import INPUT, OUTPUT, Array, Workload
+from bench.models import OUTPUT, Array, Workload
 
 NAME = "ONNX Runtime"
 VERSION: str = onnxruntime.__version__
 
 
 @contextmanager
-def bind(path: Path, threads: int, x: Array, y: Array) -> Iterator[Callable[[], None]]:
-    """Loads a model, starts its threads, and gives the call that computes y from x."""
+def bind(
+    path: Path, threads: int, inputs: Sequence[Array], y: Array
+) -> Iterator[Callable[[], None]]:
+    """Loads a model, starts its threads, and gives the call that computes y."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     binding = session.io_binding()
-    binding.bind_input(INPUT, "cpu", 0, np.float32, x.shape, x.ctypes.data)
+    for declared, x in zip(session.get_inputs(), inputs, strict=True):
+        binding.bind_input(declared.name, "cpu", 0, np.float32, x.shape, x.ctypes.data)
     binding.bind_output(OUTPUT, "cpu", 0, np.float32, y.shape, y.ctypes.data)
     try:
         yield lambda: session.run_with_iobinding(binding)
@@ -33,6 +36,6 @@ def bind(path: Path, threads: int, x: Array, y: Array) -> Iterator[Callable[[], 
 def reference(workload: Workload) -> Array:
     """The output that every contender must give."""
     output = np.empty(workload.output_shape, np.float32)
-    with bind(workload.path, 1, workload.input, output) as run:
+    with bind(workload.path, 1, workload.inputs, output) as run:
         run()
     return output

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bench import command, models, peer
+from bench import command, models, networks, peer
 from bench.harness import Result
-from bench.tuning import Tuning
+from bench.tuning import Tuning, budget
 
 
 def _top_five(logits: models.Array) -> list[int]:
@@ -29,21 +29,21 @@ def _cost_row(workload: models.Workload, threads: int, tuning: Tuning) -> comman
     }
 
 
-def _tables(bench: command.Bench) -> list[list[command.Row]]:
-    workload = models.resnet18(bench.model_directory)
+def _tables(bench: command.Bench) -> list[command.Section]:
+    workload = networks.resnet18(bench.model_directory)
     expected = peer.reference(workload)
     budgets = sorted({0, bench.options.time})
     tunings = {
-        (threads, seconds): bench.tune(workload, threads, seconds)
+        (threads, seconds): bench.tune(workload, threads, budget(seconds))
         for threads in bench.thread_counts
         for seconds in budgets
     }
     ours = {key: bench.ours(tuning.module, key[0]) for key, tuning in tunings.items()}
     theirs = {threads: bench.theirs(workload, threads) for threads in bench.thread_counts}
-    results = bench.compare([*ours.values(), *theirs.values()], workload.input, expected)
+    results = bench.compare([*ours.values(), *theirs.values()], workload)
     speeds = [
         {
-            models.RESNET18: f"--time {seconds:g}" if seconds else "--trials 0",
+            networks.RESNET18: budget(seconds),
             **bench.speed_columns(workload, threads, results[module], results[theirs[threads]]),
             "top five": _agreement(results[module], expected),
         }
@@ -53,7 +53,7 @@ def _tables(bench: command.Bench) -> list[list[command.Row]]:
         _cost_row(workload, threads, tunings[threads, bench.options.time])
         for threads in bench.thread_counts
     ]
-    return [speeds, costs]
+    return [speeds, costs, command.SPEED_LEGEND]
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from ctypes import POINTER, c_char_p, c_int32, c_size_t, c_uint32, c_void_p
 from functools import partial
@@ -63,13 +63,16 @@ class Runtime:
             function.restype, function.argtypes = result, arguments
 
     @contextmanager
-    def bind(self, path: Path, threads: int, x: Array, y: Array) -> Iterator[Callable[[], None]]:
-        """Loads a module, starts its threads, and gives the call that computes y from x."""
+    def bind(
+        self, path: Path, threads: int, inputs: Sequence[Array], y: Array
+    ) -> Iterator[Callable[[], None]]:
+        """Loads a module, starts its threads, and gives the call that computes y."""
         ts = self._library
         with (
             _handle(ts.ts_module_load, ts.ts_module_destroy, os.fsencode(path)) as module,
             _handle(ts.ts_executor_create, ts.ts_executor_destroy, threads) as executor,
         ):
-            inputs, outputs = (c_void_p * 1)(x.ctypes.data), (c_void_p * 1)(y.ctypes.data)
+            sources = (c_void_p * len(inputs))(*(x.ctypes.data for x in inputs))
+            outputs = (c_void_p * 1)(y.ctypes.data)
             workspace = ctypes.create_string_buffer(ts.ts_module_workspace_size(module, executor))
-            yield _checked(ts.ts_module_run, module, inputs, outputs, workspace, executor)
+            yield _checked(ts.ts_module_run, module, sources, outputs, workspace, executor)

@@ -1,5 +1,6 @@
 """Runs `tensorsched tune`, and watches what it costs."""
 
+import hashlib
 import json
 import re
 import subprocess
@@ -7,9 +8,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import psutil
 
+from bench.cache import remembered
 from bench.runtime import TensorschedError
 
 _SAMPLE_SECONDS = 0.2
@@ -52,13 +55,34 @@ def watch(command: Sequence[str | Path]) -> tuple[bytes, int]:
     return output, peak
 
 
-def tune(build: Path, model: Path, target: str, threads: int, seconds: float) -> Tuning:
-    """Writes the module beside the model. With no seconds, it holds the analytic start."""
-    module = model.with_name(f"{model.stem}-{target}-{threads}t-{seconds:g}s.tsm")
-    budget = ["--time", str(seconds)] if seconds else ["--trials", "0"]
-    options = ["--target", target, "--threads", str(threads), *budget, "--json"]
-    output, peak = watch([build / "tools/tensorsched", "tune", model, "-o", module, *options])
-    summary = json.loads(output)
+def budget(seconds: float) -> str:
+    """The option for a search of this length. With no seconds, the analytic start is kept."""
+    return f"--time={seconds:g}" if seconds else "--trials=0"
+
+
+def digest(build: Path) -> str:
+    """Tells builds apart, so that one is never credited with another's results."""
+    hashed = hashlib.sha256()
+    for program in ("tensorsched", "tensorsched-compiler", "tensorsched-runner"):
+        hashed.update((build / "tools" / program).read_bytes())
+    return hashed.hexdigest()[:12]
+
+
+def tune(build: Path, model: Path, options: Sequence[str], directory: Path) -> Tuning:
+    """Tunes into `directory`, unless that holds the result of the same options already."""
+    name = model.stem + "".join(option.replace("--", ",", 1) for option in options)
+    module = directory / f"{name}.tsm"
+
+    def search() -> dict[str, Any]:
+        command = [build / "tools/tensorsched", "tune", model, "-o", module, "--json"]
+        output, peak = watch([*map(str, command), *options])
+        return {**json.loads(output), "peak_bytes": peak}
+
+    summary = remembered(directory / f"{name}.json", search)
     return Tuning(
-        module, summary["trials"], summary["tune_seconds"], summary["median_trial_ms"], peak
+        module,
+        summary["trials"],
+        summary["tune_seconds"],
+        summary["median_trial_ms"],
+        summary["peak_bytes"],
     )

@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 import pytest
 
-from bench import models, peer, tuning
+from bench import catalog, models, peer, tuning
 from bench.harness import Bind
 from bench.runtime import Runtime, TensorschedError
 from test.project.support import run
@@ -24,7 +24,7 @@ def thread_ids() -> set[int]:
 def assert_threads_end_with_the_turn(bind: Bind, path: Path, workload: models.Workload) -> None:
     before = thread_ids()
     output = np.empty(workload.output_shape, np.float32)
-    with bind(path, THREADS, workload.input, output) as call:
+    with bind(path, THREADS, workload.inputs, output) as call:
         call()
         workers = thread_ids() - before
     assert len(workers) == THREADS - 1
@@ -35,18 +35,20 @@ def assert_threads_end_with_the_turn(bind: Bind, path: Path, workload: models.Wo
 
 
 def test_the_peers_threads_end_with_its_turn(tmp_path: Path) -> None:
-    workload = models.matmul(tmp_path, 8, 16, 24)
+    workload = catalog.Matmul(8, 16, 24).save(tmp_path / "product.onnx")
     assert_threads_end_with_the_turn(peer.bind, workload.path, workload)
 
 
 def test_our_threads_end_with_our_turn(build: Path, tmp_path: Path) -> None:
-    workload = models.matmul(tmp_path, 8, 16, 24)
-    module = tuning.tune(build, workload.path, "host", THREADS, seconds=0).module
+    workload = catalog.Matmul(8, 16, 24).save(tmp_path / "product.onnx")
+    module = tuning.tune(
+        build, workload.path, [f"--threads={THREADS}", "--trials=0"], tmp_path
+    ).module
     assert_threads_end_with_the_turn(Runtime(build).bind, module, workload)
 
 
 def test_a_product_counts_two_operations_for_each_term(tmp_path: Path) -> None:
-    workload = models.matmul(tmp_path, 3, 5, 7)
+    workload = catalog.Matmul(3, 5, 7).save(tmp_path / "product.onnx")
     assert (workload.operations, workload.weight_bytes) == (210, 140)
 
 
@@ -60,7 +62,7 @@ def test_peak_memory_includes_a_childs_passing_spike() -> None:
 
 def test_a_failed_tuning_is_an_error(build: Path, tmp_path: Path) -> None:
     with pytest.raises(TensorschedError, match="status 1"):
-        tuning.tune(build, tmp_path / "absent.onnx", "host", threads=1, seconds=0)
+        tuning.tune(build, tmp_path / "absent.onnx", ["--trials=0"], tmp_path)
 
 
 def test_the_matmul_command_prints_a_row_for_each_thread_count(build: Path) -> None:

@@ -1,7 +1,7 @@
 """The harness is fair to each contender, and reports no time for a wrong output."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,9 +20,11 @@ Kernel = Callable[[Array, Array], object]
 
 def contender(name: str, kernel: Kernel, log: list[str]) -> Contender:
     @contextmanager
-    def bind(_path: Path, _threads: int, x: Array, y: Array) -> Iterator[Callable[[], None]]:
+    def bind(
+        _path: Path, _threads: int, inputs: Sequence[Array], y: Array
+    ) -> Iterator[Callable[[], None]]:
         def run() -> None:
-            kernel(x, y)
+            kernel(inputs[0], y)
 
         log.append(f"+{name}")
         yield run
@@ -34,7 +36,7 @@ def contender(name: str, kernel: Kernel, log: list[str]) -> Contender:
 def compare(log: list[str], **kernels: Kernel) -> list[Result]:
     contenders = [contender(name, kernel, log) for name, kernel in kernels.items()]
     results = harness.compare(
-        contenders, X, EXPECTED, rounds=2, turn_seconds=0, between_rounds=lambda: log.append("|")
+        contenders, [X], EXPECTED, rounds=2, turn_seconds=0, between_rounds=lambda: log.append("|")
     )
     return list(results.values())
 
