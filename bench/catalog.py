@@ -89,7 +89,44 @@ class Softmax:
         return graph.save(path, {INPUT: (self.rows, self.columns)}, (self.rows, self.columns))
 
 
-Operator = Matmul | BatchedMatmul | Conv | Softmax
+@dataclass(frozen=True)
+class LayerNorm:
+    """Along each row, with a scale and a bias."""
+
+    rows: int
+    columns: int
+
+    def save(self, path: Path) -> Workload:
+        graph = Graph({name: random(name, (self.columns,)) for name in ("scale", "bias")})
+        graph.add("LayerNormalization", INPUT, "scale", "bias")
+        return graph.save(path, {INPUT: (self.rows, self.columns)}, (self.rows, self.columns))
+
+
+@dataclass(frozen=True)
+class TransposedConv:
+    """Of a square image, with bias and ReLU."""
+
+    extent: int
+    channels: int
+    filters: int
+    size: int
+    stride: int
+    pad: int
+
+    def save(self, path: Path) -> Workload:
+        shapes = {
+            "weights": (self.channels, self.filters, self.size, self.size),
+            "bias": (self.filters,),
+        }
+        graph = Graph({name: random(name, shape) for name, shape in shapes.items()})
+        window = {"strides": [self.stride] * 2, "pads": [self.pad] * 4}
+        graph.add("Relu", graph.add("ConvTranspose", INPUT, *shapes, **window))
+        grown = (self.extent - 1) * self.stride + self.size - 2 * self.pad
+        image = (1, self.channels, self.extent, self.extent)
+        return graph.save(path, {INPUT: image}, (1, self.filters, grown, grown))
+
+
+Operator = Matmul | BatchedMatmul | Conv | TransposedConv | Softmax | LayerNorm
 
 MATMUL_SHAPES = [
     (128, 128, 128),
@@ -116,12 +153,12 @@ OPERATORS: dict[str, Operator] = {
     "depthwise": Conv((112, 112), 32, 32, size=3, pad=1, groups=32),
     "dilated": Conv((224, 224), 3, 64, size=7, stride=2, pad=3, dilation=2),
     "grouped": Conv((56, 56), 64, 128, size=3, stride=2, pad=1, groups=4),
+    "transposed": TransposedConv(4, 512, 256, size=4, stride=2, pad=1),
     "softmax": Softmax(256, 256),
+    "layer-norm": LayerNorm(128, 768),
 }
 
 LEFT_OUT = {
-    "transposed convolution": "the importer has no ConvTranspose",
-    "layer norm": "the importer has no LayerNormalization",
     "capsule convolution": "it needs the C builder",
     "matrix 2-norm": "it needs the C builder",
 }

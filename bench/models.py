@@ -84,11 +84,12 @@ def _count_operations(model: onnx.ModelProto) -> int:
     }
     operations = 0
     for node in graph.node:
-        if node.op_type == "Conv":
+        counted = node.input[0] if node.op_type == "ConvTranspose" else node.output[0]
+        if node.op_type in ("Conv", "ConvTranspose"):
             terms = math.prod(shapes[node.input[1]][1:])
         elif node.op_type in ("Gemm", "MatMul"):
             terms = shapes[node.input[0]][-1]
         else:
             continue
-        operations += 2 * terms * math.prod(shapes[node.output[0]])
+        operations += 2 * terms * math.prod(shapes[counted])
     return operations

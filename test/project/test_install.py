@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench import models, peer
+from bench import catalog, models, peer
 from test.project.support import ROOT, run
 
 EXAMPLES = sorted((ROOT / "examples").glob("*.c"))
@@ -78,9 +78,9 @@ def test_the_runtime_links_alone(installed: Installation, tmp_path: Path, static
 
 
 def test_the_installed_command_tunes_and_runs(installed: Installation, tmp_path: Path) -> None:
-    workload = models.matmul(tmp_path, 5, 19, 23)
+    workload = catalog.Matmul(5, 19, 23).save(tmp_path / "product.onnx")
     command, module, x = installed.find("bin/tensorsched"), tmp_path / "m.tsm", tmp_path / "x.npy"
-    np.save(x, workload.input)
+    np.save(x, workload.inputs[0])
     run(command, "tune", workload.path, "-o", module, "--trials", "3", env={})
     run(command, "run", module, "--input", f"{models.INPUT}={x}", "--output-dir", tmp_path, env={})
     np.testing.assert_allclose(np.load(tmp_path / "0.npy"), peer.reference(workload), atol=1e-4)

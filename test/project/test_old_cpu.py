@@ -6,20 +6,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bench import models, peer, tuning
+from bench import catalog, models, peer, tuning
 
 
 @pytest.fixture
 def workload(tmp_path: Path) -> models.Workload:
-    return models.matmul(tmp_path, 13, 37, 29)
+    return catalog.Matmul(13, 37, 29).save(tmp_path / "product.onnx")
 
 
 def run_on_nehalem(
     build: Path, workload: models.Workload, target: str
 ) -> subprocess.CompletedProcess[str]:
-    module = tuning.tune(build, workload.path, target, threads=2, seconds=0).module
     directory = workload.path.parent
-    np.save(directory / "x.npy", workload.input)
+    options = [f"--target={target}", "--threads=2", "--trials=0"]
+    module = tuning.tune(build, workload.path, options, directory).module
+    np.save(directory / "x.npy", workload.inputs[0])
     emulated = ["qemu-x86_64", "-cpu", "Nehalem", str(build / "tools/tensorsched")]
     command = [*emulated, "run", module.name, f"--input={models.INPUT}=x.npy", "--output-dir=."]
     return subprocess.run(command, cwd=directory, capture_output=True, text=True, timeout=120)
