@@ -9,7 +9,6 @@ tuner_sources += files(
   'hybrid.c',
   'key_set.c',
   'logbook.c',
-  'nearest.c',
   'podium.c',
   'random.c',
   'round.c',
