@@ -110,6 +110,19 @@ ARENA_TEST(the_same_seed_and_measurements_give_the_same_module) {
   assert_false(same_search(rigs[0], rigs[2]));
 }
 
+ARENA_TEST(every_strategy_repeats_its_search_from_the_same_seed_and_measurements) {
+  static const char *const names[] = {"hybrid", "evolutionary", "droplet"};
+  for (int i = 0; i < COUNT_OF(names); i++) {
+    rig *rigs[] = {rig_create(a, 18), rig_create(a, 18)};
+    for (int n = 0; n < COUNT_OF(rigs); n++) {
+      rigs[n]->options.strategy = ts_strategy_find(names[i]);
+      rigs[n]->options.exploration = 64;
+      rig_tune(rigs[n], matmul_program(a));
+    }
+    assert_true(rigs[0]->codes.count > 8 && same_search(rigs[0], rigs[1]));
+  }
+}
+
 ARENA_TEST(equal_kernels_are_tuned_once_and_keep_their_own_weights) {
   rig *r = rig_create(a, 6);
   r->script = later_is_faster;
@@ -206,6 +219,7 @@ int main(void) {
       cmocka_unit_test(a_stop_returns_the_best_so_far),
       cmocka_unit_test(a_stop_cancels_the_trials_in_flight),
       cmocka_unit_test(the_same_seed_and_measurements_give_the_same_module),
+      cmocka_unit_test(every_strategy_repeats_its_search_from_the_same_seed_and_measurements),
       cmocka_unit_test(equal_kernels_are_tuned_once_and_keep_their_own_weights),
       cmocka_unit_test(a_slow_kernel_gets_more_trials_and_a_quick_one_still_gets_some),
       cmocka_unit_test(repeats_are_answered_without_a_trial_until_the_search_is_ended),

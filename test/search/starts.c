@@ -59,6 +59,25 @@ ARENA_TEST(with_trials_a_candidate_takes_the_place_of_a_failed_start) {
   }
 }
 
+static ts_status reject_at_zero(void *countdown, ts_schedule *s, ts_error *error) {
+  (void)error;
+  if (--*(int *)countdown == 0)
+    ts_schedule_reject(s, "too plain");
+  return TS_OK;
+}
+
+/* A space's start has passed once, so only a postprocessor that changes its mind refuses it. */
+ARENA_TEST(a_start_that_the_rules_refuse_leaves_the_kernel_unscheduled) {
+  rig *r = rig_create(a, TS_NO_TRIALS);
+  int countdown = 0;
+  ts_postprocessor fickle = {TS_POSTPROCESSOR_SIZE, "fickle", &countdown, reject_at_zero};
+  assert_int_equal(ts_extensions_add_postprocessor(rig_extensions(r), &fickle, NULL), TS_OK);
+  rig_tune(r, matmul_program(a));
+  countdown = -countdown;
+  assert_string_equal(tune_spoilt(r, NO_CODE, 0)->trace, "");
+  assert_contains(r->messages.data, "too plain");
+}
+
 static void spoil_start_and_fallback(arena *a, void *kind) {
   tune_spoilt(rig_create(a, TS_NO_TRIALS), *(fault *)kind, 1 | 4);
 }
@@ -73,6 +92,7 @@ int main(void) {
       cmocka_unit_test(without_trials_a_start_that_does_not_compile_leaves_the_kernel_unscheduled),
       cmocka_unit_test(without_trials_a_wrong_start_leaves_the_kernel_unscheduled),
       cmocka_unit_test(with_trials_a_candidate_takes_the_place_of_a_failed_start),
+      cmocka_unit_test(a_start_that_the_rules_refuse_leaves_the_kernel_unscheduled),
       cmocka_unit_test(no_module_is_made_if_even_the_unscheduled_kernel_fails),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -42,7 +42,19 @@ def test_an_open_dimension_needs_a_size(command: Shell) -> None:
     assert "--dim a=b=" in command.failure("tune", "m.onnx", "-o", "m.tsm")
 
 
-def test_an_interrupt_writes_the_best_module_so_far(command: Shell) -> None:
+def test_the_history_lists_each_trial_in_order(command: Shell) -> None:
+    result = command.tune(layer(), "--trials=4", "--explore=2", "--threads=1", "--history")
+    history = result["history"]
+    assert len(history) == result["trials"] > 0
+    assert {trial["kernel"] for trial in history} == {result["kernels"][0]["name"]}
+    moments = [0, *(trial["seconds"] for trial in history), result["tune_seconds"]]
+    assert moments == sorted(moments)
+    assert all((trial["ms"] is not None) == (trial["outcome"] == "measured") for trial in history)
+    assert "--json" in command.failure("tune", "m.onnx", "-o", "m.tsm", "--history", status=2)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_writes_the_best_module_so_far(command: Shell, stop: int) -> None:
     (command.directory / "m.onnx").write_bytes(layer(rows=500))
     arguments = [
         "tune",
@@ -60,7 +72,7 @@ def test_an_interrupt_writes_the_best_module_so_far(command: Shell) -> None:
     ) as process:
         assert process.stderr
         assert any(" trials of " in line for line in process.stderr)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
         output, _ = process.communicate(timeout=60)
     assert process.returncode == 0
     assert json.loads(output)["interrupted"]
