@@ -337,6 +337,66 @@ typedef struct ts_tune_options {
 TS_API ts_status ts_tune(const ts_program *program, const ts_tune_options *options,
                          ts_module **module, ts_error *error);
 
+/* ---- Foreign functions ---- */
+
+/* Any function's address. Cast it to and from the function's own type. */
+typedef void (*ts_address)(void);
+
+/* A module as `ts_status f(const void *input0, ..., void *output0, ...)`, with a workspace of its
+ * own. Calls from several threads take turns. The module, and the executor unless that is null,
+ * must outlive it. */
+typedef struct ts_function ts_function;
+
+TS_API ts_status ts_function_create(const ts_module *module, const ts_executor *executor,
+                                    ts_function **function, ts_error *error);
+TS_API ts_address ts_function_address(const ts_function *function);
+TS_API void ts_function_destroy(ts_function *function);
+
+typedef int32_t ts_argument_kind;
+enum {
+  TS_PASS_INPUT = 1, /* these three pass a pointer to the program's tensor called `name` */
+  TS_PASS_CONSTANT = 2,
+  TS_PASS_OUTPUT = 3,
+  TS_PASS_INT32 = 4, /* these two pass `integer` */
+  TS_PASS_INT64 = 5,
+  TS_PASS_FLOAT = 6, /* these two pass `real` */
+  TS_PASS_DOUBLE = 7,
+  TS_PASS_POINTER = 8 /* passes `pointer`, such as a library's handle */
+};
+
+typedef struct ts_argument {
+  uint32_t struct_size;
+  ts_argument_kind kind;
+  const char *name;
+  int64_t integer;
+  double real;
+  void *pointer;
+} ts_argument;
+#define TS_ARGUMENT_SIZE TS_SIZE_THROUGH(ts_argument, pointer)
+
+/* A C function that computes what a program does. It is not variadic, and it returns nothing, an
+ * integer or a pointer, which is ignored. */
+typedef struct ts_rival {
+  uint32_t struct_size;
+  uint32_t argument_count;
+  const ts_argument *arguments;
+  ts_address address;
+  const char *helper_directory; /* as in ts_tune_options: the helpers compute the reference */
+} ts_rival;
+#define TS_RIVAL_SIZE TS_SIZE_THROUGH(ts_rival, helper_directory)
+
+typedef struct ts_comparison ts_comparison;
+
+/* Checks the rival and a module against the program's reference, and times them in turns, on the
+ * calling thread. One that is wrong gets TS_WRONG_RESULT and no samples, which is no error. */
+TS_API ts_status ts_compare(const ts_program *program, const ts_rival *rival,
+                            const ts_module *module, const ts_executor *executor,
+                            ts_comparison **comparison, ts_error *error);
+/* Both live as long as the comparison. Their samples are sorted. */
+TS_API const ts_measurement *ts_comparison_rival(const ts_comparison *comparison);
+TS_API const ts_measurement *ts_comparison_module(const ts_comparison *comparison);
+TS_API void ts_comparison_destroy(ts_comparison *comparison);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,5 +1,7 @@
 tuner_sources += files(
   'compile.c',
+  'compare.c',
+  'function.c',
   'onnx.c',
   'primitives.c',
   'program.c',
@@ -8,3 +10,4 @@ tuner_sources += files(
   'schedule.c',
   'tune.c',
 )
+tuner_needs += dependency('libffi')

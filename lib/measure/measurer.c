@@ -3,8 +3,7 @@
 
 #include "base/clock.h"
 #include "base/sized.h"
-
-#include <string.h>
+#include "measure/operands.h"
 
 /* A measurer may have a device to reach, and buffers to send there. */
 enum { TRAVEL_SECONDS = 10 };
@@ -36,7 +35,6 @@ struct session {
 
 static void destroy_module(void *module) { ts_module_destroy(module); }
 
-/* Each trial has its own copy of the inputs, so that one which changes them spoils no other. */
 static void prepare(arena *a, void *data) {
   flight *f = data;
   const reference *r = f->session->reference;
@@ -57,15 +55,12 @@ static void prepare(arena *a, void *data) {
                         outputs,
                         f->candidate->timeout_seconds > 0 ? timeout : timeout + TRAVEL_SECONDS,
                         f->candidate->best_seconds};
-  f->buffers = NEW_ARRAY(a, fence *, k->count);
+  f->buffers = operands_create(a, k, false);
   for (int i = 0; i < k->count; i++) {
-    if (k->values[i].kind == VALUE_CONSTANT)
-      continue;
-    fence *buffer = f->buffers[i] = fence_create(a, (size_t)value_bytes(&k->values[i]));
     if (k->values[i].kind == VALUE_INPUT)
-      *inputs++ = memcpy(buffer->data, k->values[i].data, buffer->size);
-    else
-      expectation_poison(&k->expected[i], *outputs++ = buffer->data);
+      *inputs++ = f->buffers[i]->data;
+    else if (k->values[i].kind == VALUE_OUTPUT)
+      *outputs++ = f->buffers[i]->data;
   }
 }
 
@@ -103,20 +98,6 @@ void ts_trial_finish(const ts_trial *trial, const ts_measurement *measurement) {
   if (s->fault.status == TS_OK)
     arena_try(s->arena, take_report, &(report){f, measurement}, &s->fault);
   f->finished = true;
-}
-
-static const char *find_fault(arena *a, const flight *f) {
-  const kernel_data *k = &f->session->reference->kernel;
-  const char *fault = NULL;
-  for (int i = 0; i < k->count && !fault; i++) {
-    const module_value *v = &k->values[i];
-    const fence *buffer = f->buffers[i];
-    if (v->kind == VALUE_OUTPUT)
-      fault = expectation_check(a, &k->expected[i], v->name, buffer);
-    else if (buffer && (memcmp(buffer->data, v->data, buffer->size) != 0 || !fence_intact(buffer)))
-      fault = arena_format(a, "the kernel changed its input \"%s\"", v->name);
-  }
-  return fault;
 }
 
 /* Takes the trial back from the measurer, if it still has it. */
@@ -163,7 +144,9 @@ static void settle_if_over(session *s, flight *f) {
   ts_measurement *result = &f->candidate->measurement;
   if (!f->finished && clock_seconds() - f->start <= f->trial.timeout_seconds)
     return;
-  const char *fault = result->outcome == TS_MEASURED ? find_fault(s->arena, f) : NULL;
+  const char *fault = result->outcome == TS_MEASURED
+                          ? operands_fault(s->arena, &s->reference->kernel, f->buffers)
+                          : NULL;
   if (fault)
     *result = measurement_of(TS_WRONG_RESULT, fault);
   if (!f->finished)

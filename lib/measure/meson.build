@@ -5,6 +5,7 @@ protocol_sources = files(
   'expectation.c',
   'fence.c',
   'protocol.c',
+  'sampling.c',
 )
 tuner_sources += protocol_sources + files(
   'audit.c',
@@ -16,8 +17,10 @@ tuner_sources += protocol_sources + files(
   'plain_schedule.c',
   'judge.c',
   'measurer.c',
+  'operands.c',
   'process.c',
   'reference.c',
+  'rival.c',
   'runner.c',
   'slack.c',
   'tolerance.c',

@@ -3,3 +3,4 @@ unit_tests += {'api-tune': with_helpers + {'sources': files('tune.c') + rig}}
 foreach name : ['builder', 'builder_errors', 'contraction', 'extensions', 'program']
   unit_tests += {'api-' + name.replace('_', '-'): {'sources': files(name + '.c')}}
 endforeach
+unit_tests += {'api-foreign': with_helpers + {'sources': files('foreign.c')}}

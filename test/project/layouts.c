@@ -185,3 +185,18 @@ FIELD(ts_cost_model, predict, 16, 8);
 FIELD(ts_cost_model, learn, 24, 8);
 FIELD(ts_cost_model, destroy, 32, 8);
 SIZE(TS_COST_MODEL_SIZE, 40);
+
+FIELD(ts_argument, struct_size, 0, 4);
+FIELD(ts_argument, kind, 4, 4);
+FIELD(ts_argument, name, 8, 8);
+FIELD(ts_argument, integer, 16, 8);
+FIELD(ts_argument, real, 24, 8);
+FIELD(ts_argument, pointer, 32, 8);
+SIZE(TS_ARGUMENT_SIZE, 40);
+
+FIELD(ts_rival, struct_size, 0, 4);
+FIELD(ts_rival, argument_count, 4, 4);
+FIELD(ts_rival, arguments, 8, 8);
+FIELD(ts_rival, address, 16, 8);
+FIELD(ts_rival, helper_directory, 24, 8);
+SIZE(TS_RIVAL_SIZE, 32);
