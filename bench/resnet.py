@@ -30,7 +30,7 @@ def _cost_row(workload: models.Workload, threads: int, tuning: Tuning) -> comman
 
 
 def _tables(bench: command.Bench) -> list[command.Section]:
-    workload = networks.resnet18(bench.model_directory)
+    workload = networks.pretrained_resnet18(bench.model_directory)
     expected = peer.reference(workload)
     budgets = sorted({0, bench.options.time})
     tunings = {

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import re
 import subprocess
 from collections.abc import Sequence
@@ -25,6 +26,8 @@ class Tuning:
     seconds: float
     median_trial_ms: float | None
     peak_bytes: int
+    best_ms: Sequence[float]
+    """The best time before the first trial and after each. It needs --history."""
 
 
 def _high_water_mark(process: psutil.Process) -> int:
@@ -68,6 +71,17 @@ def digest(build: Path) -> str:
     return hashed.hexdigest()[:12]
 
 
+def best_times(summary: dict[str, Any]) -> list[float]:
+    """The sum of the kernels' best times, from their starts onwards."""
+    best = {kernel["name"]: kernel["start_ms"] or math.inf for kernel in summary["kernels"]}
+    times = [sum(best.values())]
+    for trial in summary["history"]:
+        if trial["outcome"] == "measured":
+            best[trial["kernel"]] = min(best[trial["kernel"]], trial["ms"])
+        times.append(sum(best.values()))
+    return times
+
+
 def tune(build: Path, model: Path, options: Sequence[str], directory: Path) -> Tuning:
     """Tunes into `directory`, unless that holds the result of the same options already."""
     name = model.stem + "".join(option.replace("--", ",", 1) for option in options)
@@ -85,4 +99,5 @@ def tune(build: Path, model: Path, options: Sequence[str], directory: Path) -> T
         summary["tune_seconds"],
         summary["median_trial_ms"],
         summary["peak_bytes"],
+        best_times(summary) if "history" in summary else [],
     )
