@@ -30,7 +30,7 @@ static float of_access(const ts_candidate *c, int access, int feature) {
   return heaviest(c, WORK_ACCESSES + access * ACCESS_FEATURES + feature);
 }
 
-static double unscaled(float feature) { return exp2(feature) - 1; }
+static double unscaled(float feature) { return exp2f(feature) - 1; }
 
 #define assert_near(value, expected) assert_float_equal(value, expected, 0.01 * (expected))
 
