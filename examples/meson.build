@@ -1,3 +1,3 @@
-foreach name : ['matmul', 'measurer', 'network', 'schedule', 'strategy']
+foreach name : ['intrinsic', 'matmul', 'measurer', 'network', 'schedule', 'strategy']
   executable(name, name + '.c', dependencies: [tensorsched, cc.find_library('m')])
 endforeach
