@@ -1,0 +1,58 @@
+/* A database of what tunings have measured, which any number of processes may use at once.
+ *
+ * Every call fails through its arena, with an error that starts with the database's path. What it
+ * returns lives in that arena. Nothing that is read here has been replayed or checked. */
+#pragma once
+
+#include "ir/program.h"
+#include "target/target.h"
+
+#include <tensorsched/tensorsched.h>
+
+typedef struct database database;
+
+/* All that a time depends on but the schedule. Times under one key can be compared. */
+typedef struct record_key {
+  const program *program; /* only its structure counts */
+  const char *machine;    /* from records_machine */
+  const char *compiler;   /* the version of whatever turns traces into code */
+  int threads;
+  bool cold_weights;
+  bool custom_measurer;
+  const char *kernel_name; /* for people, and no part of the key: the first one given is kept */
+} record_key;
+
+typedef struct stored_record {
+  const char *trace;
+  ts_measurement measurement; /* the samples of a TS_MEASURED one are positive and finite */
+  bool winner;                /* of its tuning's finals */
+  int64_t created;            /* in microseconds since 1970; records_add takes 0 to mean now */
+} stored_record;
+
+typedef struct record_list {
+  const stored_record *items;
+  int count;
+} record_list;
+
+/* Names the target, its features, vector width and caches, and the model of this CPU. */
+const char *records_machine(arena *a, const target *t);
+
+typedef enum records_access { RECORDS_READ, RECORDS_WRITE, RECORDS_CREATE } records_access;
+
+/* The database is closed when the arena is released. Only RECORDS_CREATE makes a missing file. A
+ * file that is damaged, another program's or a newer version's is refused and left as it is. */
+database *records_open(arena *a, const char *path, records_access access);
+
+/* Adds all of the records or none, and once it returns they outlive a kill of the process. Records
+ * never change: to mark a winner, add its trace again, with the samples of the finals. */
+void records_add(arena *a, database *db, const record_key *key, const stored_record *records,
+                 int count);
+
+/* Every record of the key, so a trace may come more than once. The winners come first, the latest
+ * in front; then the other measured ones, by their median; then the failures. */
+record_list records_find(arena *a, database *db, const record_key *key);
+
+/* Up to `limit` measured records with distinct traces that may suit the key's kernel: its own best
+ * under other keys, then the best of the kernels that differ from it only in extents and index
+ * constants, the nearest first. The trace of such a kernel need not replay on this one. */
+record_list records_hints(arena *a, database *db, const record_key *key, int limit);
