@@ -48,7 +48,7 @@ products = {
     'description': 'Builds, tunes and runs tensor programs',
     'parts': [runtime_part, tuner_part],
     'needs': runtime_needs + tuner_needs,
-    'static_flags': ['-lffi', '-lhwloc', '-lprotobuf-c', '-lxxhash', '-lm', '-pthread']
+    'static_flags': ['-lffi', '-lhwloc', '-lprotobuf-c', '-lsqlite3', '-lxxhash', '-lm', '-pthread']
                     + (xgboost.found() ? ['-lxgboost'] : []),
   },
 }

@@ -1,0 +1,1 @@
+unit_tests += {'records-records': {'sources': files('records.c')}}

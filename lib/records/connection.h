@@ -1,0 +1,21 @@
+/* The SQLite file under a database of records, and statements on it. */
+#pragma once
+
+#include "records/records.h"
+
+#include <sqlite3.h>
+
+struct database {
+  sqlite3 *connection;
+  const char *path;
+};
+
+/* Fails with SQLite's last error unless `code` is a success. */
+int sql_check(arena *a, database *db, int code);
+/* The statement lives until the arena is released. `types` has a letter for each parameter: i for
+ * an int64_t, d for a double, t for a string or null, and b for a pointer and a size_t. */
+sqlite3_stmt *sql_prepare(arena *a, database *db, const char *sql, const char *types, ...);
+/* Whether there is another row. */
+bool sql_step(arena *a, database *db, sqlite3_stmt *statement);
+/* Runs the body in an arena of its own, and keeps all of its changes or none. */
+void sql_transaction(arena *a, database *db, void (*body)(arena *a, void *data), void *data);
