@@ -50,8 +50,6 @@ static tuning_request read_options(arena *a, tune_call *call) {
   ts_tune_options options;
   tuning_request request = read_request(a, call->given, &options);
   check_limits(a, &options);
-  if (options.database)
-    arena_fail(a, TS_ERROR_UNSUPPORTED, "this version keeps no records; leave the database out");
   read_callbacks(a, call, &options);
   request.began = began;
   request.seconds = options.seconds;

@@ -251,3 +251,11 @@ uint64_t trace_fingerprint(const char *trace) {
   }
   return hash;
 }
+
+bool trace_decision(arena *a, const char *trace, const char *name, int64_t *value) {
+  const char *opening = arena_format(a, "\n" DECISION " %s ", name);
+  const char *line = strstr(trace, opening);
+  if (line)
+    *value = strtoll(line + strlen(opening), NULL, 10);
+  return line != NULL;
+}

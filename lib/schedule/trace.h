@@ -14,3 +14,6 @@ schedule *trace_replay(arena *a, const program *p, const char *trace, const intr
 
 /* Equal for traces that apply the same primitives, whatever decisions led to them. */
 uint64_t trace_fingerprint(const char *trace);
+
+/* Finds a decision as schedule_note_decision wrote it, in text that need not be a valid trace. */
+bool trace_decision(arena *a, const char *trace, const char *name, int64_t *value);

@@ -98,7 +98,7 @@ static void compile_new(const tuning *t, task *k, proposal *proposals, int count
   int job_count = 0;
   double timeout = fmax(MIN_COMPILE_TIMEOUT, COMPILE_TIME_RATIO * k->start_compile_seconds);
   for (proposal *p = proposals; p < proposals + count; p++)
-    if (resolve(t, k, p)) {
+    if (resolve(t, k, p) && !recall(k, p->record, p->trace)) {
       p->job = &jobs[job_count++];
       *p->job = (compilation){k->kernel->program, p->trace, &t->request->target, timeout};
     }
@@ -151,6 +151,16 @@ static void try_new(tuning *t, task *k, const proposal *proposals, int count) {
     count_trial(t, k, done->record, done->job->trace, done->job->seconds + done->judging_seconds);
 }
 
+/* Schedules that compiled to another's code are saved too, so that none is compiled again. */
+static void save_new(tuning *t, const task *k, const proposal *proposals, int count) {
+  stored_record *trials = NULL;
+  int new_count = 0;
+  for (const proposal *p = proposals; p < proposals + count; p++)
+    if (p->job)
+      PUSH(t->scratch, trials, new_count, (stored_record){p->trace, *record_answer(p->record)});
+  save_trials(t, k, trials, new_count);
+}
+
 static void try_batch(tuning *t, task *k) {
   int count;
   proposal *proposals = propose(t, k, &count);
@@ -159,6 +169,7 @@ static void try_batch(tuning *t, task *k) {
   k->idle_proposals += count;
   compile_new(t, k, proposals, count);
   try_new(t, k, proposals, count);
+  save_new(t, k, proposals, count);
   if (budget_interrupts(&t->budget))
     return;
   for (const proposal *p = proposals; p < proposals + count; p++)
@@ -167,10 +178,22 @@ static void try_batch(tuning *t, task *k) {
     k->state = TASK_DONE;
 }
 
+/* The start is a trial, and an adopted schedule is an earlier one that is timed again. */
+static void time_first(tuning *t, task *k) {
+  bool has_start = podium_start(&k->podium)->trace != NULL;
+  double seconds = has_start ? k->start_compile_seconds + time_start(t, k) : 0;
+  if (k->past.adopted)
+    time_adopted(t, k);
+  align_past(t, k);
+  if (has_start) {
+    count_trial(t, k, k->start, k->start_trace, seconds);
+    save_trials(t, k, &(stored_record){k->start_trace, *record_answer(k->start)}, 1);
+  }
+}
+
 void run_round(tuning *t, task *k) {
   if (k->state == TASK_UNTIMED) {
-    double judging_seconds = time_start(t, k);
-    count_trial(t, k, k->start, k->start_trace, k->start_compile_seconds + judging_seconds);
+    time_first(t, k);
     k->state = TASK_UNSEARCHED;
   } else if (!k->space->decision_count) {
     k->state = TASK_DONE;

@@ -1,4 +1,6 @@
-/* Gives every kernel checked code before any search: the analytic start, or else no schedule. */
+/* Gives every kernel checked code before any search: a stored schedule, the analytic start, or
+ * else no schedule. */
+#include "schedule/trace.h"
 #include "search/callbacks.h"
 #include "search/task.h"
 
@@ -75,6 +77,34 @@ void check_start(tuning *t, task *k) {
   candidate c = check(t, k, &start->image, 0);
   if (c.measurement.outcome != TS_MEASURED)
     reject_start(t, k, c.measurement, k->start_compile_seconds + c.trial_seconds);
+}
+
+static bool reject_stored(tuning *t, task *k, ts_measurement failure, double seconds) {
+  failure.message = arena_format(t->scratch, "a stored schedule is skipped: %s", failure.message);
+  budget_report(&t->budget, k->kernel->info.name, &failure, seconds);
+  return false;
+}
+
+bool adopt_schedule(tuning *t, task *k, const char *trace) {
+  if (trace_fingerprint(trace) == trace_fingerprint(k->start_trace))
+    return podium_start(&k->podium)->trace != NULL;
+  compilation job = job_for(t, k, trace);
+  compile_all(t->scratch, t->compilers, &job, 1);
+  if (job.outcome != TS_MEASURED)
+    return reject_stored(t, k, refusal(job.message), job.seconds);
+  if (t->runnable) {
+    candidate c = check(t, k, &job.image, 0);
+    if (c.measurement.outcome != TS_MEASURED)
+      return reject_stored(t, k, c.measurement, job.seconds + c.trial_seconds);
+  }
+  bool is_new;
+  record *r = history_find(&k->history, trace, &is_new);
+  if (history_add_code(t->scratch, &k->history, r, &job.image)) {
+    podium_add_winner(&k->podium, &(finalist){trace, job.image});
+    k->past.adopted = r;
+    k->state = TASK_UNTIMED;
+  }
+  return true;
 }
 
 void fall_back(tuning *t, task *k) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "measure/judge.h"
+#include "records/records.h"
 #include "search/budget.h"
 #include "search/guide.h"
 #include "search/history.h"
@@ -10,6 +11,15 @@
 
 /* In the order in which a task passes through them. */
 typedef enum task_state { TASK_UNTIMED, TASK_UNSEARCHED, TASK_SEARCHING, TASK_DONE } task_state;
+
+/* What earlier tunings stored of one kernel. */
+typedef struct past {
+  record_key key;
+  stored_record *trials; /* one for each of `schedules`, in the order of records_find */
+  key_set schedules;     /* by fingerprint */
+  double drift;          /* a time as recorded now, over the same time as stored */
+  record *adopted;       /* of a stored schedule that is on the podium untimed, or null */
+} past;
 
 /* The search for one kernel. Its recorded times are all at the speed that the machine had when the
  * first of them was taken, so that they can be compared however it has drifted since. */
@@ -26,6 +36,7 @@ typedef struct task {
   record *start;                /* the start's record */
   double start_compile_seconds; /* which suggests how long other schedules should take */
   podium podium;
+  past past;
   double pace; /* a time taken now, over the same time as recorded */
 
   uint64_t trials;
@@ -45,6 +56,8 @@ typedef struct tuning {
   budget budget;
   double search_seconds; /* what the budget had left when the search began */
   guide *guide;
+  database *database;    /* null if there is none, or once a write has failed */
+  record_key shared_key; /* the part that is the same for every kernel */
   task *tasks;
   int task_count;
 } tuning;
@@ -66,8 +79,25 @@ static inline double task_best_seconds(const task *k) {
 void compile_starts(arena *a, tuning *t);
 /* Expels a start that does not give the reference's outputs. */
 void check_start(tuning *t, task *k);
+/* Makes a stored schedule the holder if it compiles and passes its check, and else tells the
+ * monitor why not. */
+bool adopt_schedule(tuning *t, task *k, const char *trace);
 /* Gives a kernel with an empty podium its unscheduled program, and fails if that is no good. */
 void fall_back(tuning *t, task *k);
+
+/* ---- resume.c ---- */
+
+/* Opens the request's database, if it names one. */
+void open_database(arena *a, tuning *t);
+/* Reads the kernel's records and hints, and adopts the best that passes. Its start is checked. */
+void load_past(arena *a, tuning *t, task *k);
+/* Once the holder is timed: finds the drift, and passes stored times on to the cost model. */
+void align_past(const tuning *t, task *k);
+/* Writes a new record from its stored trial, unless there is none or it would beat the holder. */
+bool recall(task *k, record *r, const char *trace);
+/* Neither fails: a failure is told to the monitor. Cancelled trials are left out. */
+void save_trials(tuning *t, const task *k, const stored_record *trials, int count);
+void save_winner(tuning *t, task *k);
 
 /* ---- round.c ---- */
 
@@ -82,6 +112,8 @@ void end_search(const tuning *t, task *k);
  * podium. */
 double time_start(tuning *t, task *k);
 void time_attempts(tuning *t, task *k, attempt *attempts, int count);
+/* Times an adopted holder, in turns with the start if that was timed, and keeps the faster. */
+void time_adopted(tuning *t, task *k);
 
 /* Times the podium again, in turns, and makes the fastest the holder. */
 void hold_final(tuning *t, task *k);

@@ -38,6 +38,22 @@ double time_start(tuning *t, task *k) {
   return c.trial_seconds;
 }
 
+void time_adopted(tuning *t, task *k) {
+  finalist *adopted = k->podium.holder, *start = podium_start(&k->podium);
+  candidate pair[] = {{.image = &adopted->image}, {.image = &start->image}};
+  judge_compare(t->scratch, k->reference, pair, start->seconds > 0 ? 2 : 1, DUEL_ROUNDS);
+  summary own = summary_of(&pair[0]), rival = summary_of(&pair[1]);
+  if (rival.count)
+    k->pace = rival.mean / start->seconds;
+  history_write(&k->history, k->past.adopted, &pair[0].measurement, 1 / k->pace);
+  adopted->seconds = own.mean / k->pace;
+  adopted->judging_seconds = pair[0].trial_seconds / DUEL_ROUNDS;
+  if (pair[0].measurement.outcome != TS_CANCELLED && significantly_faster(rival, own))
+    k->podium.holder = start;
+  expel_if_unsound(t, k, adopted, &pair[0]);
+  expel_if_unsound(t, k, start, &pair[1]);
+}
+
 /* ---- Batches ---- */
 
 /* Null if none was timed. */

@@ -41,6 +41,7 @@ static void start_helpers(arena *a, tuning *t) {
                                               .measurer = timed ? request->measurer : NULL,
                                               .cold_weight_bytes = all_constant_bytes(request),
                                               .seed = request->seed});
+  open_database(a, t);
   ts_error error = {0};
   t->runnable = judge_check_target(t->judge, &error) == TS_OK;
   if (timed && !t->runnable)
@@ -84,6 +85,7 @@ static void prepare_task(arena *a, tuning *t, task *k) {
     k->reference = reference_create(reference_memory, t->judge, k->kernel->program);
     check_start(t, k);
   }
+  load_past(a, t, k);
   if (t->request->trials == TS_NO_TRIALS) {
     if (!k->podium.holder)
       fall_back(t, k);
@@ -144,6 +146,7 @@ static void hold_finals(arena *a, tuning *t, double closing_seconds) {
 static void conclude_task(tuning *t, task *k) {
   if (!k->podium.holder)
     fall_back(t, k);
+  save_winner(t, k);
   const finalist *winner = k->podium.holder;
   k->kernel->image = winner->image;
   ts_kernel_info *info = &k->kernel->info;

@@ -18,6 +18,7 @@ unit_tests += {
   'search-composition': with_helpers + {'sources': files('composition.c') + rig},
   'search-foreign': with_helpers + {'sources': files('foreign.c') + rig, 'needs': older_cpu},
   'search-guidance': with_helpers + {'sources': files('guidance.c') + rig},
+  'search-resume': with_helpers + {'sources': files('resume.c') + rig},
   'search-rounds': with_helpers + {'sources': files('rounds.c') + rig},
   'search-starts': with_helpers + {'sources': files('starts.c') + rig, 'needs': spoilable_compiler},
   'search-winners': with_helpers + {'sources': files('winners.c') + rig},
