@@ -90,7 +90,10 @@ def tune(build: Path, model: Path, options: Sequence[str], directory: Path) -> T
     def search() -> dict[str, Any]:
         command = [build / "tools/tensorsched", "tune", model, "-o", module, "--json"]
         output, peak = watch([*map(str, command), *options])
-        return {**json.loads(output), "peak_bytes": peak}
+        report = json.loads(output)
+        if report["interrupted"]:
+            raise TensorschedError(f"{module}: the search was interrupted; run this again")
+        return {**report, "peak_bytes": peak}
 
     summary = remembered(directory / f"{name}.json", search)
     return Tuning(
