@@ -21,7 +21,8 @@ static const char schema[] =
     "CREATE TABLE IF NOT EXISTS records (id INTEGER PRIMARY KEY, key INTEGER NOT NULL,"
     " trace TEXT NOT NULL, outcome INTEGER NOT NULL, samples BLOB NOT NULL, message TEXT,"
     " winner INTEGER NOT NULL, created INTEGER NOT NULL, seconds REAL);"
-    "CREATE INDEX IF NOT EXISTS records_by_time ON records (key, seconds);";
+    "CREATE INDEX IF NOT EXISTS records_by_time ON records (key, seconds);"
+    "CREATE INDEX IF NOT EXISTS records_by_age ON records (key, created);";
 
 int sql_check(arena *a, database *db, int code) {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
@@ -71,13 +72,15 @@ static int execute(database *db, const char *sql) {
 
 static void commit(arena *a, void *db) { sql_check(a, db, execute(db, "COMMIT")); }
 
-void sql_transaction(arena *a, database *db, void (*body)(arena *a, void *data), void *data) {
-  sql_check(a, db, execute(db, "BEGIN IMMEDIATE"));
+void records_transaction(arena *a, database *db, void (*body)(arena *a, void *data), void *data) {
+  bool outermost = sqlite3_get_autocommit(db->connection);
+  if (outermost)
+    sql_check(a, db, execute(db, "BEGIN IMMEDIATE"));
   arena scratch = {0};
   ts_error error = {0};
   ts_status status = arena_try(&scratch, body, data, &error);
   arena_release(&scratch);
-  if (status == TS_OK && arena_try(a, commit, db, &error) == TS_OK)
+  if (status == TS_OK && (!outermost || arena_try(a, commit, db, &error) == TS_OK))
     return;
   execute(db, "ROLLBACK");
   arena_raise(a, &error);
@@ -147,7 +150,7 @@ database *records_open(arena *a, const char *path, records_access access) {
   if (access == RECORDS_READ)
     return db;
   /* Even if the header was there: the check may have undone a creation that was killed. */
-  sql_transaction(a, db, create_tables, db);
+  records_transaction(a, db, create_tables, db);
   start_log(a, db);
   return db;
 }

@@ -17,5 +17,3 @@ int sql_check(arena *a, database *db, int code);
 sqlite3_stmt *sql_prepare(arena *a, database *db, const char *sql, const char *types, ...);
 /* Whether there is another row. */
 bool sql_step(arena *a, database *db, sqlite3_stmt *statement);
-/* Runs the body in an arena of its own, and keeps all of its changes or none. */
-void sql_transaction(arena *a, database *db, void (*body)(arena *a, void *data), void *data);

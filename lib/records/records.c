@@ -48,8 +48,8 @@ static bool is_sound(const stored_record *r) {
   for (uint32_t i = 0; measured && i < m->sample_count; i++)
     if (!(m->samples[i] > 0 && isfinite(m->samples[i])))
       return false;
-  return r->trace && (measured ? m->sample_count > 0
-                               : !r->winner && m->outcome > 0 && m->outcome <= TS_CANCELLED);
+  return (measured ? m->sample_count > 0
+                   : !r->winner && m->outcome > 0 && m->outcome <= TS_CANCELLED);
 }
 
 static stored_record read_record(arena *a, database *db, sqlite3_stmt *row) {
@@ -60,7 +60,7 @@ static stored_record read_record(arena *a, database *db, sqlite3_stmt *row) {
                       COPY_ARRAY(a, double, samples.data, count), column_text(a, row, 3), count},
                      sqlite3_column_int(row, 4),
                      sqlite3_column_int64(row, 5)};
-  if (!is_sound(&r))
+  if (!r.trace || !is_sound(&r))
     arena_fail(a, TS_ERROR_FORMAT, "%s: a record is damaged; move the database away to start anew",
                db->path);
   return r;
@@ -135,10 +135,14 @@ static void add_record(arena *a, database *db, int64_t key, const stored_record 
   /* SQLite stores a NaN as NULL. */
   double seconds = m->outcome == TS_MEASURED ? median(samples, (int)m->sample_count) : NAN;
   sql_step(a, db,
-           sql_prepare(a, db, "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-                       "itibtiid", key, r->trace, (int64_t)m->outcome, (const char *)m->samples,
-                       m->sample_count * sizeof(double), m->message, (int64_t)r->winner,
-                       r->created ? r->created : microseconds_now(), seconds));
+           sql_prepare(
+               a, db,
+               "INSERT INTO records SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 WHERE NOT EXISTS"
+               " (SELECT 1 FROM records INDEXED BY records_by_age WHERE (key, " RECORD_COLUMNS ")"
+               " IS (?1, ?2, ?3, ?4, ?5, ?6, ?7))",
+               "itibtiid", key, r->trace, (int64_t)m->outcome, (const char *)m->samples,
+               m->sample_count * sizeof(double), m->message, (int64_t)r->winner,
+               r->created ? r->created : microseconds_now(), seconds));
 }
 
 typedef struct batch {
@@ -160,7 +164,7 @@ static void add_batch(arena *a, void *data) {
 void records_add(arena *a, database *db, const record_key *key, const stored_record *records,
                  int count) {
   if (count)
-    sql_transaction(a, db, add_batch, &(batch){db, key, {records, count}});
+    records_transaction(a, db, add_batch, &(batch){db, key, {records, count}});
 }
 
 /* ---- Finding ---- */
@@ -242,4 +246,33 @@ record_list records_hints(arena *a, database *db, const record_key *key, int lim
   add_hints_of(a, &h, kernel);
   add_hints_of_relatives(a, &h, kernel);
   return (record_list){h.items, h.count};
+}
+
+/* ---- The whole database ---- */
+
+void records_visit(arena *a, database *db, key_visitor visit, void *data) {
+  sqlite3_stmt *rows =
+      sql_prepare(a, db,
+                  "SELECT program, machine, compiler, threads, cold_weights, custom_measurer, name"
+                  " FROM keys JOIN kernels ON kernels.id = kernel ORDER BY keys.id",
+                  "");
+  arena *scratch = arena_child(a);
+  while (sql_step(a, db, rows)) {
+    record_key key = {column_program(scratch, db, rows, 0), column_text(scratch, rows, 1),
+                      column_text(scratch, rows, 2),        sqlite3_column_int(rows, 3),
+                      sqlite3_column_int(rows, 4),          sqlite3_column_int(rows, 5),
+                      column_text(scratch, rows, 6)};
+    visit(scratch, &key, records_find(scratch, db, &key), data);
+    arena_release(scratch);
+  }
+}
+
+void records_prune(arena *a, database *db, int64_t keep) {
+  sql_step(a, db,
+           sql_prepare(a, db,
+                       "DELETE FROM records WHERE NOT winner AND id IN (SELECT id FROM (SELECT id,"
+                       " row_number() OVER (PARTITION BY key ORDER BY seconds NULLS LAST, id)"
+                       " AS place FROM records) WHERE place > ?)",
+                       "i", keep));
+  sql_step(a, db, sql_prepare(a, db, "VACUUM", ""));
 }

@@ -56,3 +56,14 @@ record_list records_find(arena *a, database *db, const record_key *key);
  * under other keys, then the best of the kernels that differ from it only in extents and index
  * constants, the nearest first. The trace of such a kernel need not replay on this one. */
 record_list records_hints(arena *a, database *db, const record_key *key, int limit);
+
+/* Runs the body in an arena of its own, and keeps all that it adds or nothing. A record that is
+ * there already, with the same time of creation, is never added again. */
+void records_transaction(arena *a, database *db, void (*body)(arena *a, void *data), void *data);
+
+typedef void (*key_visitor)(arena *a, const record_key *key, record_list records, void *data);
+/* Visits every key, the oldest first, each in an arena of its own. */
+void records_visit(arena *a, database *db, key_visitor visit, void *data);
+
+/* Keeps the winners and the `keep` fastest records of each key, and shrinks the file. */
+void records_prune(arena *a, database *db, int64_t keep);

@@ -14,6 +14,7 @@ typedef struct arguments {
 
 void command_tune(arena *a, const arguments *given);
 void command_run(arena *a, const arguments *given);
+void command_db(arena *a, const arguments *given);
 void command_inspect(arena *a, const arguments *given);
 
 PRINTF_LIKE(1) _Noreturn void usage_fail(const char *format, ...);

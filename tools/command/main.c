@@ -9,6 +9,8 @@ static const char help[] =
     "usage: tensorsched tune MODEL.onnx -o OUT.tsm [OPTION]...\n"
     "       tensorsched run MODULE.tsm [OPTION]...\n"
     "       tensorsched inspect MODULE.tsm [--asm] [--json]\n"
+    "       tensorsched db list DB [--json] | merge DB OTHER... | export DB\n"
+    "       tensorsched db import DB FILE|- | prune DB [--keep N]\n"
     "       tensorsched --help | --version\n"
     "\n"
     "tune: search for fast code, and write it with the weights as a module\n"
@@ -59,8 +61,10 @@ static const struct {
   const char *name;
   void (*perform)(arena *a, const arguments *given);
 } commands[] = {
-    {"tune", command_tune},     {"run", command_run},   {"inspect", command_inspect},
-    {"export", command_export}, {"help", command_help}, {"--version", command_version},
+    {"tune", command_tune},         {"run", command_run},
+    {"inspect", command_inspect},   {"db", command_db},
+    {"export", command_export},     {"help", command_help},
+    {"--version", command_version},
 };
 
 static bool asks_for_help(const arguments *given) {
@@ -73,13 +77,13 @@ static bool asks_for_help(const arguments *given) {
 static void dispatch(arena *a, void *data) {
   const arguments *given = data;
   if (given->count < 1)
-    usage_fail("give a subcommand: tune, run or inspect");
+    usage_fail("give a subcommand: tune, run, inspect or db");
   const char *name = asks_for_help(given) ? "help" : given->values[0];
   int i = 0;
   while (i < COUNT_OF(commands) && strcmp(name, commands[i].name) != 0)
     i++;
   if (i == COUNT_OF(commands))
-    usage_fail("there is no subcommand \"%s\"; choose tune, run or inspect", name);
+    usage_fail("there is no subcommand \"%s\"; choose tune, run, inspect or db", name);
   commands[i].perform(a, given);
   if (fflush(stdout) || ferror(stdout))
     arena_fail(a, TS_ERROR_IO, "cannot write to standard output: %m");
