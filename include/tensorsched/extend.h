@@ -237,11 +237,11 @@ TS_API ts_status ts_extensions_add_mutator(ts_extensions *extensions, const ts_m
 /* A small computation that the target does better than the generator would.
  *
  * `description` has one stage. Each of its tensors is read or written at plain axes, and has a
- * power of two of elements, at most 256. `implementation` is LLVM assembly that defines the
- * function
- * @implementation, and calls only LLVM's own intrinsics. Its parameters are the description's
- * inputs, each as one vector in row-major order, and it returns the output in the same way. If the
- * stage reduces, a last parameter has the results so far, which it folds the new terms into.
+ * power of two of elements, at most 256. `implementation` is LLVM assembly that defines a function
+ * named "implementation", and calls only LLVM's own intrinsics. Its parameters are the
+ * description's inputs, each as one vector in row-major order, and it returns the output in the
+ * same way. If the stage reduces, a last parameter has the results so far, which it folds the new
+ * terms into. A bool is an i1, and an f16 or a bf16 is the i16 that holds its bits.
  *
  * Code that uses an intrinsic is checked like any other, so a wrong one never wins. */
 typedef struct ts_intrinsic {
