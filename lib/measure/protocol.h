@@ -23,7 +23,7 @@ typedef enum message {
   MESSAGE_HELLO = 1, /* the protocol's version, and the helper's name and release as one string */
   MESSAGE_DATA,      /* one buffer's bytes */
 
-  MESSAGE_COMPILE,     /* a target, a program, and a u32 that says whether a trace follows */
+  MESSAGE_COMPILE,     /* a target, intrinsics, a program, and a u32 that says if a trace follows */
   MESSAGE_DISASSEMBLE, /* a target and an image */
   MESSAGE_IMAGE,       /* the seconds spent, and an image */
   MESSAGE_TEXT,        /* a string */

@@ -1,5 +1,6 @@
 /* A compiler that misbehaves in the way that a request's trace names. */
 #include "ir/program.h"
+#include "schedule/intrinsic.h"
 #include "serve/serve.h"
 
 #include <stdio.h>
@@ -18,6 +19,7 @@ static void handle(reader *request, message kind, void *unused) {
   (void)kind;
   (void)unused;
   target_read(request);
+  intrinsics_read(request);
   program_read(request);
   const char *trace = read_u32(request) ? read_string(request) : "";
   if (strcmp(trace, "abort") == 0) {

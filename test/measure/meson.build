@@ -15,3 +15,7 @@ foreach name : ['processes', 'runner', 'measurer']
     'depends': helper_programs + [fake_compiler],
   }}
 endforeach
+unit_tests += {'measure-plain-schedule': {
+  'sources': files('plain_schedule.c') + differential_sources,
+  'needs': codegen_internals,
+}}

@@ -1,6 +1,7 @@
 /* Compilers as child processes: found, started, replaced, cancelled and ended. */
 #include "measure/fixtures.h"
 #include "measure/process.h"
+#include "schedule/intrinsic.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -143,6 +144,7 @@ ARENA_TEST(a_busy_helper_exits_when_its_parent_is_gone) {
   compilation job = job_for(a, "orphan");
   writer w = {.arena = a};
   target_write(&w, job.target);
+  intrinsics_write(&w, NULL);
   program_write(&w, job.program, false);
   write_u32(&w, true);
   write_string(&w, job.trace);

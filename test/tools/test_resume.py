@@ -1,6 +1,11 @@
 """`tensorsched tune --db`, across processes."""
 
+import sqlite3
 import subprocess
+from contextlib import closing
+from typing import Any
+
+import pytest
 
 from test.tools.support import Shell, assert_is_layer, layer
 
@@ -22,6 +27,31 @@ def test_records_of_another_thread_count_are_not_adopted(command: Shell) -> None
     start = command.tune(layer(), "--trials=0", "--threads=2")["kernels"]
     command.tune(layer(), "--trials=8", "--threads=1", "--db=r.db")
     assert command.tune(layer(), "--trials=0", "--threads=2", "--db=r.db")["kernels"] == start
+
+
+def execute(command: Shell, sql: str) -> list[Any]:
+    with closing(sqlite3.connect(command.directory / "r.db")) as connection, connection:
+        return connection.execute(sql).fetchall()
+
+
+@pytest.mark.parametrize(("rows", "threads"), [(13, 3), (14, 1)])
+def test_a_record_of_another_key_or_shape_is_tried_first(
+    command: Shell, rows: int, threads: int
+) -> None:
+    options = ["--trials=16", f"--threads={threads}", "--strategy=random", "--db=r.db"]
+    command.tune(layer(rows), *options)
+    execute(command, "DELETE FROM records WHERE trace NOT LIKE '%.unroll 4%'")
+    command.tune(layer(), "--trials=2", "--threads=1", "--strategy=droplet", "--db=r.db")
+    own = "SELECT trace FROM records WHERE key = (SELECT max(id) FROM keys) ORDER BY id LIMIT 2"
+    assert [".unroll 4" in trace for (trace,) in execute(command, own)] == [False, True]
+
+
+def test_a_tampered_winner_is_reported_and_passed_over(command: Shell) -> None:
+    command.tune(layer(), "--trials=4", "--threads=1", "--db=r.db")
+    execute(command, "UPDATE records SET trace = trace || 'split t99 l0 2' WHERE winner")
+    result = command("tune", "m.onnx", "-o", "m.tsm", "--trials=0", "--threads=1", "--db=r.db")
+    assert "no tensor t99" in result.stderr
+    assert_is_layer(command)
 
 
 def test_four_tuners_share_a_database_and_one_is_killed(command: Shell) -> None:

@@ -126,8 +126,9 @@ static void import_line(arena *a, void *data) {
                     text_field(a, line, "kernel")};
   stored_record r = {text_field(a, line, "trace"), read_measurement(a, line, outcome, samples),
                      winner, created};
-  /* Only a tuner has the intrinsics that such a trace names. */
-  if (!strstr(r.trace, "\ntensorize "))
+  /* A trace may have failed by not replaying, and only a tuner has the intrinsics that one names.
+   */
+  if (r.measurement.outcome == TS_MEASURED && !strstr(r.trace, "\ntensorize "))
     trace_replay(a, key.program, r.trace, NULL);
   records_add(a, in->db, &key, &r, 1);
 }
