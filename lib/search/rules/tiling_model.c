@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-static const double FOLD_LATENCY = 4;
+static const double FOLD_LATENCY = 4, SUSTAINED_LOADS = 1.6;
 static const double LOOP_EXIT_CYCLES = 4, TILE_CYCLES = 30, TASK_CYCLES = 100, PHASE_CYCLES = 3000;
 /* What a level delivers in a cycle, and what can be counted on of each cache. */
 static const double SECOND_LEVEL_BYTES = 24, FAR_BYTES = 6, COPY_BYTES = 12;
@@ -52,7 +52,8 @@ static double step_loads(const tiling_problem *p, const tiling *t, int64_t rows,
 static double tile_cycles(const tiling_problem *p, const tiling *t, int64_t rows, int64_t vectors) {
   double folds = (double)(rows * vectors), loads = step_loads(p, t, rows, vectors);
   double issued = (folds + loads + 3 / (double)t->knobs[KNOB_UNROLL]) / 4;
-  double step = fmax(fmax(folds / 2, loads / 2), fmax(issued, 1.25 * FOLD_LATENCY)) + issued / 8;
+  double step = fmax(fmax(folds / 2, loads / SUSTAINED_LOADS), fmax(issued, 1.25 * FOLD_LATENCY)) +
+                issued / 8;
   double terms = (double)shape_elements(&p->stage.reduction);
   int innermost = p->terms[p->term_count - 1];
   double exits = t->block[innermost] > t->tile[innermost] ? terms / (double)t->block[innermost] : 0;
@@ -273,16 +274,16 @@ static double descend(const tiling_problem *p, const choices *all, tiling *t) {
   return cycles;
 }
 
-/* Beyond the first step, unrolling gains little and costs compile time. Along a window that slides
- * with the rows, it makes neighbouring rows hold each other's elements in registers, which spill.
- */
+/* Unrolling costs compile time, and gains until a step has some 48 folds. Along a window that
+ * slides with the rows, it makes neighbouring rows hold each other's elements in registers, which
+ * spill. */
 static int64_t start_unroll(const tiling_problem *p, const choices *unrolls) {
   int innermost = p->terms[p->term_count - 1];
   for (const operand *o = p->operands.items; o < p->operands.items + p->operands.count; o++)
     for (int d = 0; p->row_count && d < o->load->count; d++)
       if (o->slopes[d][innermost] > 0 && o->slopes[d][p->rows[p->row_count - 1]] > 0)
         return 1;
-  return unrolls->values[1];
+  return unrolls->values[p->setting->target.vector_registers < 32 ? unrolls->count - 1 : 1];
 }
 
 tiling tiling_start(const tiling_problem *p, const choices all[KNOB_COUNT]) {
