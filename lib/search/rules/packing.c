@@ -5,23 +5,37 @@
 
 enum { LINE_BYTES = 64, COLLIDING_ROW_BYTES = 512 };
 
-/* Lays a tensor out by the fold's loops. Dimensions that no one
- * axis runs along go outermost. */
+static bool is_plain(const operand *o, int d) {
+  const expr *index = o->load->args[d];
+  return index->op == OP_VARIABLE && operand_dimension(o, (int)index->id) >= 0;
+}
+
+/* The innermost of the nest's loops that moves this index, or -1. */
+static int innermost_step(const tiled_nest *nest, const expr *index) {
+  int step = nest->digit_count - 1;
+  while (step >= 0 && !expr_uses(index, nest->digits[step].dimension))
+    step--;
+  return step;
+}
+
+/* Lays a tensor out by the fold's loops. A dimension that no one axis runs along stays whole, at
+ * the innermost loop that moves it, so that what an outer loop covers still lies together. */
 static void pack(schedule *s, const tiling_problem *p, const operand *o, int t,
                  const tiled_nest *nest) {
   digit digits[MAX_LOOPS + MAX_RANK];
-  int count = 0;
-  for (int d = 0; d < o->load->count; d++) {
-    const expr *index = o->load->args[d];
-    if (index->op != OP_VARIABLE || operand_dimension(o, (int)index->id) < 0)
-      digits[count++] = (digit){d, 1};
-  }
   int64_t last[MAX_RANK] = {0};
-  for (const digit *step = nest->digits; step < nest->digits + nest->digit_count; step++) {
-    int d = operand_dimension(o, step->dimension);
-    bool moves = step->divisor < stage_axis_extent(&p->stage, step->dimension);
-    if (d >= 0 && moves && step->divisor != last[d])
-      digits[count++] = (digit){d, last[d] = step->divisor};
+  int count = 0;
+  for (int at = -1; at < nest->digit_count; at++) {
+    for (int d = 0; d < o->load->count; d++)
+      if (!is_plain(o, d) && innermost_step(nest, o->load->args[d]) == at)
+        digits[count++] = (digit){d, 1};
+    if (at < 0)
+      continue;
+    digit step = nest->digits[at];
+    int d = operand_dimension(o, step.dimension);
+    bool moves = step.divisor < stage_axis_extent(&p->stage, step.dimension);
+    if (d >= 0 && moves && step.divisor != last[d])
+      digits[count++] = (digit){d, last[d] = step.divisor};
   }
   if (count > 1 && count <= MAX_DIGITS)
     schedule_layout(s, t, count, digits);
