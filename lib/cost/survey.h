@@ -5,7 +5,7 @@
 #include "lower/loops.h"
 #include "target/target.h"
 
-enum { LINE_BYTES = 64, PRIVATE_CACHES = 2 };
+enum { PRIVATE_CACHES = 2 };
 
 /* A loop's extent, over the times that the loop runs at all. */
 typedef struct trips {

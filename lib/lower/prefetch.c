@@ -5,8 +5,9 @@
 #include "base/integer.h"
 #include "ir/facts.h"
 #include "lower/nests.h"
+#include "target/target.h"
 
-enum { LINE_BYTES = 64, MAX_HINTS = 8 };
+enum { MAX_HINTS = 8 };
 
 static bool is_serial(const nest *n, int depth) {
   return n->stage->loops[n->stage->nest[depth]].mark == MARK_NONE;

@@ -16,6 +16,9 @@ enum {
   FEATURE_AVX512 = 1 << 6, /* F, CD, BW, DQ and VL */
 };
 
+/* Of a cache line, on every target. */
+enum { LINE_BYTES = 64 };
+
 typedef struct target {
   char name[32];
   architecture architecture;

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { LINE_BYTES = 64 };
-
 typedef void (*line_action)(const uint8_t *start, int64_t lines);
 
 static void read_lines(const uint8_t *start, int64_t lines) {

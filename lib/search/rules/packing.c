@@ -3,7 +3,7 @@
 #include "search/rules/rules.h"
 #include "search/rules/tiling.h"
 
-enum { LINE_BYTES = 64, COLLIDING_ROW_BYTES = 512 };
+enum { COLLIDING_ROW_BYTES = 512 };
 
 static bool is_plain(const operand *o, int d) {
   const expr *index = o->load->args[d];

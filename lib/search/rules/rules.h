@@ -15,7 +15,6 @@ typedef struct loop_list {
 
 static inline void list_add(loop_list *l, int loop) { l->loops[l->count++] = loop; }
 static inline int list_last(const loop_list *l) { return l->loops[l->count - 1]; }
-void list_append(loop_list *l, const loop_list *more);
 
 /* Fuses loops that stand one inside the other, and returns the result. */
 int fuse_loops(schedule *s, int stage, int count, const int *loops);

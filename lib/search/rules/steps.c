@@ -4,11 +4,6 @@
 /* Enough for the threads to even out their shares. */
 enum { TASKS_PER_THREAD = 8 };
 
-void list_append(loop_list *l, const loop_list *more) {
-  for (int i = 0; i < more->count; i++)
-    list_add(l, more->loops[i]);
-}
-
 int fuse_loops(schedule *s, int stage, int count, const int *loops) {
   int fused = loops[0];
   for (int i = 1; i < count; i++)

@@ -12,7 +12,7 @@ static const double LOOP_EXIT_CYCLES = 4, TILE_CYCLES = 30, TASK_CYCLES = 100, P
 /* What a level delivers in a cycle, and what can be counted on of each cache. */
 static const double SECOND_LEVEL_BYTES = 24, FAR_BYTES = 6, COPY_BYTES = 12;
 static const double USABLE_CACHE = 0.75;
-enum { PAGE_BYTES = 4096, LINE_BYTES = 64, CACHE_WAYS = 8 };
+enum { PAGE_BYTES = 4096, CACHE_WAYS = 8 };
 
 static staging staging_of(const tiling_problem *p, const tiling *t, const operand *o) {
   for (int i = 0; i < p->staged_count; i++)
