@@ -79,6 +79,9 @@ enum {
   TS_LOG = 9,
   TS_TANH = 10,
   TS_ERF = 11,
+  TS_SIN = 12, /* tuned code gives NaN for an f64 angle of 2^128 or more; likewise COS */
+  TS_COS = 13,
+  TS_ATAN = 14,
 
   TS_ADD = 64,
   TS_SUB = 65,
@@ -104,6 +107,8 @@ TS_API ts_expr ts_binary(ts_builder *b, ts_op op, ts_expr x, ts_expr y);
 TS_API ts_expr ts_select(ts_builder *b, ts_expr condition, ts_expr then, ts_expr otherwise);
 /* Float to integer truncates and saturates, and NaN gives 0. Anything but 0 gives true. */
 TS_API ts_expr ts_cast(ts_builder *b, ts_type type, ts_expr x);
+/* The same bits, as another type of number of the same size. */
+TS_API ts_expr ts_reinterpret(ts_builder *b, ts_type type, ts_expr x);
 
 /* Folds `value` over the axes, in any order, by ADD, MUL, MIN, MAX, AND, OR or XOR. f16 and bf16
  * accumulate in f32. The result may be used inside a larger expression. */
@@ -167,6 +172,13 @@ typedef struct ts_onnx_options {
 /* Options may be null. */
 TS_API ts_status ts_onnx_import(const char *path, const ts_onnx_options *options,
                                 ts_program **program, ts_error *error);
+
+/* Goes on past what ts_onnx_import would stop at, and calls `report` with each problem in turn. A
+ * node after a refused one is judged by its operator's name alone, unless the model declares the
+ * shapes between them. The result is that of the first problem, or TS_OK if the model imports. */
+TS_API ts_status ts_onnx_check(const char *path, const ts_onnx_options *options,
+                               void (*report)(void *user, const ts_error *problem), void *user,
+                               ts_error *error);
 
 /* ---- Measurements ---- */
 

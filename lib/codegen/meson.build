@@ -26,6 +26,7 @@ codegen_sources += files(
   'llvm/memory.c',
   'llvm/scope.c',
   'llvm/statements.c',
+  'llvm/trigonometry.c',
   'llvm/values.c',
   'x86/x86.c',
 )

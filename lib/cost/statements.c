@@ -8,7 +8,8 @@
 /* The instructions that an operation is worth, where that is more than one. */
 static const double SPECIAL_COSTS[OP_COUNT] = {
     [OP_DIV] = 16,  [OP_SQRT] = 24, [OP_EXP] = 14,      [OP_LOG] = 20,
-    [OP_TANH] = 28, [OP_ERF] = 28,  [OP_FLOOR_DIV] = 5, [OP_FLOOR_MOD] = 7};
+    [OP_TANH] = 28, [OP_ERF] = 28,  [OP_FLOOR_DIV] = 5, [OP_FLOOR_MOD] = 7,
+    [OP_SIN] = 250, [OP_COS] = 250, [OP_ATAN] = 100};
 static const double LANE_FOLD_COST = 8;
 
 typedef struct hint {

@@ -18,6 +18,9 @@ static const opcode opcodes[] = {
     [TS_LOG] = OP_LOG,
     [TS_TANH] = OP_TANH,
     [TS_ERF] = OP_ERF,
+    [TS_SIN] = OP_SIN,
+    [TS_COS] = OP_COS,
+    [TS_ATAN] = OP_ATAN,
     [TS_ADD] = OP_ADD,
     [TS_SUB] = OP_SUB,
     [TS_MUL] = OP_MUL,
@@ -184,3 +187,20 @@ static int32_t make_cast(ts_builder *b, const void *arguments) {
 ts_expr ts_cast(ts_builder *b, ts_type type, ts_expr x) {
   return builder_run(b, __func__, make_cast, &(application){type, x});
 }
+
+static int32_t make_reinterpretation(ts_builder *b, const void *arguments) {
+  const application *call = arguments;
+  builder_check_type(b, call->code);
+  const expr *x = builder_expr(b, call->x);
+  return checked_id(b, expr_make(&b->arena, OP_REINTERPRET, call->code, 1, 0, 1, &x));
+}
+
+ts_expr ts_reinterpret(ts_builder *b, ts_type type, ts_expr x) {
+  return builder_run(b, __func__, make_reinterpretation, &(application){type, x});
+}
+
+static int32_t find_type(ts_builder *b, const void *id) {
+  return builder_expr(b, *(const ts_expr *)id)->type;
+}
+
+ts_type builder_type(ts_builder *b, ts_expr id) { return builder_run(b, __func__, find_type, &id); }

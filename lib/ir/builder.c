@@ -35,6 +35,11 @@ int32_t builder_fail(ts_builder *b, ts_status status, const char *format, ...) {
   return 0;
 }
 
+void builder_forgive(ts_builder *b) {
+  if (b)
+    b->error.status = TS_OK;
+}
+
 typedef struct running {
   ts_builder *builder;
   builder_step step;
@@ -119,8 +124,8 @@ int builder_add_tensor(ts_builder *b, tensor t) {
 
 int builder_add_stage(ts_builder *b, stage s) {
   for (int i = 0; i < s.width; i++)
-    s.results[i] =
-        builder_add_tensor(b, (tensor){NULL, ROLE_TEMPORARY, s.values[i]->type, s.space});
+    s.results[i] = builder_add_tensor(
+        b, (tensor){b->name, ROLE_TEMPORARY, s.values[i]->type, s.space, .source = b->source});
   PUSH(&b->arena, b->stages, b->stage_count, s);
   return s.results[0];
 }
@@ -173,16 +178,15 @@ typedef struct naming {
   const char *name;
 } naming;
 
-static int32_t name_temporary(ts_builder *b, const void *arguments) {
-  const naming *n = arguments;
-  tensor *t = &b->tensors[builder_tensor_place(b, n->tensor)];
-  if (t->role == ROLE_TEMPORARY)
-    t->name = arena_format(&b->arena, "%s", n->name);
+static int32_t set_label(ts_builder *b, const void *arguments) {
+  const tensor *label = arguments;
+  b->name = arena_format(&b->arena, "%s", label->name);
+  b->source = arena_format(&b->arena, "%s", label->source);
   return 0;
 }
 
-void builder_name(ts_builder *b, ts_tensor id, const char *name) {
-  builder_run(b, __func__, name_temporary, &(naming){id, name});
+void builder_label(ts_builder *b, const char *name, const char *source) {
+  builder_run(b, __func__, set_label, &(tensor){name, .source = source});
 }
 
 static int32_t add_output(ts_builder *b, const void *arguments) {

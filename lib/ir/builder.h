@@ -33,5 +33,9 @@ PRINTF_LIKE(3) int32_t builder_fail(ts_builder *b, ts_status status, const char 
 /* The tensor's name, role, type, shape and data, which live as long as the builder. Gives null once
  * an error is latched, as one is if `id` names no tensor. */
 const tensor *builder_tensor(ts_builder *b, ts_tensor id);
-/* Names a temporary, and leaves any other tensor as it is. The name is copied. */
-void builder_name(ts_builder *b, ts_tensor id, const char *name);
+/* The type of an expression, or 0 once an error is latched. */
+ts_type builder_type(ts_builder *b, ts_expr id);
+/* The temporaries that are made from now on get this name and this source. Both are copied. */
+void builder_label(ts_builder *b, const char *name, const char *source);
+/* Lets the builder go on after an error. What was made before it stays valid. */
+void builder_forgive(ts_builder *b);

@@ -51,7 +51,11 @@ enum {
   X(EQ, "==", 2, ON_ALL)                                                                           \
   X(NE, "!=", 2, ON_ALL)                                                                           \
   X(LT, "<", 2, ON_NUMBERS)                                                                        \
-  X(LE, "<=", 2, ON_NUMBERS)
+  X(LE, "<=", 2, ON_NUMBERS)                                                                       \
+  X(SIN, "sin", 1, ON_FLOATS)                                                                      \
+  X(COS, "cos", 1, ON_FLOATS)                                                                      \
+  X(ATAN, "atan", 1, ON_FLOATS)                                                                    \
+  X(REINTERPRET, "reinterpret", 1, ON_NUMBERS)
 
 /* Only the loop IR has these, and vectors. See lower/loops.h. */
 #define LOOP_OPERATIONS(X)                                                                         \
@@ -78,6 +82,11 @@ typedef struct operation {
 extern const operation operations[OP_COUNT];
 
 static inline bool op_is_comparison(opcode op) { return op >= OP_EQ && op <= OP_LE; }
+
+/* Whether a kernel computes it by an approximation. */
+static inline bool op_is_function(opcode op) {
+  return (op >= OP_EXP && op <= OP_ERF) || (op >= OP_SIN && op <= OP_ATAN);
+}
 
 typedef struct expr expr;
 struct expr {

@@ -53,6 +53,8 @@ static scalar evaluate_operation(evaluator *v, const expr *e, const scalar *vari
     return scalar_binary(e->op, type, x, evaluate(v, e->args[1], variables));
   if (e->op == OP_SELECT)
     return v->misses == misses ? evaluate(v, e->args[x.integer ? 1 : 2], variables) : (scalar){0};
+  if (e->op == OP_REINTERPRET)
+    return scalar_reinterpret(e->type, type, x);
   return e->op == OP_CAST ? scalar_cast(e->type, type, x) : scalar_unary(e->op, type, x);
 }
 

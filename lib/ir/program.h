@@ -13,7 +13,8 @@ typedef struct tensor {
   tensor_role role;
   ts_type type;
   shape shape;
-  const void *data; /* a constant's elements; null where only the structure matters */
+  const void *data;   /* a constant's elements; null where only the structure matters */
+  const char *source; /* the node of an imported model that computes it, or null */
 } tensor;
 
 /* Merges two tuples. In `merge`, variable i is the left tuple's item i, and variable width + i the

@@ -156,12 +156,21 @@ scalar scalar_cast(ts_type to, ts_type from, scalar x) {
   return type_is_float(to) ? integer_to_float(to, from, x.integer) : wrapped(to, x.integer);
 }
 
+scalar scalar_reinterpret(ts_type to, ts_type from, scalar x) {
+  /* The copy keeps the compiler from assuming that accesses of two types never meet. */
+  _Alignas(double) char stored[sizeof(double)] = {0}, element[sizeof(double)];
+  scalar_store(from, stored, 0, x);
+  memcpy(element, stored, sizeof element);
+  return scalar_load(to, element, 0);
+}
+
 static double negate(double x) { return -x; }
 
 static double (*const float_functions[OP_COUNT])(double) = {
     [OP_NEG] = negate,      [OP_ABS] = fabs,  [OP_FLOOR] = floor, [OP_CEIL] = ceil,
     [OP_ROUND] = nearbyint, [OP_SQRT] = sqrt, [OP_EXP] = exp,     [OP_LOG] = log,
-    [OP_TANH] = tanh,       [OP_ERF] = erf,
+    [OP_TANH] = tanh,       [OP_ERF] = erf,   [OP_SIN] = sin,     [OP_COS] = cos,
+    [OP_ATAN] = atan,
 };
 
 scalar scalar_unary(opcode op, ts_type type, scalar x) {

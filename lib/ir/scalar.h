@@ -22,6 +22,8 @@ void scalar_store(ts_type type, void *elements, int64_t offset, scalar x);
 /* Between integers it wraps. From a float to an integer it truncates and saturates, and NaN gives
  * 0. To f16 and bf16 it goes through f32. */
 scalar scalar_cast(ts_type to, ts_type from, scalar x);
+/* The same bits, as a type of the same size. */
+scalar scalar_reinterpret(ts_type to, ts_type from, scalar x);
 /* `type` is that of the operands, and one that the operation takes. */
 scalar scalar_unary(opcode op, ts_type type, scalar x);
 scalar scalar_binary(opcode op, ts_type type, scalar x, scalar y);

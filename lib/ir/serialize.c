@@ -2,10 +2,9 @@
  *
  *   program     magic, u32 version, then three lists: tensors, stages, outputs (u32 each)
  *   list        u32 count, items
- *   tensor      string name, u32 role, u32 type, shape, u32 has data, the elements if it has
- *   stage       shape space, shape reduction, a list of results
- *   result      u32 tensor, expression value, and with a reduction: expressions identity, merge
- *   shape       a list of u64
+ *   tensor      string name, string source, u32 role, u32 type, shape, u32 has data, the elements
+ * if it has stage       shape space, shape reduction, a list of results result      u32 tensor,
+ * expression value, and with a reduction: expressions identity, merge shape       a list of u64
  *   expression  u32 operation, u32 type, u64 id or constant, a list of operands */
 #include "ir/program.h"
 #include "ir/validate.h"
@@ -15,7 +14,7 @@
 static const char magic[8] = "TSPROGRM";
 enum { VERSION = 1 };
 /* The least that one takes, which keeps a damaged count from claiming much memory. */
-enum { TENSOR_BYTES = 25, STAGE_BYTES = 36 };
+enum { TENSOR_BYTES = 34, STAGE_BYTES = 36 };
 
 static void write_shape(writer *w, const shape *s) {
   write_u32(w, s->rank);
@@ -33,6 +32,7 @@ static void write_expr(writer *w, const expr *e) {
 
 static void write_tensor(writer *w, const tensor *t, bool with_data) {
   write_string(w, t->name);
+  write_string(w, t->source ? t->source : "");
   write_u32(w, t->role);
   write_u32(w, t->type);
   write_shape(w, &t->shape);
@@ -103,6 +103,8 @@ static const expr *read_expr(reader *r, int depth) {
 
 static tensor read_tensor(reader *r) {
   tensor t = {arena_format(r->arena, "%s", read_string(r))};
+  const char *source = read_string(r);
+  t.source = *source ? arena_format(r->arena, "%s", source) : NULL;
   t.role = read_at_most(r, "a role", ROLE_OUTPUT);
   t.type = (ts_type)read_u32(r);
   t.shape = read_shape(r);

@@ -113,7 +113,10 @@ const char *operand_fault(arena *a, const expr *e) {
   if (!(operations[e->op].types & class_of(first)))
     return arena_format(a, "\"%s\" does not take %s; convert it with ts_cast", name,
                         ts_type_name(first));
-  if (e->op != OP_CAST && e->type != (op_is_comparison(e->op) ? TS_BOOL : first))
+  bool fits = e->op == OP_REINTERPRET
+                  ? e->type != TS_BOOL && ts_type_size(e->type) == ts_type_size(first)
+                  : e->op == OP_CAST || e->type == (op_is_comparison(e->op) ? TS_BOOL : first);
+  if (!fits)
     return arena_format(a, "\"%s\" of %s does not give %s", name, ts_type_name(first),
                         ts_type_name(e->type));
   return NULL;

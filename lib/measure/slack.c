@@ -4,7 +4,7 @@
 #include <float.h>
 #include <math.h>
 
-/* The roundings that exp, log, tanh and erf count for, in the type that they are computed in. */
+/* The roundings that an approximated function counts for, in the type that they are computed in. */
 enum { FUNCTION_ROUNDINGS = 8 };
 
 static const struct {
@@ -158,8 +158,8 @@ static slack of_exponential(arena *a, const expr *e, const slack *of) {
   return (slack){slack_scale(a, most, expr_binary(a, OP_MIN, s, slack_constant(a, 1)))};
 }
 
-/* Neither tanh nor erf is anywhere steeper than this. */
-static slack of_sigmoid(arena *a, const expr *e, const slack *of) {
+/* None of tanh, erf, sin, cos and atan is anywhere steeper than this. */
+static slack of_gentle_curve(arena *a, const expr *e, const slack *of) {
   return (slack){times(a, operands_total(a, e, of), 1.13)};
 }
 
@@ -213,8 +213,11 @@ static const struct {
     [OP_SQRT] = {of_root, 1},
     [OP_EXP] = {of_exponential, FUNCTION_ROUNDINGS},
     [OP_LOG] = {of_logarithm, FUNCTION_ROUNDINGS},
-    [OP_TANH] = {of_sigmoid, FUNCTION_ROUNDINGS},
-    [OP_ERF] = {of_sigmoid, FUNCTION_ROUNDINGS},
+    [OP_TANH] = {of_gentle_curve, FUNCTION_ROUNDINGS},
+    [OP_ERF] = {of_gentle_curve, FUNCTION_ROUNDINGS},
+    [OP_SIN] = {of_gentle_curve, FUNCTION_ROUNDINGS},
+    [OP_COS] = {of_gentle_curve, FUNCTION_ROUNDINGS},
+    [OP_ATAN] = {of_gentle_curve, FUNCTION_ROUNDINGS},
     [OP_ADD] = {of_sum, 1},
     [OP_SUB] = {of_sum, 1},
     [OP_MUL] = {of_product, 1},

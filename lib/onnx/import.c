@@ -1,11 +1,7 @@
 /* Parses an ONNX file, and imports its inputs, its nodes and its outputs. */
-#include "onnx/import.h"
-
 #include "base/file.h"
+#include "onnx/formula.h"
 #include "onnx/importer.h"
-#include "onnx/operators.h"
-
-#include <inttypes.h>
 
 static void parse_file(arena *a, void *data) {
   importer *im = data;
@@ -20,82 +16,107 @@ static void parse_file(arena *a, void *data) {
                im->path);
 }
 
-static int standard_opset(arena *a, const wire_model *model) {
-  for (size_t i = 0; i < model->n_operator_sets; i++) {
-    int64_t version = model->operator_sets[i]->version;
-    if (!is_standard_domain(model->operator_sets[i]->domain))
-      continue;
-    if (version < OLDEST_OPSET || version > NEWEST_OPSET)
-      arena_fail(a, TS_ERROR_UNSUPPORTED,
-                 "opset %" PRId64 " is not supported; convert the model to one from %d to %d",
-                 version, OLDEST_OPSET, NEWEST_OPSET);
-    return (int)version;
-  }
-  arena_fail(a, TS_ERROR_FORMAT,
-             "the model names no opset of ONNX's standard domain: it is truncated, or uses only "
-             "other domains, which are not supported");
+/* ---- Problems ---- */
+
+static void note_problem(importer *im, const ts_error *problem) {
+  if (im->first_problem.status == TS_OK)
+    im->first_problem = *problem;
+  if (im->sink)
+    im->sink->report(im->sink->user, problem);
 }
 
+static void take_failure(importer *im, ts_error *problem) {
+  ts_builder_destroy(im->trial_builder);
+  ts_program_destroy(im->trial_program);
+  im->trial_builder = NULL;
+  im->trial_program = NULL;
+  if (im->context)
+    error_prefix(problem, "%s", im->context);
+  error_prefix(problem, "%s", im->path);
+  note_problem(im, problem);
+}
+
+bool attempt(importer *im, const frame *f, void (*work)(arena *a, void *data), void *data) {
+  ts_error problem = {0};
+  if (arena_try(im->arena, work, data, &problem) == TS_OK)
+    return true;
+  if (!f->recovers || problem.status == TS_ERROR_MEMORY || im->nodes > MAX_IMPORTED_NODES)
+    arena_raise(im->arena, &problem);
+  take_failure(im, &problem);
+  builder_forgive(im->b);
+  return false;
+}
+
+/* ---- The graph ---- */
+
+typedef struct output_import {
+  frame *frame;
+  const wire_port *port;
+} output_import;
+
 /* The declared shape is only a hint, which exporters leave stale when a batch size is open. */
-static void import_output(importer *im, const wire_port *port) {
-  arena *a = im->arena;
-  im->context = arena_format(a, "output " QUOTED, port->name);
-  value *v = import_value(im, port->name);
-  const wire_tensor_type *declared = ONLY(ONLY(port, type), tensor);
-  ts_type type = declared && declared->element ? wire_element_type(a, declared->element, "it") : 0;
-  if (type && type != v->type)
-    arena_fail(a, TS_ERROR_INVALID, "it is declared as %s, but computed as %s", ts_type_name(type),
-               ts_type_name(v->type));
-  ts_output(im->b, port->name, v->tensor ? v->tensor : value_as_constant(im->b, v));
+static void import_output(arena *a, void *data) {
+  const output_import *out = data;
+  importer *im = out->frame->importer;
+  im->context = arena_format(a, "output " QUOTED, out->port->name);
+  value *v = frame_find(out->frame, out->port->name);
+  if (!v->type)
+    return;
+  const wire_tensor_type *declared = port_type(out->port);
+  const element_type *e =
+      declared && declared->element ? element_type_of(a, declared->element, "it") : NULL;
+  if (e && (e->type != v->type || narrow_or_null(e) != v->narrow))
+    arena_fail(a, TS_ERROR_INVALID, "it is declared as %s, but computed as %s",
+               e->kind ? e->name : ts_type_name(e->type),
+               v->narrow ? v->narrow->name : ts_type_name(v->type));
+  ts_output(im->b, out->port->name, v->tensor ? v->tensor : value_as_constant(im->b, v));
   if (builder_error(im->b))
     arena_raise(a, builder_error(im->b));
 }
 
 static void import_graph(arena *a, void *data) {
   importer *im = data;
-  im->opset = standard_opset(a, im->model);
-  if (im->graph->n_sparse_initializers)
-    arena_fail(a, TS_ERROR_UNSUPPORTED, "sparse initializers are not supported; save them dense");
+  int opset = standard_opset(a, im->model->operator_sets, im->model->n_operator_sets);
+  if (!im->model->n_operator_sets)
+    arena_fail(a, TS_ERROR_FORMAT, "the model names no opset, so it is truncated or damaged");
   if (!im->graph->n_outputs)
     arena_fail(a, TS_ERROR_INVALID, "the graph has no outputs");
-  im->values = values_collect(a, im->graph);
-  const wire_node **order = order_nodes(a, im->graph, &im->values);
-  import_inputs(im);
-  for (; *order; order++) {
-    im->context = describe_node(a, *order);
-    import_node(im, *order);
-  }
+  index_functions(im);
+  frame *f = frame_create(im, body_of_graph(a, im->graph));
+  f->opset = opset;
+  f->recovers = im->sink != NULL;
+  import_inputs(im, f);
+  import_body(f);
   for (size_t i = 0; i < im->graph->n_outputs; i++)
-    import_output(im, im->graph->outputs[i]);
+    attempt(im, f, import_output, &(output_import){f, im->graph->outputs[i]});
   im->context = NULL;
 }
 
-static ts_status import_model(importer *im, ts_program **result, ts_error *error) {
+static void import_model(importer *im, ts_program **result) {
   im->b = ts_builder_create();
-  ts_status status = arena_try(im->arena, import_graph, im, error);
-  ts_builder_destroy(im->trial_builder);
-  ts_program_destroy(im->trial_program);
-  if (status == TS_OK)
-    status = ts_builder_finish(im->b, result, error);
-  else
+  ts_error problem = {0};
+  if (arena_try(im->arena, import_graph, im, &problem) != TS_OK)
+    take_failure(im, &problem);
+  if (im->first_problem.status != TS_OK)
     ts_builder_destroy(im->b);
-  if (status != TS_OK && im->context)
-    error_prefix(error, "%s", im->context);
-  if (status != TS_OK)
-    error_prefix(error, "%s", im->path);
-  return status;
+  else if (ts_builder_finish(im->b, result, &problem) != TS_OK)
+    take_failure(im, &problem);
 }
 
 /* The file's bytes are freed before the builder copies the weights, so at most two copies live. */
-ts_status onnx_import(const char *path, const ts_onnx_options *options, ts_program **result,
-                      ts_error *error) {
+ts_status onnx_import(const char *path, const ts_onnx_options *options, const problem_sink *sink,
+                      ts_program **result, ts_error *error) {
   arena a = {0};
-  importer im = {&a, path, options};
-  ts_status status = arena_try(&a, parse_file, &im, error);
+  importer im = {&a, path, options, sink};
+  ts_error problem = {0};
+  ts_status status = arena_try(&a, parse_file, &im, &problem);
   arena_release(&a);
   if (status == TS_OK)
-    status = import_model(&im, result, error);
+    import_model(&im, result);
+  else
+    note_problem(&im, &problem);
   tsonnx__model__free_unpacked(im.model, NULL);
   arena_release(&a);
-  return status;
+  status = im.first_problem.status;
+  return status == TS_OK ? TS_OK : error_set(error, status, "%s", im.first_problem.message);
 }

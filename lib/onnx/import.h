@@ -3,6 +3,12 @@
 
 #include <tensorsched/tensorsched.h>
 
-/* The options are of this version's size. Every error starts with the path. */
-ts_status onnx_import(const char *path, const ts_onnx_options *options, ts_program **result,
-                      ts_error *error);
+typedef struct problem_sink {
+  void (*report)(void *user, const ts_error *problem);
+  void *user;
+} problem_sink;
+
+/* The options are of this version's size. Every error starts with the path. A sink, unless it is
+ * null, gets every problem that can be found, and the error is then the first of them. */
+ts_status onnx_import(const char *path, const ts_onnx_options *options, const problem_sink *sink,
+                      ts_program **result, ts_error *error);

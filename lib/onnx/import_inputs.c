@@ -1,5 +1,4 @@
 /* Declares a model's inputs, and gives sizes to their open dimensions. */
-#include "ir/builder.h"
 #include "onnx/importer.h"
 
 #include <string.h>
@@ -19,55 +18,89 @@ static void check_sizes(arena *a, const ts_onnx_options *options) {
   }
 }
 
-/* An open dimension that has no name goes by its input and position, as "image:0". */
-static int64_t dimension_size(importer *im, const wire_port *port, const wire_shape *declared,
-                              size_t d, bool *used) {
+/* Null unless the dimension is open. One with no name goes by its place, as "image:0". */
+static const char *dimension_name(arena *a, const wire_port *port, const wire_shape *declared,
+                                  size_t d) {
   const wire_dimension *dimension = declared->dimensions[d];
   if (dimension->has_size && dimension->size >= 0)
-    return dimension->size;
-  const char *name =
-      *dimension->name ? dimension->name : arena_format(im->arena, "%s:%zu", port->name, d);
-  for (uint32_t i = 0; i < im->options->dim_count; i++)
-    if (!strcmp(name, im->options->dim_names[i])) {
-      used[i] = true;
-      return im->options->dim_sizes[i];
-    }
-  arena_fail(im->arena, TS_ERROR_INVALID,
-             "input " QUOTED " has the open dimension " QUOTED
-             "; give it a size with --dim %.200s=1",
-             port->name, name, name);
+    return NULL;
+  return *dimension->name ? dimension->name : arena_format(a, "%s:%zu", port->name, d);
 }
 
-static void import_input(importer *im, value *v, bool *used) {
+/* -1 if none is given. */
+static int64_t given_size(const ts_onnx_options *options, const char *name, bool *used) {
+  for (uint32_t i = 0; i < options->dim_count; i++)
+    if (!strcmp(name, options->dim_names[i])) {
+      used[i] = true;
+      return options->dim_sizes[i];
+    }
+  return -1;
+}
+
+value *declare_input(importer *im, const wire_port *port, const int64_t *extents, size_t rank) {
   arena *a = im->arena;
-  const char *what = arena_format(a, "input " QUOTED, v->name);
-  const wire_tensor_type *type = ONLY(ONLY(v->input, type), tensor);
-  if (!type)
-    arena_fail(a, TS_ERROR_UNSUPPORTED, "%s is not a tensor, which is not supported", what);
-  const wire_shape *declared = ONLY(type, shape);
-  if (!declared)
-    arena_fail(a, TS_ERROR_UNSUPPORTED, "%s has no shape; export the model with one", what);
-  int64_t *extents = NEW_ARRAY(a, int64_t, declared->n_dimensions);
-  for (size_t d = 0; d < declared->n_dimensions; d++)
-    extents[d] = dimension_size(im, v->input, declared, d, used);
-  v->type = wire_element_type(a, type->element, what);
-  v->shape = checked_shape(a, extents, declared->n_dimensions, what);
-  v->tensor = ts_input(im->b, v->name, v->type, (uint32_t)v->shape.rank, v->shape.extents);
+  const char *what = arena_format(a, "input " QUOTED, port->name);
+  const element_type *e = element_type_of(a, port_type(port)->element, what);
+  value v = {port->name, e->type, checked_shape(a, extents, rank, what), narrow_or_null(e)};
+  v.tensor = ts_input(im->b, v.name, v.type, (uint32_t)v.shape.rank, v.shape.extents);
   if (builder_error(im->b))
     arena_raise(a, builder_error(im->b));
+  return COPY_ARRAY(a, value, &v, 1);
 }
 
-void import_inputs(importer *im) {
+typedef struct input_import {
+  importer *importer;
+  const wire_port *port;
+  bool *used; /* whether each of the given sizes has found a dimension */
+  value *result;
+} input_import;
+
+static void import_input(arena *a, void *data) {
+  input_import *in = data;
+  const wire_tensor_type *type = port_type(in->port);
+  const wire_shape *declared = ONLY(type, shape);
+  if (!type)
+    arena_fail(a, TS_ERROR_UNSUPPORTED, "input " QUOTED " is not a tensor, which is not supported",
+               in->port->name);
+  if (!declared)
+    arena_fail(a, TS_ERROR_UNSUPPORTED, "input " QUOTED " has no shape; export the model with one",
+               in->port->name);
+  int64_t *extents = NEW_ARRAY(a, int64_t, declared->n_dimensions);
+  writer open = {.arena = a};
+  const char *first_open = NULL;
+  for (size_t d = 0; d < declared->n_dimensions; d++) {
+    const char *name = dimension_name(a, in->port, declared, d);
+    extents[d] =
+        name ? given_size(in->importer->options, name, in->used) : declared->dimensions[d]->size;
+    if (extents[d] < 0 && d < MAX_RANK)
+      write_format(&open, " --dim %.200s=1", name);
+    first_open = extents[d] < 0 && !first_open ? name : first_open;
+  }
+  if (open.size)
+    arena_fail(a, TS_ERROR_INVALID,
+               "input " QUOTED " has the open dimension " QUOTED "; give it a size with%s",
+               in->port->name, first_open, open.data);
+  in->result = declare_input(in->importer, in->port, extents, declared->n_dimensions);
+}
+
+static void check_all_used(arena *a, void *data) {
+  const input_import *in = data;
+  const ts_onnx_options *options = in->importer->options;
+  for (uint32_t i = 0; i < options->dim_count; i++)
+    if (!in->used[i])
+      arena_fail(a, TS_ERROR_INVALID,
+                 "no input has an open dimension named " QUOTED "; leave out that --dim",
+                 options->dim_names[i]);
+}
+
+void import_inputs(importer *im, frame *f) {
   check_sizes(im->arena, im->options);
   bool *used = NEW_ARRAY(im->arena, bool, im->options->dim_count);
   for (size_t i = 0; i < im->graph->n_inputs; i++) {
-    value *v = values_find(&im->values, im->graph->inputs[i]->name);
-    if (!v->initializer)
-      import_input(im, v, used);
+    input_import in = {im, im->graph->inputs[i], used};
+    const definition *d = body_find(f->body, in.port->name);
+    if (!d->initializer)
+      frame_bind(f, d->name, attempt(im, f, import_input, &in) ? in.result : unknown_value(im));
   }
-  for (uint32_t i = 0; i < im->options->dim_count; i++)
-    if (!used[i])
-      arena_fail(im->arena, TS_ERROR_INVALID,
-                 "no input has an open dimension named " QUOTED "; leave out that --dim",
-                 im->options->dim_names[i]);
+  attempt(im, f, check_all_used, &(input_import){im, .used = used});
 }

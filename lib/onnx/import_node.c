@@ -6,124 +6,180 @@
 #include <string.h>
 
 /* Shape arithmetic is far smaller than this. Larger constants are folded by planning. */
-enum { MAX_EVALUATED_ELEMENTS = 256 };
+enum { MAX_EVALUATED_ELEMENTS = 256, MAX_EVALUATED_STAGES = 16 };
 
-bool is_standard_domain(const char *domain) { return !*domain || !strcmp(domain, "ai.onnx"); }
+/* ---- The operator ---- */
 
-static void take_tensor(value *v, const tensor *t) {
-  v->type = t->type;
-  v->shape = t->shape;
-  v->data = t->data;
-}
-
-/* Initialisers are decoded on first use, so that unused ones cost nothing. */
-value *import_value(importer *im, const char *name) {
-  arena *a = im->arena;
-  value *v = values_find(&im->values, name);
-  if (v->type)
-    return v;
-  if (v->node)
-    arena_fail(a, TS_ERROR_UNSUPPORTED,
-               QUOTED " is a further output of %s, and only its first is supported", name,
-               describe_node(a, v->node));
-  const char *what = arena_format(a, "initializer " QUOTED, name);
-  tensor t = wire_constant(a, v->initializer, im->path, what);
-  take_tensor(v, &t);
-  return v;
-}
-
-static const operator_row *choose_operator(const importer *im, const wire_node *wire) {
-  arena *a = im->arena;
-  if (!is_standard_domain(wire->domain))
-    arena_fail(a, TS_ERROR_UNSUPPORTED,
-               "the domain " QUOTED " is not supported; export the model with standard operators",
-               wire->domain);
-  const operator_row *row = find_operator(wire->operation, im->opset);
+static const operator_row *choose_operator(node *n) {
+  const char *name = n->wire->operation;
+  if (!is_standard_domain(n->wire->domain))
+    NODE_UNSUPPORTED(
+        n, "the domain " QUOTED " is not supported; export the model with standard operators",
+        n->wire->domain);
+  const operator_row *row = find_operator(name, n->opset);
+  if (!row && refusal_cause(name))
+    NODE_UNSUPPORTED(n, "the operator " QUOTED " is not supported: %s", name, refusal_cause(name));
   if (!row)
-    arena_fail(a, TS_ERROR_UNSUPPORTED, "the operator " QUOTED " is not supported in opset %d",
-               wire->operation, im->opset);
-  if (wire->n_inputs > (size_t)row->max_inputs)
-    arena_fail(a, TS_ERROR_INVALID, "it has %zu inputs, but takes at most %d in opset %d",
-               wire->n_inputs, row->max_inputs, im->opset);
-  if (!*wire->outputs[0])
-    arena_fail(a, TS_ERROR_INVALID, "its first output has no name");
+    NODE_UNSUPPORTED(n, "the operator " QUOTED " is not supported in opset %d", name, n->opset);
+  if (n->input_count > row->max_inputs)
+    NODE_INVALID(n, "it has %d inputs, but takes at most %d in opset %d", n->input_count,
+                 row->max_inputs, n->opset);
+  for (int i = 0; i < row->min_inputs; i++)
+    if (!node_has_input(n, i))
+      NODE_INVALID(n, "its input number %d is missing", i);
+  for (int i = 0; i < n->input_count && !(row->traits & (TAKES_NARROW | KEEPS_NARROW)); i++)
+    if (n->inputs[i] && n->inputs[i]->narrow)
+      NODE_UNSUPPORTED(n, "its input " QUOTED " has the element type %s; cast it to a wider one",
+                       n->inputs[i]->name, n->inputs[i]->narrow->name);
   return row;
 }
 
-static node prepare_node(importer *im, const wire_node *wire) {
-  arena *a = im->arena;
-  node n = {a, im->b, wire, choose_operator(im, wire), im->opset, im->path};
-  n.attributes_read = NEW_ARRAY(a, bool, wire->n_attributes);
-  n.inputs = NEW_ARRAY(a, value *, wire->n_inputs);
-  n.input_count = (int)wire->n_inputs;
-  for (int i = 0; i < n.input_count; i++)
-    n.inputs[i] = *wire->inputs[i] ? import_value(im, wire->inputs[i]) : NULL;
-  for (int i = 0; i < n.row->min_inputs; i++)
-    if (!node_has_input(&n, i))
-      NODE_INVALID(&n, "its input number %d is missing", i);
-  return n;
+static void build(node *n) {
+  memset(n->outputs, 0, (size_t)n->output_count * sizeof(value *));
+  ts_tensor first = n->row->build(n);
+  if (builder_error(n->b))
+    arena_raise(n->arena, builder_error(n->b));
+  if (first)
+    node_give(n, 0, first);
+  node_check_attributes(n);
+  for (int i = 0; i < n->output_count && n->row->traits & KEEPS_NARROW; i++)
+    if (n->outputs[i])
+      n->outputs[i]->narrow = n->inputs[0]->narrow;
 }
 
-static ts_tensor build(node *n) {
-  ts_tensor result = operand_of(n, n->row->build(n)).id;
-  node_check_attributes(n);
-  return result;
-}
+/* ---- Evaluation ---- */
 
 static bool is_small(const shape *s) { return shape_elements(s) <= MAX_EVALUATED_ELEMENTS; }
 
 static bool has_small_known_inputs(const node *n) {
-  for (int i = 0; i < n->input_count; i++)
+  int read = n->row->traits & READS_FIRST ? 1 : n->input_count;
+  for (int i = 0; i < read; i++)
     if (n->inputs[i] && !(n->inputs[i]->data && is_small(&n->inputs[i]->shape)))
       return false;
-  return n->input_count > 0;
+  return !(n->row->traits & HANDS_OVER);
 }
 
 static bool has_small_stages(const program *p) {
   for (int s = 0; s < p->stage_count; s++)
     if (!is_small(&p->stages[s].space) || !is_small(&p->stages[s].reduction))
       return false;
-  return true;
+  return p->stage_count <= MAX_EVALUATED_STAGES + p->output_count;
 }
 
-static void evaluate(arena *a, const program *p, value *result) {
-  tensor t = p->tensors[p->outputs[0]];
-  void **buffers = NEW_ARRAY(a, void *, p->tensor_count);
-  t.data = buffers[p->outputs[0]] = arena_alloc(a, (size_t)tensor_bytes(&t), 1);
-  interpret(a, p, buffers);
-  take_tensor(result, &t);
+static void evaluate(node *n, const program *p) {
+  void **buffers = NEW_ARRAY(n->arena, void *, p->tensor_count);
+  const int *result = p->outputs;
+  for (int i = 0; i < n->output_count; i++) {
+    value *v = n->outputs[i];
+    if (!v)
+      continue;
+    buffers[*result] = arena_alloc(n->arena, (size_t)tensor_bytes(&p->tensors[*result]), 1);
+    *v = (value){"", v->type, v->shape, v->narrow, buffers[*result++]};
+  }
+  interpret(n->arena, p, buffers);
 }
 
 /* Builds the node as a program of its own and interprets that, so that later nodes can take shapes
  * from it, and so that each operator is written once. */
-static void try_evaluate(importer *im, node n, value *result) {
+static bool try_evaluate(importer *im, node n) {
   n.b = im->trial_builder = ts_builder_create();
   n.on_trial = true;
-  ts_output(n.b, "result", build(&n));
+  build(&n);
+  bool any = false;
+  for (int i = 0; i < n.output_count; i++)
+    if (n.outputs[i]) {
+      ts_output(n.b, arena_format(n.arena, "%d", i), n.outputs[i]->tensor);
+      any = true;
+    }
   im->trial_builder = NULL;
   ts_error error = {0};
-  if (ts_builder_finish(n.b, &im->trial_program, &error) != TS_OK)
-    arena_raise(im->arena, &error);
-  if (has_small_stages(im->trial_program->program))
-    evaluate(im->arena, im->trial_program->program, result);
+  if (ts_builder_finish(n.b, &im->trial_program, &error) != TS_OK && any)
+    arena_raise(n.arena, &error);
+  bool small = any && has_small_stages(im->trial_program->program);
+  if (small)
+    evaluate(&n, im->trial_program->program);
   ts_program_destroy(im->trial_program);
   im->trial_program = NULL;
+  return small;
 }
 
-static void bind_output(importer *im, const char *name, ts_tensor id) {
-  value *v = values_find(&im->values, name);
-  v->tensor = id;
-  take_tensor(v, builder_tensor(im->b, id));
+/* ---- The node ---- */
+
+typedef struct node_import {
+  node node;
+  const step *step;
+  bool blind; /* it needs an unknown value */
+} node_import;
+
+static void label_stages(const node *n) {
+  int first = 0;
+  while (!node_wants(n, first))
+    first++;
+  const char *name = n->wire->outputs[first], *own = *n->wire->name ? n->wire->name : name;
+  builder_label(n->b, name, arena_format(n->arena, "%s%s", n->frame->source, own));
 }
 
-void import_node(importer *im, const wire_node *wire) {
-  node n = prepare_node(im, wire);
-  value *result = values_find(&im->values, wire->outputs[0]);
-  if (wire->n_outputs == 1 && has_small_known_inputs(&n))
-    try_evaluate(im, n, result);
-  if (!result->data)
-    bind_output(im, wire->outputs[0], build(&n));
-  for (size_t i = 1; i < wire->n_outputs && i <= MAX_FURTHER_OUTPUTS; i++)
-    if (n.further[i - 1] && *wire->outputs[i])
-      bind_output(im, wire->outputs[i], n.further[i - 1]);
+static void make_outputs(arena *a, void *data) {
+  (void)a;
+  node_import *in = data;
+  node *n = &in->node;
+  for (int i = 0; i < n->input_count; i++)
+    n->inputs[i] = *n->wire->inputs[i] ? frame_find(n->frame, n->wire->inputs[i]) : NULL;
+  resolve_attributes(n, in->step);
+  if (try_call(n))
+    return;
+  n->row = choose_operator(n);
+  for (size_t i = 0; i < in->step->needs.count && n->frame->recovers; i++) {
+    const value *needed = frame_find(n->frame, in->step->needs.items[i]);
+    in->blind |= needed && !needed->type;
+  }
+  if (in->blind || (has_small_known_inputs(n) && try_evaluate(n->frame->importer, *n)))
+    return;
+  label_stages(n);
+  build(n);
+}
+
+typedef struct guess {
+  importer *importer;
+  const wire_port *hint;
+  value *result;
+} guess;
+
+static void declare_hint(arena *a, void *data) {
+  guess *g = data;
+  const wire_shape *declared = ONLY(port_type(g->hint), shape);
+  if (!declared)
+    return;
+  int64_t *extents = NEW_ARRAY(a, int64_t, declared->n_dimensions);
+  for (size_t d = 0; d < declared->n_dimensions; d++)
+    extents[d] = declared->dimensions[d]->has_size ? declared->dimensions[d]->size : -1;
+  g->result = declare_input(g->importer, g->hint, extents, declared->n_dimensions);
+}
+
+/* An output that the model describes in full lets the nodes after it be checked. It stays unknown
+ * if it might have been a constant, which those may need. */
+static value *stand_in(const node *n, const char *name) {
+  importer *im = n->frame->importer;
+  guess g = {im, body_find(n->frame->body, name)->hint, unknown_value(im)};
+  bool varies = false;
+  for (int i = 0; i < n->input_count; i++)
+    varies |= n->inputs[i] && n->inputs[i]->type && !n->inputs[i]->data;
+  if (varies && arena_try(n->arena, declare_hint, &g, &(ts_error){0}) != TS_OK)
+    builder_forgive(im->b);
+  return g.result;
+}
+
+void import_node(frame *f, const step *s) {
+  importer *im = f->importer;
+  const wire_node *wire = s->wire;
+  node_import in = {{im->arena, im->b, wire, .opset = f->opset, im->path, f}, s};
+  node *n = &in.node;
+  n->input_count = (int)wire->n_inputs;
+  n->output_count = (int)wire->n_outputs;
+  n->inputs = NEW_ARRAY(im->arena, value *, n->input_count);
+  n->outputs = NEW_ARRAY(im->arena, value *, n->output_count);
+  bool made = attempt(im, f, make_outputs, &in) && !in.blind;
+  for (int i = 0; i < n->output_count; i++)
+    if (node_wants(n, i))
+      frame_bind(f, wire->outputs[i], made ? n->outputs[i] : stand_in(n, wire->outputs[i]));
 }

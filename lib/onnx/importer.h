@@ -1,16 +1,27 @@
 /* The state of one import, and its steps. */
 #pragma once
 
-#include "onnx/values.h"
+#include "onnx/import.h"
+#include "onnx/node.h"
+
+/* Once functions are expanded and loops unrolled. */
+enum { MAX_IMPORTED_NODES = 250000 };
+
+typedef struct local_function {
+  const wire_function *wire;
+  const body *body; /* null until it is first called */
+} local_function;
 
 typedef struct importer {
   arena *arena;
   const char *path;
   const ts_onnx_options *options;
+  const problem_sink *sink; /* null if the first problem ends the import */
+  ts_error first_problem;
   wire_model *model;
   const wire_graph *graph;
-  int opset;
-  value_table values;
+  local_function *functions; /* sorted */
+  int64_t nodes;             /* imported so far */
   ts_builder *b;
   /* What a failure leaves to be released, or to be named in its message. */
   ts_builder *trial_builder;
@@ -18,12 +29,57 @@ typedef struct importer {
   const char *context;
 } importer;
 
-/* Declares the inputs, with their open dimensions sized by the options. */
-void import_inputs(importer *im);
+/* One pass through a body. */
+typedef struct frame {
+  importer *importer;
+  const body *body;
+  value **values;      /* for each definition; null for a function's input that is left out */
+  struct frame *outer; /* in which a subgraph finds its captures */
+  /* The function that it stands in, and the node that called that; or null. */
+  const wire_function *function;
+  const node *call;
+  int opset, nesting;
+  bool recovers;      /* whether a problem is reported, and the import goes on */
+  const char *source; /* the start of its nodes' names */
+} frame;
 
-/* The node's inputs must have been imported. */
-void import_node(importer *im, const wire_node *wire);
-/* A value that exists, with its type and shape filled in. */
-value *import_value(importer *im, const char *name);
+/* ---- frame.c ---- */
+
+frame *frame_create(importer *im, const body *b);
+/* The value takes the name, and is copied if it has another. */
+void frame_bind(frame *f, const char *name, value *v);
+/* Null for a function's input that is left out. */
+value *frame_find(frame *f, const char *name);
+value *unknown_value(importer *im);
+void import_body(frame *f);
+/* Imports a subgraph of the node, and gives its outputs. */
+value **import_subgraph(node *n, const body *b, value *const *inputs, size_t input_count);
+/* Counts towards MAX_IMPORTED_NODES. */
+void count_nodes(importer *im, int64_t count);
+
+/* ---- functions.c ---- */
 
 bool is_standard_domain(const char *domain);
+/* 0 if the list has none. */
+int standard_opset(arena *a, wire_operator_set *const *sets, size_t count);
+void index_functions(importer *im);
+/* Tells whether the model has a function for the node, which is then expanded. */
+bool try_call(node *n);
+/* Looks up the attributes that refer to those of the function's caller. */
+void resolve_attributes(node *n, const step *s);
+
+/* ---- import.c ---- */
+
+/* Runs the work. Where the frame recovers, a failure is reported and gives false. */
+bool attempt(importer *im, const frame *f, void (*work)(arena *a, void *data), void *data);
+
+/* ---- import_inputs.c ---- */
+
+value *declare_input(importer *im, const wire_port *port, const int64_t *extents, size_t rank);
+/* Declares the model's inputs, with their open dimensions sized by the options. */
+void import_inputs(importer *im, frame *f);
+
+/* ---- import_node.c ---- */
+
+/* What the node needs must have been imported. */
+void import_node(frame *f, const step *s);

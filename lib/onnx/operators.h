@@ -7,55 +7,110 @@ enum { OLDEST_OPSET = 7, NEWEST_OPSET = 29 };
 
 /* Null if the operator is not supported in that opset. */
 const operator_row *find_operator(const char *name, int opset);
+/* Why an operator cannot be supported, or null if it merely is not. */
+const char *refusal_cause(const char *name);
+
+/* ---- By the file in operators/ that has them ---- */
+
+/* activations.c */
+element_formula celu, elu, gelu, gelu_gate, hard_sigmoid, hard_swish, leaky_relu, mish,
+    parametric_relu, relu, selu, shrink, sigmoid, softplus, softsign, swish, swish_gate,
+    thresholded_relu;
+
+/* arithmetic.c */
+element_formula bit_shift, infinity_test, modulo, nan_test, power, reciprocal, sign, where;
+
+/* attention.c */
+operator_builder build_attention, build_rotary_embedding;
+
+/* casts.c */
+operator_builder build_bit_cast, build_cast, build_cast_like;
 
 /* constants.c */
-ts_tensor build_constant(node *n);
-ts_tensor build_constant_of_shape(node *n);
-ts_tensor build_shape(node *n);
+operator_builder build_constant, build_constant_of_shape, build_eye_like, build_range, build_shape,
+    build_size;
 
-/* elementwise.c */
-ts_tensor build_batch_normalization(node *n);
-ts_tensor build_binary(node *n);
-ts_tensor build_cast(node *n);
-ts_tensor build_clip_by_attributes(node *n);
-ts_tensor build_clip(node *n);
-ts_tensor build_dropout(node *n);
-ts_tensor build_identity(node *n);
-ts_tensor build_leaky_relu(node *n);
-ts_tensor build_relu(node *n);
-ts_tensor build_sigmoid(node *n);
-ts_tensor build_unary(node *n);
+/* control.c */
+operator_builder build_if, build_loop, build_scan;
 
-/* indexing.c */
-ts_tensor build_concat(node *n);
-ts_tensor build_gather(node *n);
-ts_tensor build_pad(node *n);
-ts_tensor build_slice(node *n);
+/* convolution.c */
+operator_builder build_causal_conv, build_col2im, build_conv;
+
+/* einsum.c */
+operator_builder build_einsum;
+
+/* elementwise.c. Three apply a row's formula: build_mixed to inputs as they are, build_alike to
+ * inputs of one type, which it widens, and build_real likewise to floats alone. */
+operator_builder build_alike, build_binary, build_clip, build_clip_by_attributes, build_dropout,
+    build_identity, build_mean, build_mixed, build_real, build_unary;
+
+/* gathers.c */
+operator_builder build_gather, build_gather_elements, build_gather_nd, build_one_hot;
+
+/* linear_attention.c */
+operator_builder build_linear_attention;
+
+/* losses.c */
+operator_builder build_cross_entropy_loss, build_likelihood_loss;
 
 /* matrices.c */
-ts_tensor build_gemm(node *n);
-ts_tensor build_matmul(node *n);
+operator_builder build_gemm, build_grouped_matmul, build_matmul;
+
+/* normalizations.c */
+operator_builder build_batch_normalization, build_group_normalization, build_instance_normalization,
+    build_layer_normalization, build_local_response_normalization, build_lp_normalization,
+    build_mean_variance_normalization, build_rms_normalization;
+
+/* pads.c */
+operator_builder build_center_crop_pad, build_pad, build_trilu;
+
+/* pooling.c */
+operator_builder build_average_pool, build_lp_pool, build_max_pool;
+
+/* prefixes.c */
+operator_builder build_cumulative, build_log_cumulative;
+
+/* quantization.c */
+operator_builder build_conv_integer, build_dequantize, build_dynamic_quantize, build_matmul_integer,
+    build_quantize, build_quantized_conv, build_quantized_matmul;
+
+/* ranking.c */
+operator_builder build_arg_reduce, build_hardmax, build_top_k;
+
+/* recurrent.c */
+operator_builder build_gru, build_lstm, build_rnn;
 
 /* reductions.c */
-ts_tensor build_global_average_pool(node *n);
-ts_tensor build_global_max_pool(node *n);
-ts_tensor build_layer_normalization(node *n);
-ts_tensor build_reduce(node *n);
-ts_tensor build_reduce_mean(node *n);
-ts_tensor build_softmax_of_rows(node *n);
-ts_tensor build_softmax(node *n);
+operator_builder build_global_average_pool, build_global_lp_pool, build_global_max_pool,
+    build_reduce, build_reduce_l1, build_reduce_l2, build_reduce_log_sum, build_reduce_log_sum_exp,
+    build_reduce_mean, build_reduce_sum_square;
 
 /* reshapes.c */
-ts_tensor build_flatten(node *n);
-ts_tensor build_reshape(node *n);
-ts_tensor build_squeeze(node *n);
-ts_tensor build_transpose(node *n);
-ts_tensor build_unsqueeze(node *n);
+operator_builder build_depth_to_space, build_expand, build_flatten, build_reshape,
+    build_space_to_depth, build_squeeze, build_transpose, build_unsqueeze;
+
+/* resize.c */
+operator_builder build_resize, build_upsample;
+
+/* sampling.c */
+operator_builder build_affine_grid, build_deform_conv, build_grid_sample, build_roi_align;
+
+/* scatters.c */
+operator_builder build_max_unpool, build_scatter_elements, build_scatter_nd, build_tensor_scatter;
+
+/* signals.c */
+operator_builder build_blackman_window, build_dft, build_hamming_window, build_hann_window,
+    build_stft;
+
+/* slices.c */
+operator_builder build_concat, build_reverse_sequence, build_slice, build_split, build_tile;
+
+/* softmax.c */
+operator_builder build_softmax;
+
+/* transcendental.c */
+element_formula arccosine, arcsine, area_cosine, area_sine, area_tangent, expm1_formula,
+    hyperbolic_cosine, hyperbolic_sine, log1p_formula, tangent;
 
 /* transposed.c */
-ts_tensor build_conv_transpose(node *n);
-
-/* windows.c */
-ts_tensor build_average_pool(node *n);
-ts_tensor build_conv(node *n);
-ts_tensor build_max_pool(node *n);
+operator_builder build_conv_transpose;

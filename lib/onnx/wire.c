@@ -1,54 +1,10 @@
-/* Decodes the types, shapes and elements of the tensors in an ONNX file. */
+/* Decodes the shapes and elements of the tensors in an ONNX file. */
 #include "onnx/wire.h"
+
+#include "base/integer.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-/* By ONNX's code. Those with no type of ours are listed for the sake of the error. */
-static const struct {
-  const char *name;
-  ts_type type;
-} element_types[] = {
-    {"undefined"},
-    {"float", TS_F32},
-    {"uint8", TS_U8},
-    {"int8", TS_I8},
-    {"uint16", TS_U16},
-    {"int16", TS_I16},
-    {"int32", TS_I32},
-    {"int64", TS_I64},
-    {"string"},
-    {"bool", TS_BOOL},
-    {"float16", TS_F16},
-    {"double", TS_F64},
-    {"uint32", TS_U32},
-    {"uint64", TS_U64},
-    {"complex64"},
-    {"complex128"},
-    {"bfloat16", TS_BF16},
-    {"float8e4m3fn"},
-    {"float8e4m3fnuz"},
-    {"float8e5m2"},
-    {"float8e5m2fnuz"},
-    {"uint4"},
-    {"int4"},
-    {"float4e2m1"},
-    {"float8e8m0"},
-    {"uint2"},
-    {"int2"},
-    {"float6e2m3"},
-    {"float6e3m2"},
-};
-
-ts_type wire_element_type(arena *a, int64_t code, const char *what) {
-  if (code < 0 || code >= COUNT_OF(element_types))
-    arena_fail(a, TS_ERROR_UNSUPPORTED, "%s has the element type %" PRId64 ", which is unknown",
-               what, code);
-  if (!element_types[code].type)
-    arena_fail(a, TS_ERROR_UNSUPPORTED, "%s has the element type %s, which is not supported", what,
-               element_types[code].name);
-  return element_types[code].type;
-}
 
 shape checked_shape(arena *a, const int64_t *extents, size_t rank, const char *what) {
   if (rank > MAX_RANK)
@@ -87,34 +43,60 @@ static typed_field field_for_type(const wire_tensor *stored, ts_type type) {
 }
 
 /* An element that is narrower than its field lies in the low bytes, which come first. */
-static const void *typed_data(arena *a, const wire_tensor *stored, const tensor *t,
+static const void *typed_data(arena *a, const wire_tensor *stored, ts_type type, size_t count,
                               const char *what) {
-  typed_field field = field_for_type(stored, t->type);
-  size_t size = ts_type_size(t->type), elements = (size_t)shape_elements(&t->shape);
-  if (field.count != elements)
+  typed_field field = field_for_type(stored, type);
+  size_t size = ts_type_size(type);
+  if (field.count != count)
     arena_fail(a, TS_ERROR_FORMAT, "%s holds %zu elements, but its shape needs %zu", what,
-               field.count, elements);
-  if (field.width == size && elements)
+               field.count, count);
+  if (field.width == size && count)
     return field.items;
-  char *data = arena_alloc(a, elements, size);
-  for (size_t i = 0; i < elements; i++)
+  char *data = arena_alloc(a, count, size);
+  for (size_t i = 0; i < count; i++)
     memcpy(data + i * size, (const char *)field.items + i * field.width, size);
   return data;
 }
 
-tensor wire_constant(arena *a, const wire_tensor *stored, const char *model_path,
-                     const char *what) {
-  tensor t = {stored->name, ROLE_CONSTANT, wire_element_type(a, stored->type, what)};
-  t.shape = checked_shape(a, stored->extents, stored->n_extents, what);
-  size_t bytes = (size_t)tensor_bytes(&t);
+static const void *stored_data(arena *a, const wire_tensor *stored, ts_type type, size_t count,
+                               const char *model_path, const char *what) {
+  size_t bytes = count * ts_type_size(type);
   if (stored->is_external)
-    t.data = wire_external_data(a, stored, bytes, model_path, what);
-  else if (!stored->raw_data.len)
-    t.data = typed_data(a, stored, &t, what);
-  else if (stored->raw_data.len == bytes)
-    t.data = stored->raw_data.data;
-  else
+    return wire_external_data(a, stored, bytes, model_path, what);
+  if (!stored->raw_data.len)
+    return typed_data(a, stored, type, count, what);
+  if (stored->raw_data.len != bytes)
     arena_fail(a, TS_ERROR_FORMAT, "%s holds %zu bytes, but its shape and type need %zu", what,
                stored->raw_data.len, bytes);
-  return t;
+  return stored->raw_data.data;
+}
+
+/* Gives each code of a stream of bits, lowest first, a byte of its own. */
+static const void *unpack_codes(arena *a, const element_type *e, const uint8_t *packed,
+                                int64_t count) {
+  uint8_t *codes = NEW_ARRAY(a, uint8_t, count);
+  for (int64_t i = 0; i < count; i++) {
+    int64_t byte = i * e->bits / 8, shift = i * e->bits % 8;
+    unsigned window = packed[byte] | (shift + e->bits > 8 ? packed[byte + 1] << 8 : 0);
+    unsigned code = window >> shift & ((1U << e->bits) - 1);
+    bool negative = e->kind == NARROW_SIGNED && code >> (e->bits - 1);
+    codes[i] = (uint8_t)(negative ? code - (1U << e->bits) : code);
+  }
+  return codes;
+}
+
+value *wire_constant(arena *a, const wire_tensor *stored, const char *model_path,
+                     const char *what) {
+  const element_type *e = element_type_of(a, stored->type, what);
+  value *v = NEW(a, value);
+  *v = (value){stored->name, e->type, checked_shape(a, stored->extents, stored->n_extents, what),
+               narrow_or_null(e)};
+  int64_t count = shape_elements(&v->shape);
+  /* Codes of 6 bits are packed only in raw bytes. */
+  bool packed = e->bits && e->bits < 8 && (e->bits != 6 || !stored->n_int32_data);
+  size_t items = (size_t)(packed ? ceil_div(count * e->bits, 8) : count);
+  v->data = stored_data(a, stored, e->type, items, model_path, what);
+  if (packed)
+    v->data = unpack_codes(a, e, v->data, count);
+  return v;
 }

@@ -2,10 +2,15 @@
 #pragma once
 
 #include "ir/program.h"
+#include "onnx/elements.h"
 #include "onnx/schema.pb-c.h"
+
+#include <tensorsched/tensorsched.h>
 
 typedef Tsonnx__Model wire_model;
 typedef Tsonnx__Graph wire_graph;
+typedef Tsonnx__Function wire_function;
+typedef Tsonnx__OperatorSet wire_operator_set;
 typedef Tsonnx__Node wire_node;
 typedef Tsonnx__Attribute wire_attribute;
 typedef Tsonnx__Tensor wire_tensor;
@@ -17,17 +22,30 @@ typedef Tsonnx__Dimension wire_dimension;
 /* A field that ONNX has once: null if it is absent or repeated, or if the message is null. */
 #define ONLY(message, field) ((message) && (message)->n_##field == 1 ? (message)->field[0] : NULL)
 
+/* Null unless it is declared as a tensor. */
+static inline const wire_tensor_type *port_type(const wire_port *port) {
+  return ONLY(ONLY(port, type), tensor);
+}
+
 /* Prints a name from the file, cut short so that a message keeps room for its cause. */
 #define QUOTED "\"%.200s\""
 
+/* A tensor of the graph. */
+typedef struct value {
+  const char *name;
+  ts_type type; /* 0 if it is unknown, since the node that makes it was refused */
+  shape shape;
+  const element_type *narrow; /* if `type` holds the codes of a type that we lack; or null */
+  const void *data;           /* if it is known at import */
+  ts_tensor tensor;           /* 0 until a formula reads a value that has data */
+} value;
+
 /* In these, `what` names the tensor in an error. */
 
-/* Our type for one of ONNX's. */
-ts_type wire_element_type(arena *a, int64_t code, const char *what);
 /* Fails unless the extents make a shape within the limits. */
 shape checked_shape(arena *a, const int64_t *extents, size_t rank, const char *what);
 /* A constant, whose data may point into the message. */
-tensor wire_constant(arena *a, const wire_tensor *stored, const char *model_path, const char *what);
+value *wire_constant(arena *a, const wire_tensor *stored, const char *model_path, const char *what);
 /* The bytes of a tensor that is kept in a file of its own, in or below the model's folder. */
 const void *wire_external_data(arena *a, const wire_tensor *stored, size_t bytes,
                                const char *model_path, const char *what);

@@ -76,8 +76,8 @@ ARENA_TEST(what_no_output_needs_is_dropped_but_for_inputs) {
   ts_matmul(b, ts_input(b, "unused", TS_F32, SHAPE(1)), k);
   ts_tensor x = ts_input(b, "x", TS_I64, SHAPE(2));
   ts_expr i = ts_axis(b, 2);
+  builder_label(b, "/layer \"1\"\n", "node");
   ts_tensor above = TS_COMPUTE(b, ts_binary(b, TS_GT, TS_AT(b, x, i), i), i);
-  builder_name(b, above, "/layer \"1\"\n");
   ts_output(b, "y", ts_compute(b, ts_reduce(b, TS_OR, TS_AT(b, above, i), TS_LIST(i)), 0, NULL));
   assert_prints(a, b,
                 "input unused: f32[1]\n"

@@ -1,4 +1,4 @@
-/* The kernels' own exp, log, tanh and erf keep within their stated error of libm's long double. */
+/* The kernels' own math functions keep within their stated error of libm's long double. */
 #include "kernels.h"
 
 #include "base/random.h"
@@ -73,12 +73,19 @@ ARENA_TEST(log_is_accurate) { check(a, (function){OP_LOG, logl, 1000}); }
 ARENA_TEST(tanh_is_accurate) { check(a, (function){OP_TANH, tanhl, 25}); }
 ARENA_TEST(erf_is_accurate) { check(a, (function){OP_ERF, erfl, 7}); }
 
+static long double ranged_sin(long double x) { return fabsl(x) < 0x1p128 ? sinl(x) : NAN; }
+static long double ranged_cos(long double x) { return fabsl(x) < 0x1p128 ? cosl(x) : NAN; }
+
+ARENA_TEST(sin_is_accurate) { check(a, (function){OP_SIN, ranged_sin, 1e4}); }
+ARENA_TEST(cos_is_accurate) { check(a, (function){OP_COS, ranged_cos, 1e4}); }
+ARENA_TEST(atan_is_accurate) { check(a, (function){OP_ATAN, atanl, 10}); }
+
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(exp_is_accurate),
-      cmocka_unit_test(log_is_accurate),
-      cmocka_unit_test(tanh_is_accurate),
-      cmocka_unit_test(erf_is_accurate),
+      cmocka_unit_test(exp_is_accurate),  cmocka_unit_test(log_is_accurate),
+      cmocka_unit_test(tanh_is_accurate), cmocka_unit_test(erf_is_accurate),
+      cmocka_unit_test(sin_is_accurate),  cmocka_unit_test(cos_is_accurate),
+      cmocka_unit_test(atan_is_accurate),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -81,7 +81,7 @@ static bool agrees(const expr *formula, scalar found, scalar expected) {
     return found.integer == expected.integer;
   if (isnan(expected.real))
     return isnan(found.real);
-  if (formula->op >= OP_EXP && formula->op <= OP_ERF)
+  if (op_is_function(formula->op))
     return fabs(found.real / expected.real - 1) <= 2 * epsilons[formula->type];
   return (formula->op == OP_MIN || formula->op == OP_MAX) && found.real == expected.real;
 }
@@ -146,9 +146,10 @@ static bool takes(opcode op, ts_type type) {
                                                      : ON_INTEGERS);
 }
 
+/* The sine and cosine of an f64 have a limited range, in which math.c tries them. */
 static void add_operations(arena *a, trial *t) {
-  for (opcode op = OP_NEG; op <= OP_LE; op++)
-    if (takes(op, t->type))
+  for (opcode op = OP_NEG; op < OP_REINTERPRET; op++)
+    if (takes(op, t->type) && (t->type != TS_F64 || (op != OP_SIN && op != OP_COS)))
       add(a, t,
           operations[op].arity == 1 ? expr_unary(a, op, t->x) : expr_binary(a, op, t->x, t->y));
   add(a, t, expr_select(a, expr_cast(a, TS_BOOL, t->y), t->x, t->y));

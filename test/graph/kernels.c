@@ -35,8 +35,9 @@ static void assert_stage_shape(const planned_kernel *k, int position, shape expe
 
 ARENA_TEST(a_resnet_has_one_kernel_a_layer_and_equal_layers_are_equal) {
   ts_builder *b = ts_builder_create();
+  builder_label(b, "stem", "first layer");
   ts_tensor stem = apply(b, TS_TANH, conv_and_norm(a, b, image(b)));
-  builder_name(b, stem, "stem");
+  builder_label(b, "body", "other layers");
   ts_tensor y = residual_block(a, b, residual_block(a, b, max_pool(b, stem)));
   const plan *planned = checked_plan_of(a, b, max_pool(b, y));
   const planned_kernel *k = planned->kernels;

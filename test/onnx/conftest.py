@@ -1,7 +1,10 @@
-"""The fixture with which the importer's tests try a model."""
+"""The fixtures with which the importer's tests try a model."""
+
+from pathlib import Path
 
 import pytest
 
+from test.onnx.library import Library
 from test.onnx.support import Trial
 from test.tools.support import Shell
 
@@ -9,3 +12,8 @@ from test.tools.support import Shell
 @pytest.fixture
 def trial(command: Shell) -> Trial:
     return Trial(command)
+
+
+@pytest.fixture(scope="session")
+def library(build: Path) -> Library:
+    return Library(build)

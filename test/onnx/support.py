@@ -50,14 +50,16 @@ def make_model(
     return helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", opset)])
 
 
-def assert_close(actual: Sequence[Array], expected: Sequence[Array]) -> None:
+def assert_close(actual: Sequence[Array], expected: Sequence[Array], least: float = 1e-5) -> None:
     for ours, theirs in zip(actual, expected, strict=True):
-        if theirs.dtype.kind != "f":
-            np.testing.assert_array_equal(ours, theirs, strict=True)
+        assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+        if "float" not in theirs.dtype.name:
+            np.testing.assert_array_equal(ours, theirs)
             continue
-        share = 2e-3 if theirs.dtype == np.float16 else 1e-5
-        largest = float(np.abs(theirs[np.isfinite(theirs)]).max(initial=0))
-        np.testing.assert_allclose(ours, theirs, rtol=share, atol=share * largest, strict=True)
+        share = {"float16": 2e-3, "bfloat16": 1.6e-2}.get(theirs.dtype.name, least)
+        found, wanted = ours.astype(np.float64), theirs.astype(np.float64)
+        largest = float(np.abs(wanted[np.isfinite(wanted)]).max(initial=0))
+        np.testing.assert_allclose(found, wanted, rtol=share, atol=share * largest)
 
 
 @dataclass(frozen=True)

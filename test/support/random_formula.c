@@ -67,6 +67,9 @@ static formula float_unary(const dice *d, formula x) {
       {TS_EXP, .bound = 7.5},
       {TS_TANH, .bound = 1},
       {TS_ERF, .bound = 1},
+      {TS_SIN, .bound = 1},
+      {TS_COS, .bound = 1},
+      {TS_ATAN, .bound = 2},
   };
   int64_t i;
   do
@@ -81,6 +84,10 @@ formula random_unary(const dice *d, formula x) {
   static const ts_op on_integers[] = {TS_NEG, TS_ABS, TS_NOT};
   if (type_is_float(x.is.type))
     return float_unary(d, formula_tame(d, x));
+  if (type_is_signed(x.is.type) && one_in(d, 4)) {
+    ts_expr bits = ts_reinterpret(d->builder, x.is.type - TS_I8 + TS_U8, x.id);
+    x.id = ts_reinterpret(d->builder, x.is.type, bits);
+  }
   x.id = ts_unary(d->builder, x.is.type == TS_BOOL ? TS_NOT : PICK(d, on_integers), x.id);
   return x;
 }

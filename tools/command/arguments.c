@@ -1,4 +1,5 @@
 /* Parses the arguments of a subcommand. */
+#include "base/type.h"
 #include "command.h"
 
 #include <ctype.h>
@@ -63,4 +64,21 @@ double parse_seconds(const char *flag, const char *text) {
   if (!decimal || *end || errno)
     usage_fail("%s takes a number of seconds, and not \"%s\"", flag, text);
   return value;
+}
+
+void parse_dimension(arena *a, ts_onnx_options *dims, const char *text) {
+  const char *equals = strrchr(text, '=');
+  if (!equals || equals == text)
+    usage_fail("--dim takes NAME=SIZE, and not \"%s\"", text);
+  const char *name = arena_format(a, "%.*s", (int)(equals - text), text);
+  for (uint32_t i = 0; i < dims->dim_count; i++)
+    if (!strcmp(name, dims->dim_names[i]))
+      usage_fail("--dim %s is given twice", name);
+  const char **names = (const char **)dims->dim_names;
+  int64_t *sizes = (int64_t *)dims->dim_sizes;
+  uint32_t size_count = dims->dim_count;
+  PUSH(a, sizes, size_count, (int64_t)parse_count("--dim", equals + 1, 0, MAX_ELEMENTS));
+  PUSH(a, names, dims->dim_count, name);
+  dims->dim_names = names;
+  dims->dim_sizes = sizes;
 }

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 
 #include <getopt.h>
+#include <tensorsched/tensorsched.h>
 
 /* values[0] is the subcommand's name. */
 typedef struct arguments {
@@ -13,6 +14,7 @@ typedef struct arguments {
 } arguments;
 
 void command_tune(arena *a, const arguments *given);
+void command_check(arena *a, const arguments *given);
 void command_run(arena *a, const arguments *given);
 void command_db(arena *a, const arguments *given);
 void command_inspect(arena *a, const arguments *given);
@@ -29,3 +31,5 @@ const char *only_operand(const arguments *given, const char *what);
 /* Both take the whole text or nothing, with no sign and no spaces. */
 uint64_t parse_count(const char *flag, const char *text, uint64_t least, uint64_t most);
 double parse_seconds(const char *flag, const char *text);
+/* Adds the NAME=SIZE of a --dim. */
+void parse_dimension(arena *a, ts_onnx_options *dims, const char *text);

@@ -7,6 +7,7 @@
 
 static const char help[] =
     "usage: tensorsched tune MODEL.onnx -o OUT.tsm [OPTION]...\n"
+    "       tensorsched check MODEL.onnx [--dim NAME=SIZE]... [--json]\n"
     "       tensorsched run MODULE.tsm [OPTION]...\n"
     "       tensorsched inspect MODULE.tsm [--asm] [--json]\n"
     "       tensorsched db list DB [--json] | merge DB OTHER... | export DB\n"
@@ -28,6 +29,8 @@ static const char help[] =
     "  --history              add every trial to the JSON\n"
     "  With no limit, tuning ends when it stops gaining, within about two minutes.\n"
     "  Ctrl-C or SIGTERM ends it early, and writes the best module so far.\n"
+    "\n"
+    "check: list all that keeps a model from being imported, by node\n"
     "\n"
     "run: run a module\n"
     "  --input NAME=FILE.npy  one for each input\n"
@@ -61,10 +64,10 @@ static const struct {
   const char *name;
   void (*perform)(arena *a, const arguments *given);
 } commands[] = {
-    {"tune", command_tune},         {"run", command_run},
-    {"inspect", command_inspect},   {"db", command_db},
-    {"export", command_export},     {"help", command_help},
-    {"--version", command_version},
+    {"tune", command_tune}, {"check", command_check},
+    {"run", command_run},   {"inspect", command_inspect},
+    {"db", command_db},     {"export", command_export},
+    {"help", command_help}, {"--version", command_version},
 };
 
 static bool asks_for_help(const arguments *given) {
@@ -77,13 +80,13 @@ static bool asks_for_help(const arguments *given) {
 static void dispatch(arena *a, void *data) {
   const arguments *given = data;
   if (given->count < 1)
-    usage_fail("give a subcommand: tune, run, inspect or db");
+    usage_fail("give a subcommand: tune, check, run, inspect or db");
   const char *name = asks_for_help(given) ? "help" : given->values[0];
   int i = 0;
   while (i < COUNT_OF(commands) && strcmp(name, commands[i].name) != 0)
     i++;
   if (i == COUNT_OF(commands))
-    usage_fail("there is no subcommand \"%s\"; choose tune, run, inspect or db", name);
+    usage_fail("there is no subcommand \"%s\"; choose tune, check, run, inspect or db", name);
   commands[i].perform(a, given);
   if (fflush(stdout) || ferror(stdout))
     arena_fail(a, TS_ERROR_IO, "cannot write to standard output: %m");

@@ -1,5 +1,6 @@
 command_sources = files(
   'arguments.c',
+  'check.c',
   'db.c',
   'execution.c',
   'inspect.c',

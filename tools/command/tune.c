@@ -21,26 +21,11 @@ enum { LEAST_LATENCY_RUNS = 3 };
 
 typedef struct request {
   const char *model_path, *output_path;
-  const char **dim_names;
-  int64_t *dim_sizes;
-  int dim_count;
+  ts_onnx_options dims;
   double seconds; /* infinite without --time */
   ts_tune_options options;
   bool json, history;
 } request;
-
-static void parse_dimension(arena *a, request *r, const char *text) {
-  const char *equals = strrchr(text, '=');
-  if (!equals || equals == text)
-    usage_fail("--dim takes NAME=SIZE, and not \"%s\"", text);
-  const char *name = arena_format(a, "%.*s", (int)(equals - text), text);
-  for (int i = 0; i < r->dim_count; i++)
-    if (!strcmp(name, r->dim_names[i]))
-      usage_fail("--dim %s is given twice", name);
-  int size_count = r->dim_count;
-  PUSH(a, r->dim_sizes, size_count, (int64_t)parse_count("--dim", equals + 1, 0, MAX_ELEMENTS));
-  PUSH(a, r->dim_names, r->dim_count, name);
-}
 
 static int64_t parse_trials(const char *text) {
   int64_t trials = (int64_t)parse_count("--trials", text, 0, INT64_MAX);
@@ -76,7 +61,9 @@ static request parse_request(arena *a, const arguments *given) {
       {"history", no_argument, NULL, HISTORY},
       {0},
   };
-  request r = {.seconds = INFINITY, .options = {TS_TUNE_OPTIONS_SIZE, .target = "host"}};
+  request r = {.dims = {TS_ONNX_OPTIONS_SIZE},
+               .seconds = INFINITY,
+               .options = {TS_TUNE_OPTIONS_SIZE, .target = "host"}};
   ts_tune_options *o = &r.options;
   for (int option; (option = next_option(given, ":o:", options)) != -1;)
     switch (option) {
@@ -89,7 +76,7 @@ static request parse_request(arena *a, const arguments *given) {
     case DB: o->database = optarg; break;
     case STRATEGY: o->strategy = parse_strategy(a, optarg); break;
     case EXPLORE: o->exploration = parse_count("--explore", optarg, 1, INT64_MAX); break;
-    case DIM: parse_dimension(a, &r, optarg); break;
+    case DIM: parse_dimension(a, &r.dims, optarg); break;
     case RUNNER: unsupported_fail(a, "--runner");
     case JSON: r.json = true; break;
     case HISTORY: r.history = true; break;
@@ -118,11 +105,13 @@ static double closing_seconds(const request *r) {
 }
 
 static ts_module *tune_model(arena *a, const request *r, progress *p) {
-  ts_onnx_options dims = {TS_ONNX_OPTIONS_SIZE, (uint32_t)r->dim_count, r->dim_names, r->dim_sizes};
   ts_program *model;
   ts_error error = {0};
-  if (ts_onnx_import(r->model_path, &dims, &model, &error) != TS_OK)
-    arena_raise(a, &error);
+  if (ts_onnx_import(r->model_path, &r->dims, &model, &error) != TS_OK)
+    arena_fail(a, error.status, "%s%s", error.message,
+               error.status == TS_ERROR_UNSUPPORTED
+                   ? "\n`tensorsched check` lists all that is not supported."
+                   : "");
 
   ts_monitor monitor = progress_watch(a, p);
   ts_tune_options options = r->options;

@@ -89,6 +89,9 @@ static LLVMValueRef float_unary(emitter *em, opcode op, ts_type type, LLVMValueR
   case OP_LOG: return emit_log(em, type, x);
   case OP_TANH: return emit_tanh(em, type, x);
   case OP_ERF: return emit_erf(em, type, x);
+  case OP_SIN:
+  case OP_COS: return emit_wave(em, op, type, x);
+  case OP_ATAN: return emit_atan(em, type, x);
   default: return emit_rounding(em, op, type, x);
   }
 }

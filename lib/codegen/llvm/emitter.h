@@ -135,6 +135,12 @@ LLVMValueRef emit_erf(emitter *em, ts_type type, LLVMValueRef x);
 /* FLOOR, CEIL or ROUND. */
 LLVMValueRef emit_rounding(emitter *em, opcode op, ts_type type, LLVMValueRef x);
 
+/* ---- trigonometry.c: `type` is f32 or f64 ---- */
+
+/* SIN or COS. */
+LLVMValueRef emit_wave(emitter *em, opcode op, ts_type type, LLVMValueRef x);
+LLVMValueRef emit_atan(emitter *em, ts_type type, LLVMValueRef x);
+
 /* ---- intrinsics.c ---- */
 
 LLVMValueRef emit_call(emitter *em, const expr *call);

@@ -62,6 +62,7 @@ static LLVMValueRef compute(emitter *em, const expr *e, const LLVMValueRef *x) {
   case OP_REGISTER: return LLVMBuildLoad2(em->builder, type, register_slot(em, e->id, type), "");
   case OP_SELECT: return choose(em, x[0], x[1], x[2]);
   case OP_CAST: return emit_cast(em, e->args[0]->type, e->type, x[0]);
+  case OP_REINTERPRET: return reinterpret(em, x[0], e->type);
   case OP_BROADCAST: return broadcast(em, x[0], e->lanes);
   case OP_LANE: return lane_numbers(em, e->type, e->lanes);
   case OP_INTERLEAVE: return interleave(em, e, x);

@@ -16,7 +16,7 @@ static void count_load(const expr *e, void *data) {
 
 /* The work of one element, beyond its loads and their indices. */
 static int arithmetic(const expr *e) {
-  int work = e->op == OP_DIV || (e->op >= OP_SQRT && e->op <= OP_ERF) ? 16 : e->count > 0;
+  int work = e->op == OP_DIV || e->op == OP_SQRT || op_is_function(e->op) ? 16 : e->count > 0;
   for (int i = 0; i < e->count; i++)
     work += arithmetic(e->args[i]);
   return e->op == OP_LOAD ? 0 : work;

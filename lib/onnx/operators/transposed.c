@@ -5,7 +5,8 @@
  * so no zeros are inserted between the input's elements. */
 #include "base/integer.h"
 #include "onnx/operators.h"
-#include "onnx/windows.h"
+#include "onnx/operators/moves.h"
+#include "onnx/operators/windows.h"
 
 #include <inttypes.h>
 
@@ -70,46 +71,40 @@ typedef struct term {
   ts_expr exists; /* whether the tap has a weight; 0 if all do */
 } term;
 
-static ts_expr append(indices *list, ts_expr index) { return list->at[list->rank++] = index; }
-
-static ts_expr divided(node *n, ts_op op, ts_expr index, int64_t divisor) {
-  return ts_binary(n->b, op, index, ts_index(n->b, divisor));
-}
-
 static void index_channels(node *n, term *t, const window *w, const shape *weights,
                            int64_t groups) {
   int64_t inputs = weights->extents[0] / groups, outputs = weights->extents[1];
-  append(&t->in_x, append(&t->axes, ts_axis(n->b, w->result.extents[0])));
-  ts_expr filter = append(&t->axes, ts_axis(n->b, w->result.extents[1]));
-  ts_expr channel = append(&t->folded, ts_axis(n->b, inputs));
+  append_index(n, &t->in_x, append_index(n, &t->axes, ts_axis(n->b, w->result.extents[0])));
+  ts_expr filter = append_index(n, &t->axes, ts_axis(n->b, w->result.extents[1]));
+  ts_expr channel = append_index(n, &t->folded, ts_axis(n->b, inputs));
   if (groups > 1 && outputs) {
-    ts_expr group = divided(n, TS_FLOOR_DIV, filter, outputs);
+    ts_expr group = by(n, filter, TS_FLOOR_DIV, (double)outputs);
     channel = ts_add(n->b, affine_index(n, group, inputs, 0), channel);
-    filter = divided(n, TS_FLOOR_MOD, filter, outputs);
+    filter = by(n, filter, TS_FLOOR_MOD, (double)outputs);
   }
-  append(&t->in_weights, append(&t->in_x, channel));
-  append(&t->in_weights, filter);
+  append_index(n, &t->in_weights, append_index(n, &t->in_x, channel));
+  append_index(n, &t->in_weights, filter);
 }
 
 static void index_phase(node *n, term *t, const window *w, int d) {
   phasing p = phasing_along(w, d);
   int64_t dilation = w->dilations[d], reach = p.step * w->strides[d];
-  ts_expr phase = append(&t->axes, ts_axis(n->b, w->strides[d]));
-  ts_expr tap = append(&t->folded, ts_axis(n->b, p.taps));
+  ts_expr phase = append_index(n, &t->axes, ts_axis(n->b, w->strides[d]));
+  ts_expr tap = append_index(n, &t->folded, ts_axis(n->b, p.taps));
   ts_expr place = ts_add(n->b, affine_index(n, tap, reach, 0), phase);
-  ts_expr weight = divided(n, TS_FLOOR_DIV, place, dilation);
-  append(&t->in_weights, weight);
+  ts_expr weight = by(n, place, TS_FLOOR_DIV, (double)dilation);
+  append_index(n, &t->in_weights, weight);
   if (dilation > 1 && w->strides[d] > 1)
-    t->exists = and_also(n, t->exists, TS_EQ, divided(n, TS_FLOOR_MOD, place, dilation), 0);
+    t->exists = and_also(n, t->exists, TS_EQ, by(n, place, TS_FLOOR_MOD, (double)dilation), 0);
   if (((p.taps - 1) * reach + w->strides[d] - 1) / dilation >= w->sizes[d])
     t->exists = and_also(n, t->exists, TS_LT, weight, w->sizes[d]);
 }
 
 static void index_cell(node *n, term *t, const window *w, int d) {
   phasing p = phasing_along(w, d);
-  ts_expr cell = append(&t->axes, ts_axis(n->b, p.cells));
+  ts_expr cell = append_index(n, &t->axes, ts_axis(n->b, p.cells));
   ts_expr back = affine_index(n, t->folded.at[1 + d], -p.step, (p.taps - 1) * p.step);
-  append(&t->in_x, ts_add(n->b, cell, back));
+  append_index(n, &t->in_x, ts_add(n->b, cell, back));
 }
 
 /* Over [N, M, phases..., cells...]. A tap with no weight is left out rather than multiplied by 0,
@@ -131,8 +126,7 @@ static operand sum_phases(node *n, const operand *x, const operand *weights, con
     pixel = ts_select(b, t.exists, pixel, number(n, type, 0));
     weight = ts_select(b, t.exists, weight, number(n, type, 0));
   }
-  ts_expr sum =
-      ts_reduce(b, TS_ADD, ts_mul(b, pixel, weight), (uint32_t)t.folded.rank, t.folded.at);
+  ts_expr sum = fold_over(n, TS_ADD, ts_mul(b, pixel, weight), &t.folded);
   return compute(n, ts_cast(b, x->type, sum), &t.axes);
 }
 
@@ -140,8 +134,8 @@ static operand interleave(node *n, const operand *sums, const window *w) {
   indices axes = new_axes(n, &w->result), at = {sums->shape.rank, {axes.at[0], axes.at[1]}};
   for (int d = 0; d < w->rank; d++) {
     ts_expr place = affine_index(n, axes.at[FIRST_SPATIAL + d], 1, w->pads[d] % w->strides[d]);
-    at.at[FIRST_SPATIAL + d] = divided(n, TS_FLOOR_MOD, place, w->strides[d]);
-    at.at[FIRST_SPATIAL + w->rank + d] = divided(n, TS_FLOOR_DIV, place, w->strides[d]);
+    at.at[FIRST_SPATIAL + d] = by(n, place, TS_FLOOR_MOD, (double)w->strides[d]);
+    at.at[FIRST_SPATIAL + w->rank + d] = by(n, place, TS_FLOOR_DIV, (double)w->strides[d]);
   }
   return compute(n, element(n, sums, &at), &axes);
 }
@@ -154,7 +148,7 @@ ts_tensor build_conv_transpose(node *n) {
   if (w.rank > MAX_TRANSPOSED)
     NODE_UNSUPPORTED(n, "it has %d spatial dimensions, and the limit is %d", w.rank,
                      MAX_TRANSPOSED);
-  int64_t groups = read_groups(n), channels = x.shape.extents[1];
+  int64_t groups = node_count(n, "group", 1), channels = x.shape.extents[1];
   if (weights.shape.extents[0] != channels || channels % groups ||
       weights.shape.extents[1] > MAX_ELEMENTS / groups)
     NODE_INVALID(
@@ -166,5 +160,5 @@ ts_tensor build_conv_transpose(node *n) {
   size_result(n, &w);
   operand sums = sum_phases(n, &x, &weights, &w, groups);
   operand result = interleave(n, &sums, &w);
-  return add_bias(n, &result).id;
+  return add_bias(n, &result, 2).id;
 }

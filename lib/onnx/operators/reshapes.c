@@ -1,26 +1,25 @@
 /* Operators that give the same elements another shape. */
 #include "onnx/operators.h"
+#include "onnx/operators/moves.h"
 
 #include <inttypes.h>
 
-/* The shapes have as many elements. Planning simplifies the divisions away where it can. */
-static ts_tensor reshape(node *n, const operand *x, const shape *s) {
+/* Planning simplifies the divisions away where it can. */
+operand reshape(node *n, const operand *x, const shape *s) {
   ts_builder *b = n->b;
   if (shape_equal(&x->shape, s))
-    return x->id;
+    return *x;
   if (!shape_elements(s))
-    return fill(n, number(n, x->type, 0), s).id;
+    return fill(n, number(n, x->type, 0), s);
   indices axes = new_axes(n, s), at = {x->shape.rank};
-  ts_expr offset = ts_index(b, 0);
-  for (int d = 0; d < s->rank; d++)
-    offset = ts_add(b, affine_index(n, offset, s->extents[d], 0), axes.at[d]);
+  ts_expr offset = flat_index(n, &axes, s, 0);
   int64_t stride = 1;
   for (int d = at.rank - 1; d >= 0; d--) {
     ts_expr row = ts_binary(b, TS_FLOOR_DIV, offset, ts_index(b, stride));
     at.at[d] = ts_binary(b, TS_FLOOR_MOD, row, ts_index(b, x->shape.extents[d]));
     stride *= x->shape.extents[d];
   }
-  return compute(n, element(n, x, &at), &axes).id;
+  return compute(n, element(n, x, &at), &axes);
 }
 
 /* 0 copies the input's size unless `allowzero` is set, and -1 takes what is left. */
@@ -44,7 +43,7 @@ ts_tensor build_reshape(node *n) {
   if (shape_elements(&s) != elements || (open < wanted.count && !known))
     NODE_INVALID(n, "the shape %s cannot be reshaped to %s", shape_text(n->arena, &x.shape),
                  list_text(n, wanted.items, wanted.count));
-  return reshape(n, &x, &s);
+  return reshape(n, &x, &s).id;
 }
 
 ts_tensor build_flatten(node *n) {
@@ -54,7 +53,7 @@ ts_tensor build_flatten(node *n) {
   shape s = {2, {1, 1}};
   for (int d = 0; d < x.shape.rank; d++)
     s.extents[d >= cut] *= x.shape.extents[d];
-  return reshape(n, &x, &s);
+  return reshape(n, &x, &s).id;
 }
 
 ts_tensor build_squeeze(node *n) {
@@ -69,7 +68,7 @@ ts_tensor build_squeeze(node *n) {
     else if (extent != 1)
       NODE_INVALID(n, "the axis %d has the size %" PRId64 ", not 1", d, extent);
   }
-  return reshape(n, &x, &s);
+  return reshape(n, &x, &s).id;
 }
 
 ts_tensor build_unsqueeze(node *n) {
@@ -80,7 +79,7 @@ ts_tensor build_unsqueeze(node *n) {
   unsigned added = node_axis_set(n, axes, s.rank);
   for (int d = 0, next = 0; d < s.rank; d++)
     s.extents[d] = added >> d & 1 ? 1 : x.shape.extents[next++];
-  return reshape(n, &x, &s);
+  return reshape(n, &x, &s).id;
 }
 
 ts_tensor build_transpose(node *n) {
@@ -94,4 +93,73 @@ ts_tensor build_transpose(node *n) {
   for (int d = 0; d < rank; d++)
     axes.at[d] = at.at[order.given ? node_axis(n, order.items[d], rank) : rank - 1 - d];
   return compute(n, element(n, &x, &at), &axes).id;
+}
+
+ts_tensor build_expand(node *n) {
+  operand x = input_operand(n, 0);
+  integer_list extents = node_required_list(n, "shape", 1);
+  shape wanted = checked_shape(n->arena, extents.items, extents.count, "its result");
+  wanted = broadcast_shapes(n, &x.shape, &wanted);
+  if (shape_equal(&wanted, &x.shape))
+    return x.id;
+  indices axes = new_axes(n, &wanted);
+  return compute(n, broadcast_element(n, &x, &axes), &axes).id;
+}
+
+/* ---- Between depth and space ---- */
+
+typedef struct blocking {
+  operand x;
+  int64_t size;
+  bool depth_first; /* whether the place in a block is the slower part of a deep channel */
+} blocking;
+
+static blocking read_blocking(node *n) {
+  blocking k = {input_operand(n, 0), node_count(n, "blocksize", 0)};
+  k.depth_first = !NODE_CHOICE(n, "mode", "DCR", "CRD");
+  require_exact_rank(n, &k.x, 4);
+  return k;
+}
+
+static int64_t divided_extent(node *n, const shape *s, int axis, int64_t divisor) {
+  if (s->extents[axis] % divisor)
+    NODE_INVALID(n, "axis %d of the shape %s does not divide by %" PRId64, axis,
+                 shape_text(n->arena, s), divisor);
+  return s->extents[axis] / divisor;
+}
+
+ts_tensor build_depth_to_space(node *n) {
+  blocking k = read_blocking(n);
+  const int64_t *in = k.x.shape.extents, area = k.size * k.size;
+  int64_t channels = divided_extent(n, &k.x.shape, 1, area);
+  indices axes = new_axes(
+      n, &SHAPE(in[0], channels, size_product(n, in[2], k.size), size_product(n, in[3], k.size)));
+  indices at = axes;
+  ts_expr place = ts_index(n->b, 0);
+  for (int d = 2; d < 4; d++) {
+    ts_expr within = by(n, axes.at[d], TS_FLOOR_MOD, (double)k.size);
+    place = ts_add(n->b, affine_index(n, place, k.size, 0), within);
+    at.at[d] = by(n, axes.at[d], TS_FLOOR_DIV, (double)k.size);
+  }
+  at.at[1] = k.depth_first ? ts_add(n->b, affine_index(n, place, channels, 0), axes.at[1])
+                           : ts_add(n->b, affine_index(n, axes.at[1], area, 0), place);
+  return compute(n, element(n, &k.x, &at), &axes).id;
+}
+
+ts_tensor build_space_to_depth(node *n) {
+  blocking k = read_blocking(n);
+  const int64_t *in = k.x.shape.extents, area = k.size * k.size;
+  indices axes = new_axes(n, &SHAPE(in[0], size_product(n, in[1], area),
+                                    divided_extent(n, &k.x.shape, 2, k.size),
+                                    divided_extent(n, &k.x.shape, 3, k.size)));
+  double faster = (double)(k.depth_first ? in[1] : area);
+  ts_expr parts[] = {by(n, axes.at[1], TS_FLOOR_MOD, faster),
+                     by(n, axes.at[1], TS_FLOOR_DIV, faster)};
+  indices at = with_index(axes, 1, parts[!k.depth_first]);
+  for (int d = 2; d < 4; d++) {
+    ts_expr within =
+        by(n, parts[k.depth_first], d == 2 ? TS_FLOOR_DIV : TS_FLOOR_MOD, (double)k.size);
+    at.at[d] = ts_add(n->b, affine_index(n, axes.at[d], k.size, 0), within);
+  }
+  return compute(n, element(n, &k.x, &at), &axes).id;
 }

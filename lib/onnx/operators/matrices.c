@@ -4,9 +4,7 @@
 ts_tensor build_matmul(node *n) {
   operand x = input_operand(n, 0), y = input_operand(n, 1);
   require_same_type(n, &x, &y);
-  ts_tensor product = ts_matmul(n->b, x.id, y.id);
-  builder_name(n->b, product, n->wire->outputs[0]);
-  return product;
+  return ts_matmul(n->b, x.id, y.id);
 }
 
 /* Before opset 29, A is a matrix. From then on it has any rank but 0. */
@@ -52,12 +50,36 @@ ts_tensor build_gemm(node *n) {
   if (adds) {
     operand addend = input_operand(n, 2);
     require_same_type(n, &product, &addend);
-    shape both = broadcast_shapes(n, &product.shape, &addend.shape);
-    if (!shape_equal(&both, &product.shape))
-      NODE_INVALID(n, "C has the shape %s, which does not broadcast to %s",
-                   shape_text(n->arena, &addend.shape), shape_text(n->arena, &product.shape));
+    require_broadcast(n, &addend, &product.shape);
     result =
         ts_add(n->b, result, times(n, broadcast_element(n, &addend, &axes), addend.type, beta));
   }
   return compute(n, result, &axes).id;
+}
+
+/* Each token's row meets the matrices of the groups that were chosen for it. */
+ts_tensor build_grouped_matmul(node *n) {
+  ts_builder *b = n->b;
+  operand x = float_input(n, 0, 2), weights = input_operand(n, 1), groups = index_input(n, 2);
+  require_exact_rank(n, &x, 2);
+  require_exact_rank(n, &weights, 3);
+  require_exact_rank(n, &groups, 2);
+  require_same_type(n, &x, &weights);
+  int turned = node_integer(n, "transB", 0) != 0;
+  int64_t rows = x.shape.extents[0], depth = x.shape.extents[1];
+  int64_t columns = weights.shape.extents[2 - turned];
+  shaped_input(n, 1, with_extent(weights.shape, 1 + turned, depth));
+  shaped_input(n, 2, with_extent(groups.shape, 0, rows));
+
+  indices axes = new_axes(n, &SHAPE(rows, groups.shape.extents[1], columns));
+  ts_expr k = ts_axis(b, depth), column = axes.at[2];
+  ts_expr group = ts_cast(b, TS_I64, TS_AT(b, groups.id, axes.at[0], axes.at[1]));
+  ts_expr weight = TS_AT(b, weights.id, group, turned ? column : k, turned ? k : column);
+  ts_expr sum =
+      TS_SUM(b, ts_mul(b, widened(n, TS_AT(b, x.id, axes.at[0], k)), widened(n, weight)), k);
+  if (node_has_input(n, 3)) {
+    operand bias = shaped_input(n, 3, SHAPE(weights.shape.extents[0], columns));
+    sum = ts_add(b, sum, widened(n, TS_AT(b, bias.id, group, column)));
+  }
+  return compute(n, ts_cast(b, x.type, sum), &axes).id;
 }

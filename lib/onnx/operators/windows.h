@@ -29,7 +29,15 @@ void read_settings(node *n, const char *name, integer_list list, int count, int6
                    int64_t *settings);
 /* Its result still has the input's shape, and automatic pads are still 0. */
 window read_window_settings(node *n, const operand *x, integer_list sizes);
-int64_t read_groups(node *n);
+/* The same, with the result's spatial extents and all pads worked out. */
+window read_window(node *n, const operand *x, integer_list sizes, bool round_upwards);
+/* The length of the padded input that the windows reach. */
+int64_t window_reach(const window *w, int d);
+
+/* ---- convolution.c ---- */
+
+/* By the node's attributes, and with no bias. */
+operand convolve(node *n, const operand *x, const operand *weights);
 integer_list filter_sizes(node *n, const operand *x, const operand *weights);
-/* Adds the node's third input, if it has one, along the channels. */
-operand add_bias(node *n, const operand *sums);
+/* Adds that input, if the node has it, along the channels. */
+operand add_bias(node *n, const operand *sums, int input);
