@@ -69,7 +69,7 @@ class Result:
 
 def _page_aligned(array: Array) -> Array:
     memory = mmap.mmap(-1, array.nbytes, flags=mmap.MAP_PRIVATE)
-    copy = np.frombuffer(memory, np.float32).reshape(array.shape)
+    copy = np.frombuffer(memory, array.dtype).reshape(array.shape)
     copy[...] = array
     return copy
 

@@ -86,7 +86,7 @@ def _search(name: str, threads: int, trials: int, directory: Path) -> dict[str, 
     shutil.rmtree(directory, ignore_errors=True)
     directory.mkdir(parents=True)
     cores = len(os.sched_getaffinity(0))
-    builder = meta_schedule.builder.LocalBuilder(max_workers=cores, timeout_sec=120, f_build=_build)
+    builder = meta_schedule.builder.LocalBuilder(max_workers=cores, f_build=_build)
     importlib.import_module("tvm.s_tir.tensor_intrin")  # slow, and no part of the search
     start = time.monotonic()
     with redirect_stdout(sys.stderr):

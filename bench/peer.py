@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from bench.models import OUTPUT, Array, Workload
+from bench.models import Array, Workload
 
 NAME = "ONNX Runtime"
 VERSION: str = onnxruntime.__version__
@@ -24,8 +24,8 @@ def bind(
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     binding = session.io_binding()
     for declared, x in zip(session.get_inputs(), inputs, strict=True):
-        binding.bind_input(declared.name, "cpu", 0, np.float32, x.shape, x.ctypes.data)
-    binding.bind_output(OUTPUT, "cpu", 0, np.float32, y.shape, y.ctypes.data)
+        binding.bind_input(declared.name, "cpu", 0, x.dtype.type, x.shape, x.ctypes.data)
+    binding.bind_output(session.get_outputs()[0].name, "cpu", 0, np.float32, y.shape, y.ctypes.data)
     try:
         yield lambda: session.run_with_iobinding(binding)
     finally:

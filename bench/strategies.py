@@ -35,12 +35,17 @@ def _study(bench: command.Bench, operator: str, threads: int) -> _Study:
     options = bench.options
     workload = catalog.save(operator, bench.model_directory)
     curves, modules = {}, {}
-    for strategy in STRATEGIES:
+    for strategy in STRATEGIES if operator in options.curves else ():
         search = [f"--strategy={strategy}", f"--trials={options.trials}", "--history"]
         runs = [bench.tune(workload, threads, *search, f"--seed={n}") for n in range(options.seeds)]
         curves[strategy] = median_curve([run.best_ms for run in runs], options.trials)
         modules[strategy] = [bench.ours(run.module, threads) for run in runs]
-    heats = bench.compare([each for group in modules.values() for each in group], workload)
+    longest = bench.tune(workload, threads, tuning.budget(options.long), "--seed=1").module
+    entries = [
+        bench.ours(longest, threads),
+        *(each for group in modules.values() for each in group),
+    ]
+    heats = bench.compare(entries, workload)
     retimed = {name: 1e3 * median(heats[m].seconds for m in modules[name]) for name in modules}
 
     # The least of many times is partly luck, so the winner is timed afresh beside the short ones.
@@ -87,7 +92,8 @@ def _sections(bench: command.Bench, threads: int) -> list[command.Section]:
         f"Best milliseconds so far as each search saw them, the median of {bench.options.seeds} "
         f"seeds, plotted in {picture}. Only the last column is of interleaved runs.",
         _share_rows(studies),
-        "Speed as a share of that of the best module of any of those searches.",
+        f"Speed as a share of that of the best module of those searches and one of "
+        f"{bench.options.long:g} s.",
     ]
 
 
@@ -99,8 +105,18 @@ def _tables(bench: command.Bench) -> list[command.Section]:
 def main() -> None:
     parser = command.make_parser(__doc__, tune_seconds=10)
     catalog.add_option(parser, list(catalog.OPERATORS))
-    parser.add_argument("--trials", type=command.count, default=1000, help="of each long search")
+    parser.add_argument("--trials", type=command.count, default=1000, help="of each curve")
     parser.add_argument("--seeds", type=command.count, default=5, help="for each strategy")
+    names = list(catalog.OPERATORS)
+    parser.add_argument(
+        "--curves",
+        nargs="+",
+        choices=names,
+        default=names,
+        metavar="NAME",
+        help="the operators that get curves",
+    )
+    parser.add_argument("--long", type=float, default=120, help="seconds of the longest search")
     command.run(parser.parse_args(), _tables)
 
 

@@ -2,21 +2,17 @@
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
-import venv
-from pathlib import Path
 
-from bench import catalog, command
+from bench import catalog, command, environment
 
-_ROOT = Path(__file__).parents[1]
 _OPERATORS = [
     "matmul-128x128x128",
     "matmul-128x768x3072",
-    "conv1d",
+    "matmul-1x4096x4096",
+    "matmul-251x509x127",
     "conv2d-56-3x3",
-    "conv2d-14-1x1",
     "depthwise",
 ]
 
@@ -32,22 +28,10 @@ def parse_options() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def _install(environment: Path) -> Path:
-    """Gives its Python. The stamp is made last, so an interrupted installation starts again."""
-    python, stamp = environment / "bin/python", environment / "pyproject.toml"
-    project = _ROOT / "pyproject.toml"
-    if not stamp.exists() or stamp.read_bytes() != project.read_bytes():
-        venv.create(environment, with_pip=True, symlinks=True)
-        for wanted in ("pip>=25.1", f"--group={project}:tvm"):
-            subprocess.run([python, "-m", "pip", "install", "--quiet", wanted], check=True)
-        shutil.copy(project, stamp)
-    return python
-
-
 def main() -> None:
     options = parse_options()
     try:
-        python = _install(options.build / "bench/tvm-environment")
+        python = environment.python_with("tvm", options.build)
         # TVM sizes its pool once, so each thread count needs a process of its own.
         for threads in map(str, options.threads):
             subprocess.run(

@@ -6,6 +6,7 @@ runner_sources = files(
   'runner/caches.c',
   'runner/faults.c',
   'runner/main.c',
+  'runner/profile.c',
   'runner/sample.c',
   'runner/store.c',
   'runner/threads.c',
@@ -18,6 +19,10 @@ helper_programs = [
     dependencies: [runtime_internals, serving, pinning],
     install: true, install_dir: helper_directory),
 ]
+if cbc.found()
+  helper_programs += executable('tensorsched-solver', 'solver/main.c',
+    dependencies: [tuner_internals, serving, cbc], install: true, install_dir: helper_directory)
+endif
 
 subdir('command')
 executable('tensorsched', command_sources, dependencies: [tuner_internals, dependency('jansson')],

@@ -148,7 +148,8 @@ TS_API const ts_target_info *ts_schedule_target(ts_schedule *s);
 TS_API ts_status ts_compile(const ts_program *program, const char *trace,
                             const ts_tune_options *options, ts_module **module, ts_error *error);
 /* Cuts the program into kernels as ts_tune does, and compiles each under its trace. The traces are
- * those of a tuned module's ts_kernel_info, or edits of them, in the same order. */
+ * those of a tuned module's ts_kernel_info, or edits of them, in the same order. An edit keeps a
+ * trace's "# fusion" line, which says where the cuts were. `fusion` counts too, if it was NONE. */
 TS_API ts_status ts_replay(const ts_program *program, uint32_t count, const char *const *traces,
                            const ts_tune_options *options, ts_module **module, ts_error *error);
 

@@ -143,13 +143,21 @@ typedef struct ts_kernel_info {
   const char *trace; /* the schedule, as text */
   uint64_t operations;
   uint64_t trials;
-  double start_seconds; /* the analytic start's time, or 0 if it was never timed */
-  double seconds;       /* the chosen schedule's time, or 0 likewise */
+  double start_seconds;       /* the analytic start's time, or 0 if it was never timed */
+  double seconds;             /* the chosen schedule's time, or 0 likewise */
+  uint64_t bytes;             /* that it must read and write, at the least */
+  const char *const *sources; /* the nodes of an imported model that it computes */
+  uint32_t source_count;
 } ts_kernel_info;
-#define TS_KERNEL_INFO_SIZE TS_SIZE_THROUGH(ts_kernel_info, seconds)
+#define TS_KERNEL_INFO_SIZE TS_SIZE_THROUGH(ts_kernel_info, source_count)
 
 TS_API uint32_t ts_module_kernel_count(const ts_module *module);
 TS_API const ts_kernel_info *ts_module_kernel(const ts_module *module, uint32_t index);
+
+/* As ts_module_run, and it writes the time of each kernel launch to `seconds`. */
+TS_API ts_status ts_module_profile(const ts_module *module, const void *const *inputs,
+                                   void *const *outputs, void *workspace,
+                                   const ts_executor *executor, double *seconds, ts_error *error);
 
 #ifdef __cplusplus
 }

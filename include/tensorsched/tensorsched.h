@@ -323,6 +323,14 @@ typedef struct ts_extensions ts_extensions;
 
 #define TS_NO_TRIALS (-1)
 
+/* How a program is cut into kernels. */
+typedef int32_t ts_fusion;
+enum {
+  TS_FUSION_SOLVED = 0, /* the cheapest choice among many kernels and layouts */
+  TS_FUSION_GREEDY = 1, /* each reduction with its elementwise neighbours, and channels last */
+  TS_FUSION_NONE = 2    /* a kernel for each stage */
+};
+
 /* With neither `seconds` nor `trials`, tuning stops when it stops gaining, within two minutes. A
  * trial is one new candidate; timing an earlier one again is none. No limit, and no monitor, keeps
  * each kernel's start from being compiled and checked. */
@@ -340,8 +348,9 @@ typedef struct ts_tune_options {
   const char *database; /* a file of records to resume from and add to; it is made if need be */
   const ts_extensions *extensions;
   uint64_t exploration; /* trials for each kernel; by default a share of the budget, up to 300 */
+  ts_fusion fusion;
 } ts_tune_options;
-#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, exploration)
+#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, fusion)
 
 /* Options may be null. The `destroy` of the strategy, the measurer and the monitor each run exactly
  * once before this returns, whatever the result, unless a `struct_size` is too small to find them.

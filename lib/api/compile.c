@@ -1,5 +1,6 @@
 /* ts_compile and ts_replay: checked modules from the caller's traces, with no search. */
 #include "api/request.h"
+#include "graph/menu.h"
 #include "ir/builder.h"
 #include "measure/judge.h"
 #include "schedule/trace.h"
@@ -98,7 +99,7 @@ static const plan *plan_as_it_stands(arena *a, const program *p) {
 }
 
 typedef struct compile_call {
-  const plan *(*make_plan)(arena *a, const program *p);
+  bool is_cut; /* into kernels, rather than left as one */
   const ts_program *program;
   uint32_t count;
   const char *const *traces;
@@ -113,7 +114,10 @@ static void compile(arena *a, void *data) {
     arena_fail(a, TS_ERROR_INVALID,
                "compiling needs a program, traces, and a place for the module");
   call->request = read_request(a, call->options, &(ts_tune_options){0});
-  const plan *p = call->make_plan(a, call->program->program);
+  const program *whole = call->program->program;
+  const plan *p = call->is_cut ? menu_plan_by_marks(a, menu_create(a, whole, call->request.fusion),
+                                                    call->traces, call->count)
+                               : plan_as_it_stands(a, whole);
   if (call->count != (uint32_t)p->kernel_count)
     arena_fail(a, TS_ERROR_INVALID,
                "the program has %d kernels, and %u traces were given; give one for each",
@@ -134,10 +138,10 @@ static ts_status run_call(compile_call *call, ts_error *error) {
 
 ts_status ts_compile(const ts_program *program, const char *trace, const ts_tune_options *options,
                      ts_module **module, ts_error *error) {
-  return run_call(&(compile_call){plan_as_it_stands, program, 1, &trace, options, module}, error);
+  return run_call(&(compile_call){false, program, 1, &trace, options, module}, error);
 }
 
 ts_status ts_replay(const ts_program *program, uint32_t count, const char *const *traces,
                     const ts_tune_options *options, ts_module **module, ts_error *error) {
-  return run_call(&(compile_call){plan_program, program, count, traces, options, module}, error);
+  return run_call(&(compile_call){true, program, count, traces, options, module}, error);
 }

@@ -23,11 +23,15 @@ tuning_request read_request(arena *a, const ts_tune_options *given, ts_tune_opti
   if (options->threads > MAX_THREADS)
     arena_fail(a, TS_ERROR_LIMIT, "the option \"threads\" is %u; give at most %d", options->threads,
                MAX_THREADS);
+  if (options->fusion < TS_FUSION_SOLVED || options->fusion > TS_FUSION_NONE)
+    arena_fail(a, TS_ERROR_INVALID, "the option \"fusion\" is %d, which is no TS_FUSION_ value",
+               options->fusion);
   target host = find_target(a, "host");
   target wanted = options->target ? find_target(a, options->target) : host;
   wanted.intrinsics = options->extensions ? options->extensions->intrinsics : NULL;
   return (tuning_request){.target = wanted,
                           .threads = options->threads ? (int)options->threads : host.cores,
+                          .fusion = options->fusion,
                           .compilers = host.cores,
                           .helper_directory = options->helper_directory,
                           .seed = options->seed,

@@ -2,6 +2,7 @@
 #include "api/request.h"
 #include "base/clock.h"
 #include "base/sized.h"
+#include "graph/orchestrate.h"
 #include "ir/builder.h"
 #include "search/strategies.h"
 
@@ -69,7 +70,7 @@ static void tune(arena *a, void *data) {
   tuning_request *request = &call->request;
   *request = read_options(a, call);
 
-  const plan *p = plan_program(a, call->program->program);
+  const plan *p = orchestrate(a, call->program->program, request);
   kernel_set set = distinct_kernels(a, p);
   request->kernels = set.kernels;
   request->kernel_count = set.count;

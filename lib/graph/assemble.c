@@ -1,8 +1,12 @@
 /* Finds a plan's distinct kernels, and binds their images to the tensors of the whole. */
 #include "graph/assemble.h"
 
+#include "graph/links.h"
 #include "graph/memory.h"
 #include "search/key_set.h"
+
+#include <math.h>
+#include <string.h>
 
 kernel_set distinct_kernels(arena *a, const plan *p) {
   tuned_kernel *kernels = NEW_ARRAY(a, tuned_kernel, p->kernel_count);
@@ -76,10 +80,53 @@ static const int *bind_parameters(assembly *m, const planned_kernel *k, const im
   int *values = NEW_ARRAY(m->arena, int, code->parameter_count);
   for (int i = 0, parameter = 0; i < k->program->tensor_count; i++)
     if (tensor_is_parameter(&k->program->tensors[i])) {
+      /* Where plans are joined, each one's tensors live only while it runs. */
+      if (k->program->tensors[i].role == ROLE_OUTPUT &&
+          m->whole->tensors[k->tensors[i]].role == ROLE_TEMPORARY)
+        m->bindings[k->tensors[i]] = NULL;
       values[parameter] = value_of(m, k->tensors[i], &code->layouts[parameter], launch);
       parameter++;
     }
   return values;
+}
+
+/* What it reads of each parameter, at most all of it, and what it writes. */
+static uint64_t touched_bytes(arena *a, const program *p) {
+  double *loads = NEW_ARRAY(a, double, p->tensor_count), bytes = 0;
+  for (const stage *s = p->stages; s < p->stages + p->stage_count; s++) {
+    load_list list = stage_loads(a, s);
+    for (int i = 0; i < list.count; i++)
+      loads[list.items[i]->id] +=
+          (double)shape_elements(&s->space) * (double)shape_elements(&s->reduction);
+  }
+  for (int i = 0; i < p->tensor_count; i++) {
+    const tensor *t = &p->tensors[i];
+    double most = t->role == ROLE_OUTPUT ? INFINITY : loads[i] * (double)ts_type_size(t->type);
+    bytes += tensor_is_parameter(t) ? fmin((double)tensor_bytes(t), most) : 0;
+  }
+  return (uint64_t)bytes;
+}
+
+static void list_sources(arena *a, const plan *p, const planned_kernel *k, ts_kernel_info *info) {
+  const char **sources = NULL;
+  for (int s = 0; s < k->program->stage_count; s++) {
+    const char *source = p->whole->tensors[k->tensors[k->program->stages[s].results[0]]].source;
+    for (uint32_t i = 0; source && i < info->source_count; i++)
+      source = strcmp(source, sources[i]) ? source : NULL;
+    if (source)
+      PUSH(a, sources, info->source_count, source);
+  }
+  info->sources = sources;
+}
+
+static ts_kernel_info describe_launch(arena *a, const plan *p, const planned_kernel *k,
+                                      ts_kernel_info info) {
+  info.name = k->name;
+  info.bytes = touched_bytes(a, k->program);
+  if (k->mark && info.trace && *info.trace && !strstr(info.trace, k->mark))
+    info.trace = arena_format(a, "%s%s", info.trace, k->mark);
+  list_sources(a, p, k, &info);
+  return info;
 }
 
 module_parts assemble_parts(arena *a, const plan *p, const kernel_set *set) {
@@ -97,8 +144,7 @@ module_parts assemble_parts(arena *a, const plan *p, const kernel_set *set) {
   for (int i = 0; i < p->kernel_count; i++) {
     int which = set->of_launch[i];
     launches[i] = (module_launch){which, bind_parameters(&m, &p->kernels[i], &images[which], i),
-                                  set->kernels[which].info};
-    launches[i].info.name = p->kernels[i].name;
+                                  describe_launch(a, p, &p->kernels[i], set->kernels[which].info)};
   }
 
   place_buffers(a, m.lives, m.value_count);

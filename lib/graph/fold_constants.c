@@ -66,7 +66,7 @@ static bool try_interpret(folding *f, const stage *s, int64_t elements_read) {
 
 static bool serves_as_weights(const folding *f, int t) {
   for (int i = 0; i < f->links[t].reader_count; i++)
-    if (stage_sums_products(&f->draft->stages[f->links[t].readers[i]]))
+    if (stage_contracts(&f->draft->stages[f->links[t].readers[i]]))
       return true;
   return false;
 }

@@ -3,12 +3,9 @@
  *
  * Only a kernel's last stage, its sink, is read from outside. So every kernel is convex, and the
  * order of the sinks is an order of launch. */
-#include "graph/draft.h"
-#include "graph/links.h"
-#include "graph/passes.h"
+#include "graph/groups.h"
 
-/* Bounds the time that a kernel takes to schedule and compile. */
-enum { MAX_KERNEL_STAGES = 24, UNASSIGNED = -1 };
+enum { UNASSIGNED = -1 };
 
 typedef struct fusion {
   arena *arena;
@@ -17,19 +14,6 @@ typedef struct fusion {
   int *sinks; /* for each stage, the sink of its kernel */
   int *sizes; /* for each sink, the stages of its kernel */
 } fusion;
-
-/* Positions of stages, producers first. */
-typedef struct group {
-  int count;
-  int members[MAX_KERNEL_STAGES];
-} group;
-
-static bool group_has(const group *g, int position) {
-  for (int i = 0; i < g->count; i++)
-    if (g->members[i] == position)
-      return true;
-  return false;
-}
 
 /* The first stage outside the group that needs a result of its first `count` members. An output is
  * needed at the end of the program. With no such stage, it gives INT32_MAX. */
@@ -49,21 +33,6 @@ static int first_outside_reader(const fusion *f, const group *g, int count) {
     }
   }
   return first;
-}
-
-/* Whether the stage takes each element of the tensor once, with its axes in any order. */
-static bool load_is_permuted(const expr *load, const shape *loaded, const stage *s) {
-  unsigned seen = 0;
-  for (int d = 0; d < loaded->rank; d++) {
-    const expr *index = load->args[d];
-    if (loaded->extents[d] == 1)
-      continue;
-    if (index->op != OP_VARIABLE || (seen >> index->id & 1) ||
-        s->space.extents[index->id] != loaded->extents[d])
-      return false;
-    seen |= 1U << index->id;
-  }
-  return shape_elements(loaded) == shape_elements(&s->space);
 }
 
 static bool same_indices(const expr *x, const expr *y) {
@@ -150,46 +119,9 @@ static void assign_stages(fusion *f) {
     }
 }
 
-/* The order follows from the formulas alone, so that equal layers give equal programs. */
-static void collect_members(const fusion *f, int position, group *g) {
-  load_list loads = stage_loads(f->arena, &f->program->stages[position]);
-  for (int i = 0; i < loads.count; i++) {
-    int producer = f->links[loads.items[i]->id].producer;
-    if (producer >= 0 && f->sinks[producer] == f->sinks[position] && !group_has(g, producer))
-      collect_members(f, producer, g);
-  }
-  g->members[g->count++] = position;
-}
-
-static planned_kernel cut_kernel(const fusion *f, draft *d, int sink, bool *exported) {
-  const stage *last = &f->program->stages[sink];
-  for (int i = 0; i < last->width; i++) {
-    int t = last->results[i];
-    exported[t] = f->program->tensors[t].role == ROLE_OUTPUT || f->links[t].reader_count;
-  }
-  group g = {0};
-  collect_members(f, sink, &g);
-  stage stages[MAX_KERNEL_STAGES];
-  for (int i = 0; i < g.count; i++)
-    stages[i] = f->program->stages[g.members[i]];
-  planned_kernel kernel = draft_excerpt(d, stages, g.count, exported);
-  kernel.name = f->program->tensors[kernel.tensors[kernel.program->outputs[0]]].name;
-  program_validate(f->arena, kernel.program);
-  return kernel;
-}
-
-const plan *fuse_stages(arena *a, const program *p) {
+const int *fuse_greedily(arena *a, const program *p) {
   fusion f = {a, p, link_tensors(a, p), NEW_ARRAY(a, int, p->stage_count),
               NEW_ARRAY(a, int, p->stage_count)};
   assign_stages(&f);
-  draft *d = draft_create(a, p);
-  bool *exported = NEW_ARRAY(a, bool, p->tensor_count);
-  planned_kernel *kernels = NULL;
-  int count = 0;
-  for (int s = 0; s < p->stage_count; s++)
-    if (f.sinks[s] == s)
-      PUSH(a, kernels, count, cut_kernel(&f, d, s, exported));
-  plan *result = NEW(a, plan);
-  *result = (plan){p, kernels, count};
-  return result;
+  return f.sinks;
 }

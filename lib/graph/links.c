@@ -44,3 +44,17 @@ bool load_is_in_place(const expr *load, const shape *loaded, const stage *s) {
       return false;
   return true;
 }
+
+bool load_is_permuted(const expr *load, const shape *loaded, const stage *s) {
+  unsigned seen = 0;
+  for (int d = 0; d < loaded->rank; d++) {
+    const expr *index = load->args[d];
+    if (loaded->extents[d] == 1)
+      continue;
+    if (index->op != OP_VARIABLE || (seen >> index->id & 1) ||
+        s->space.extents[index->id] != loaded->extents[d])
+      return false;
+    seen |= 1U << index->id;
+  }
+  return shape_elements(loaded) == shape_elements(&s->space);
+}

@@ -23,6 +23,8 @@ load_list stage_loads(arena *a, const stage *s);
 
 /* Whether a load of a tensor of this shape takes the very element that the stage is computing. */
 bool load_is_in_place(const expr *load, const shape *loaded, const stage *s);
+/* Whether the stage takes each element of the tensor once, with its axes in any order. */
+bool load_is_permuted(const expr *load, const shape *loaded, const stage *s);
 
 static inline const facts *assume_stage_axes(arena *a, const stage *s) {
   return assume_axes(a, assume_axes(a, NULL, 0, &s->space), s->space.rank, &s->reduction);

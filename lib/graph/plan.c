@@ -1,40 +1,68 @@
-/* Rewrites a whole program, pass by pass, and cuts it into kernels. */
-#include "graph/passes.h"
+/* Makes plans of a menu's items, and finds a plan again from its traces. */
+#include "base/random.h"
+#include "graph/menu.h"
+#include "search/key_set.h"
 
-typedef struct pass {
-  const char *name;
-  const program *(*run)(arena *a, const program *p);
-} pass;
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
 
-/* Views go before constants, so that transposed weights are read in place rather than copied. */
-static const pass rewrites[] = {
-    {"simplify indices", simplify_indices}, {"inline views", inline_views},
-    {"fold constants", fold_constants},     {"fold scales into weights", fold_scales},
-    {"choose layouts", choose_layouts},
-};
+#define MARK "# fusion "
 
-typedef struct planning {
-  const pass *pass;
-  const program *program;
-} planning;
+static uint64_t item_hash(const menu_item *item) {
+  uint64_t hash = program_hash(item->kernel.program);
+  for (int i = 0; i < item->kernel.program->tensor_count; i++)
+    hash = mix64(hash + (uint64_t)item->kernel.tensors[i]);
+  return hash;
+}
 
-/* Passes count a tensor's readers, so each starts from a program with nothing unused. */
-static void run_pass(arena *a, void *data) {
-  planning *state = data;
-  state->program = drop_unused(a, state->pass->run(a, state->program));
-  program_validate(a, state->program);
+static const char *menu_mark(arena *a, const menu *m, int item) {
+  return m->items[item].is_greedy
+             ? NULL
+             : arena_format(a, MARK "%016" PRIx64 "\n", item_hash(&m->items[item]));
+}
+
+const plan *menu_plan(arena *a, const menu *m, const int *makers) {
+  bool *launched = NEW_ARRAY(a, bool, m->count);
+  for (int i = 0; i < m->whole->output_count; i++)
+    launched[makers[m->whole->outputs[i]]] = true;
+  for (int i = m->count - 1; i >= 0; i--)
+    for (int n = 0; launched[i] && n < m->items[i].needs.count; n++) {
+      int t = m->items[i].needs.items[n];
+      if (makers[t] < 0)
+        arena_fail(a, TS_ERROR_INVALID, "no kernel of the plan makes \"%s\"",
+                   m->whole->tensors[t].name);
+      launched[makers[t]] = true;
+    }
+  planned_kernel *kernels = NULL;
+  int count = 0;
+  for (int i = 0; i < m->count; i++) {
+    if (!launched[i])
+      continue;
+    program_validate(a, m->items[i].kernel.program);
+    PUSH(a, kernels, count, m->items[i].kernel);
+    kernels[count - 1].item = i;
+    kernels[count - 1].mark = menu_mark(a, m, i);
+  }
+  return COPY_ARRAY(a, plan, (&(plan){m->whole, kernels, count}), 1);
 }
 
 const plan *plan_program(arena *a, const program *p) {
-  planning state = {.program = drop_unused(a, p)};
-  for (int i = 0; i < COUNT_OF(rewrites); i++) {
-    ts_error error = {0};
-    state.pass = &rewrites[i];
-    if (arena_try(a, run_pass, &state, &error) != TS_OK) {
-      error.status = error.status == TS_ERROR_INVALID ? TS_ERROR_INTERNAL : error.status;
-      error_prefix(&error, "in the pass \"%s\"", rewrites[i].name);
-      arena_raise(a, &error);
-    }
+  const menu *m = menu_create(a, p, TS_FUSION_GREEDY);
+  return menu_plan(a, m, m->greedy_makers);
+}
+
+const plan *menu_plan_by_marks(arena *a, const menu *m, const char *const *traces, uint32_t count) {
+  key_set marks = {.arena = a, .key_bytes = sizeof(uint64_t)};
+  for (uint32_t i = 0; i < count; i++) {
+    const char *mark = traces[i] ? strstr(traces[i], MARK) : NULL;
+    if (mark)
+      key_set_add(&marks, &(uint64_t){strtoull(mark + strlen(MARK), NULL, 16)});
   }
-  return fuse_stages(a, state.program);
+  int *makers = COPY_ARRAY(a, int, m->greedy_makers, m->whole->tensor_count);
+  for (int i = 0; i < m->count; i++)
+    for (int n = 0; n < m->items[i].makes.count; n++)
+      if (key_set_find(&marks, &(uint64_t){item_hash(&m->items[i])}) >= 0)
+        makers[m->items[i].makes.items[n]] = i;
+  return menu_plan(a, m, makers);
 }

@@ -8,6 +8,8 @@ typedef struct planned_kernel {
   /* Its inputs and outputs are tensors of the whole, and its constants carry their data. */
   const program *program;
   const int *tensors; /* for each of its tensors, that tensor's number in the whole */
+  int item;           /* its number in the menu that it was chosen from */
+  const char *mark;   /* a line for the end of its trace, unless it is the greedy plan's; or null */
 } planned_kernel;
 
 typedef struct plan {
@@ -16,5 +18,9 @@ typedef struct plan {
   int kernel_count;
 } plan;
 
-/* Folds constants, chooses layouts and fuses stages. The plan may point into `p`. */
+/* Both results may point into `p`. */
+
+/* Simplifies indices, inlines views, and folds constants and scales. */
+const program *rewrite_program(arena *a, const program *p);
+/* The greedy plan of that, with channels last. */
 const plan *plan_program(arena *a, const program *p);

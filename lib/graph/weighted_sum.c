@@ -1,8 +1,9 @@
 /* Recognises sums of products with constant weights. */
 #include "graph/weighted_sum.h"
 
-bool stage_sums_products(const stage *s) {
-  return stage_fold_operation(s) == OP_ADD && s->values[0]->op == OP_MUL;
+bool stage_contracts(const stage *s) {
+  return stage_fold_operation(s) == OP_ADD && s->values[0]->op == OP_MUL &&
+         !expr_equal(s->values[0]->args[0], s->values[0]->args[1]);
 }
 
 static void find_channel(weighted_sum *sum, const shape *weights, const stage *s) {
@@ -24,7 +25,7 @@ static void find_channel(weighted_sum *sum, const shape *weights, const stage *s
 
 weighted_sum match_weighted_sum(const program *p, const stage *s) {
   weighted_sum sum = {.channel = -1, .dimension = -1};
-  if (!stage_sums_products(s))
+  if (!stage_contracts(s))
     return sum;
   for (int side = 1; side >= 0 && !sum.weights; side--) {
     const expr *factor = s->values[0]->args[side];

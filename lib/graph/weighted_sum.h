@@ -11,5 +11,6 @@ typedef struct weighted_sum {
   int channel, dimension;
 } weighted_sum;
 
-bool stage_sums_products(const stage *s);
+/* Whether it sums the products of two different factors, as a matrix product does. */
+bool stage_contracts(const stage *s);
 weighted_sum match_weighted_sum(const program *p, const stage *s);

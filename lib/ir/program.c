@@ -33,6 +33,32 @@ const combiner *combiner_of(arena *a, opcode op, ts_type type) {
 
 static bool is_variable(const expr *e, int id) { return e->op == OP_VARIABLE && e->id == id; }
 
+typedef struct row_search {
+  const stage *reader, *producer;
+  int rank;
+} row_search;
+
+static void note_rows(const expr *e, void *data) {
+  row_search *s = data;
+  const shape *own = &s->reader->space, *read = &s->producer->space;
+  for (int i = 0; e->op == OP_LOAD && i < s->producer->width; i++) {
+    if (e->id != s->producer->results[i])
+      continue;
+    int d = 0;
+    while (d < s->rank && d < own->rank && d < read->rank && own->extents[d] == read->extents[d] &&
+           (own->extents[d] == 1 || is_variable(e->args[d], d)))
+      d++;
+    s->rank = d;
+  }
+}
+
+int stage_shared_rows(const stage *reader, const stage *producer) {
+  row_search s = {reader, producer, MAX_RANK};
+  for (int i = 0; i < reader->width; i++)
+    expr_visit(reader->values[i], note_rows, &s);
+  return s.rank;
+}
+
 opcode stage_fold_operation(const stage *s) {
   if (!s->combiner || s->width != 1)
     return OP_COUNT;
@@ -67,4 +93,12 @@ uint64_t program_operations(const program *p) {
       return UINT64_MAX;
   }
   return total;
+}
+
+int64_t program_constant_bytes(const program *p) {
+  int64_t bytes = 0;
+  for (int i = 0; i < p->tensor_count; i++)
+    if (p->tensors[i].role == ROLE_CONSTANT)
+      bytes += tensor_bytes(&p->tensors[i]);
+  return bytes;
 }

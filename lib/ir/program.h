@@ -61,6 +61,9 @@ static inline bool tensor_is_parameter(const tensor *t) { return t->role != ROLE
 static inline bool tensor_is_computed(const tensor *t) { return t->role >= ROLE_TEMPORARY; }
 
 bool stage_reads(const stage *s, int tensor);
+/* The number of leading axes along which `reader` takes the results of `producer` only at its own
+ * position. It is MAX_RANK if it takes none. */
+int stage_shared_rows(const stage *reader, const stage *producer);
 
 /* Whether it is ADD, MUL, MIN, MAX, AND, OR or XOR. */
 bool op_can_fold(opcode op);
@@ -71,6 +74,7 @@ opcode stage_fold_operation(const stage *s);
 
 /* The arithmetic that the program does as written, with a multiply-add counted as 2. */
 uint64_t program_operations(const program *p);
+int64_t program_constant_bytes(const program *p);
 
 /* Fails with TS_ERROR_INVALID or TS_ERROR_LIMIT unless all that this file states holds. */
 void program_validate(arena *a, const program *p);

@@ -9,6 +9,7 @@ static const struct pass {
   pass_function *run;
 } lowering[] = {
     {"simplify", simplify_statement},
+    {"separate branches", separate_branches},
     {"separate full tiles", separate_full_tiles},
     {"unroll", unroll_loops},
     {"tensorize", call_intrinsics},
@@ -16,6 +17,8 @@ static const struct pass {
     {"promote accumulators", promote_accumulators},
     {"plan scratch memory", plan_scratch},
 };
+
+enum { OUTLINE_PASSES = 2 };
 
 static void finish_step(arena *a, const loop_kernel *k, const char *name, writer *dump) {
   if (dump) {
@@ -42,7 +45,7 @@ static const loop_kernel *run_passes(arena *a, const program *p, const char *tra
 }
 
 const loop_kernel *lower_outline(arena *a, const program *p, const char *trace, const target *t) {
-  return run_passes(a, p, trace, t, 1, NULL);
+  return run_passes(a, p, trace, t, OUTLINE_PASSES, NULL);
 }
 
 const loop_kernel *lower(arena *a, const program *p, const char *trace, const target *t,

@@ -1,5 +1,6 @@
 tuner_sources += files(
   'accesses.c',
+  'branches.c',
   'loops.c',
   'lower.c',
   'nests.c',

@@ -24,8 +24,8 @@ const statement *map_in_scope(arena *a, const statement *s, const scope *at, pas
 const statement *loop_iteration(arena *a, const statement *loop, int64_t value);
 
 loop_kernel *build_loop_nests(arena *a, const schedule *s);
-pass_function simplify_statement, separate_full_tiles, unroll_loops, call_intrinsics,
-    vectorize_loops, promote_accumulators, plan_scratch;
+pass_function simplify_statement, separate_branches, separate_full_tiles, unroll_loops,
+    call_intrinsics, vectorize_loops, promote_accumulators, plan_scratch;
 void plan_shared(arena *a, loop_kernel *k);
 
 /* Fails with TS_ERROR_INTERNAL unless the kernel keeps the rules of loops.h. */

@@ -16,7 +16,7 @@ typedef struct helper_options {
   void *user;
 } helper_options;
 
-/* The path of "tensorsched-compiler" or "tensorsched-runner". Fails with TS_ERROR_HELPER. */
+/* The path of a helper program. Fails with TS_ERROR_HELPER. */
 const char *helper_find(arena *a, const helper_options *options, const char *name);
 
 bool helper_cancelled(const helper_options *options);

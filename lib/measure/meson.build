@@ -11,6 +11,7 @@ tuner_sources += protocol_sources + files(
   'audit.c',
   'child.c',
   'compiler.c',
+  'cover.c',
   'derive.c',
   'helper.c',
   'inputs.c',
@@ -23,6 +24,7 @@ tuner_sources += protocol_sources + files(
   'rival.c',
   'runner.c',
   'slack.c',
+  'solver.c',
   'tolerance.c',
 )
 tuner_needs += dependency('dl')
@@ -43,4 +45,6 @@ foreach origin : ['libdir', 'bindir']
   endif
 endforeach
 helper_places += '"@0@"'.format(helper_path)
-configure_file(output: 'places.h', configuration: {'HELPER_PLACES': ', '.join(helper_places)})
+cbc = dependency('cbc', version: '>=2.10', required: get_option('cbc'), include_type: 'system')
+configure_file(output: 'places.h',
+  configuration: {'HELPER_PLACES': ', '.join(helper_places), 'HAVE_SOLVER': cbc.found().to_int()})

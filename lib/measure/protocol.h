@@ -12,6 +12,7 @@
 
 #define COMPILER_NAME "tensorsched-compiler"
 #define RUNNER_NAME "tensorsched-runner"
+#define SOLVER_NAME "tensorsched-solver"
 
 enum {
   PROTOCOL_VERSION = 1,
@@ -40,6 +41,12 @@ typedef enum message {
   MESSAGE_WROTE_INPUT,    /* empty, and the runner's last */
 
   MESSAGE_VERSION, /* empty; the compiler answers with TEXT */
+
+  /* A u64 size, and then DATA with a module. The VERDICT has a sample for each of its launches. */
+  MESSAGE_PROFILE,
+
+  MESSAGE_COVER,  /* a cover_problem, for the solver */
+  MESSAGE_CHOICE, /* a u32 for each of its items: 1 if that is chosen */
 } message;
 
 typedef struct frame_header {

@@ -3,6 +3,7 @@
 
 /* Slower than any link or memory that buffers could travel through. */
 #define LEAST_BYTES_PER_SECOND 1e7
+#define PROFILE_TIMEOUT_SECONDS 120
 
 typedef struct answer {
   const run_request *request;
@@ -79,4 +80,23 @@ ts_measurement runner_run(arena *a, process *runner, const kernel_data *k,
   if (got.verdict.outcome != TS_MEASURED)
     process_stop(runner);
   return got.verdict;
+}
+
+static void parse_profile(reader *r, message kind, void *launches) {
+  if (kind != MESSAGE_VERDICT)
+    frame_refuse(r, kind);
+  *(ts_measurement *)launches = measurement_read(r);
+}
+
+const double *runner_profile(arena *a, process *runner, const ts_module *module) {
+  size_t size;
+  const void *bytes = ts_module_bytes(module, &size);
+  ts_measurement launches = {0};
+  process_begin(a, runner, PROFILE_TIMEOUT_SECONDS + (double)size / LEAST_BYTES_PER_SECOND);
+  process_send(runner, MESSAGE_PROFILE, &(uint64_t){size}, sizeof(uint64_t));
+  process_send(runner, MESSAGE_DATA, bytes, size);
+  process_receive(a, runner, parse_profile, &launches);
+  bool whole = process_end(a, runner).outcome == TS_MEASURED &&
+               launches.sample_count == ts_module_kernel_count(module);
+  return whole ? launches.samples : NULL;
 }

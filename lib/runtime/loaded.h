@@ -3,6 +3,14 @@
 
 #include "runtime/module.h"
 
+/* The areas that ts_module_run cuts its workspace into. */
+typedef enum module_area {
+  AREA_TENSORS, /* the workspace tensors, and the list of a launch's parameters */
+  AREA_SHARED,
+  AREA_SCRATCH, /* a slot for each thread; the last is always used */
+  AREA_COUNT
+} module_area;
+
 typedef struct tensor_list {
   ts_tensor_info *items;
   uint32_t count;

@@ -6,6 +6,7 @@ runtime_sources += files(
   'overlap.c',
   'parts.c',
   'phases.c',
+  'profile.c',
   'run.c',
   'sections.c',
 )

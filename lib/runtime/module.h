@@ -58,20 +58,3 @@ ts_status module_borrow(const void *bytes, size_t size, ts_module **module, ts_e
 const module_parts *module_parts_of(const ts_module *module);
 /* All the packed constants, which lie together at the end of the module's bytes. */
 const void *module_constants(const ts_module *module, size_t *size);
-
-/* The areas that ts_module_run cuts its workspace into. */
-typedef enum module_area {
-  AREA_TENSORS, /* the workspace tensors, and the list of a launch's parameters */
-  AREA_SHARED,
-  AREA_SCRATCH, /* a slot for each thread; the last is always used */
-  AREA_COUNT
-} module_area;
-
-/* A multiple of BUFFER_ALIGNMENT, perhaps 0. */
-size_t module_area_bytes(const ts_module *module, module_area area, const ts_executor *executor);
-
-/* ts_module_run for a caller who places each area itself, as one must to put a guard page right
- * after it. Each is aligned to BUFFER_ALIGNMENT. */
-ts_status module_run_in(const ts_module *module, const void *const *inputs, void *const *outputs,
-                        void *const areas[AREA_COUNT], const ts_executor *executor,
-                        ts_error *error);

@@ -1,7 +1,9 @@
 /* Runs a module's launches in the caller's memory, on the caller's threads. */
+#include "base/clock.h"
 #include "runtime/overlap.h"
 
-size_t module_area_bytes(const ts_module *module, module_area area, const ts_executor *executor) {
+static size_t module_area_bytes(const ts_module *module, module_area area,
+                                const ts_executor *executor) {
   return module->area_bytes[area] * (area == AREA_SCRATCH ? executor_threads(executor) : 1);
 }
 
@@ -55,8 +57,9 @@ static void *find_value(const ts_module *m, int value, const void *const *inputs
   }
 }
 
-ts_status module_run_in(const ts_module *module, const void *const *inputs, void *const *outputs,
-                        void *const areas[AREA_COUNT], const ts_executor *executor,
+/* `seconds` may be null. */
+static ts_status run_in(const ts_module *module, const void *const *inputs, void *const *outputs,
+                        void *const areas[AREA_COUNT], const ts_executor *executor, double *seconds,
                         ts_error *error) {
   if (module->refusal.status != TS_OK)
     return error_set(error, module->refusal.status, "%s", module->refusal.message);
@@ -68,16 +71,20 @@ ts_status module_run_in(const ts_module *module, const void *const *inputs, void
   for (int n = 0; n < module->parts.launch_count; n++) {
     const module_launch *launch = &module->parts.launches[n];
     const image *i = &module->parts.images[launch->image];
+    double start = seconds ? clock_seconds() : 0;
     for (int p = 0; p < i->parameter_count; p++)
       parameters[p] = find_value(module, launch->values[p], inputs, outputs, areas[AREA_TENSORS]);
     image_run(i, module->code + module->code_offsets[launch->image], parameters, areas[AREA_SHARED],
               areas[AREA_SCRATCH], executor);
+    if (seconds)
+      seconds[n] = clock_seconds() - start;
   }
   return TS_OK;
 }
 
-ts_status ts_module_run(const ts_module *module, const void *const *inputs, void *const *outputs,
-                        void *workspace, const ts_executor *executor, ts_error *error) {
+ts_status ts_module_profile(const ts_module *module, const void *const *inputs,
+                            void *const *outputs, void *workspace, const ts_executor *executor,
+                            double *seconds, ts_error *error) {
   if (!module)
     return error_set(error, TS_ERROR_INVALID, "the module is null");
   ts_status status = check_executor(executor, error);
@@ -92,5 +99,10 @@ ts_status ts_module_run(const ts_module *module, const void *const *inputs, void
     areas[area] = next;
     next += module_area_bytes(module, area, executor);
   }
-  return module_run_in(module, inputs, outputs, areas, executor, error);
+  return run_in(module, inputs, outputs, areas, executor, seconds, error);
+}
+
+ts_status ts_module_run(const ts_module *module, const void *const *inputs, void *const *outputs,
+                        void *workspace, const ts_executor *executor, ts_error *error) {
+  return ts_module_profile(module, inputs, outputs, workspace, executor, NULL, error);
 }

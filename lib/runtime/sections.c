@@ -90,6 +90,10 @@ static void write_kernel_info(writer *w, const ts_kernel_info *info) {
   write_u64(w, info->trials);
   write_f64(w, info->start_seconds);
   write_f64(w, info->seconds);
+  write_u64(w, info->bytes);
+  write_u32(w, info->source_count);
+  for (uint32_t i = 0; i < info->source_count; i++)
+    write_text(w, info->sources[i]);
 }
 
 static ts_kernel_info read_kernel_info(reader *r) {
@@ -101,6 +105,12 @@ static ts_kernel_info read_kernel_info(reader *r) {
   info.trials = read_u64(r);
   info.start_seconds = read_f64(r);
   info.seconds = read_f64(r);
+  info.bytes = read_u64(r);
+  info.source_count = (uint32_t)read_count(r, sizeof(uint64_t));
+  const char **sources = NEW_ARRAY(r->arena, const char *, info.source_count);
+  for (uint32_t i = 0; i < info.source_count; i++)
+    sources[i] = read_string(r);
+  info.sources = sources;
   return info;
 }
 

@@ -15,6 +15,7 @@ budget budget_of(const tuning_request *request) {
       .monitor = request->monitor,
       .progress = {TS_PROGRESS_SIZE, .kernel_count = (uint32_t)request->kernel_count},
       .trial_limit = request->trials == 0 ? UINT64_MAX : (uint64_t)max64(request->trials, 0),
+      .stopped = request->stopped,
       .began = request->began,
       .seconds = request->seconds,
       .until_no_gain = request->seconds == 0 && request->trials == 0 && !request->exploration,

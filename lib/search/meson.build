@@ -23,6 +23,7 @@ tuner_sources += files(
   'tuner.c',
 )
 tuner_sources += files(
+  'rules/chains.c',
   'rules/inline.c',
   'rules/operands.c',
   'rules/packing.c',

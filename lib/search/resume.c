@@ -58,12 +58,29 @@ void open_database(arena *a, tuning *t) {
                                .custom_measurer = request->measurer != NULL};
 }
 
-static record_key key_of(const tuning *t, const task *k) {
+static record_key key_of(const tuning *t, const tuned_kernel *k) {
   record_key key = t->shared_key;
-  key.program = k->kernel->program;
-  key.cold_weights = k->space->setting.cold_weights;
-  key.kernel_name = k->kernel->info.name;
+  key.program = k->program;
+  key.cold_weights = kernel_setting(t->request, k->program).cold_weights;
+  key.kernel_name = k->info.name;
   return key;
+}
+
+const double *stored_winners(arena *a, const tuning_request *request, const tuned_kernel *kernels,
+                             int count) {
+  double *seconds = NEW_ARRAY(a, double, count);
+  arena *opened = arena_child(a), *scratch = arena_child(a);
+  tuning t = {request, .compilers = compiler_pool_create(
+                           opened, &(helper_options){request->helper_directory}, 1)};
+  open_database(opened, &t);
+  for (int i = 0; i < count; i++) {
+    record_key key = key_of(&t, &kernels[i]);
+    record_list found = records_find(scratch, t.database, &key);
+    seconds[i] = found.count && found.items->winner ? stored_seconds(found.items) : 0;
+    arena_release(scratch);
+  }
+  arena_release(opened);
+  return seconds;
 }
 
 /* Keeps the first trial of each schedule. */
@@ -115,7 +132,7 @@ void load_past(arena *a, tuning *t, task *k) {
   k->past = (past){.schedules = {a, sizeof(uint64_t)}, .drift = 1};
   if (!t->database)
     return;
-  k->past.key = key_of(t, k);
+  k->past.key = key_of(t, k->kernel);
   load_trials(a, t, k);
   adopt_best(t, k);
   if (k->space->decision_count)

@@ -10,7 +10,8 @@
 
 /* ---- Running the rules ---- */
 
-static rule *const tiling_rules[] = {fold_along_rows, tile_in_registers, loop_plainly};
+static rule *const tiling_rules[] = {chain_by_rows, fold_along_rows, tile_in_registers,
+                                     loop_plainly};
 
 /* One of the two rules is null. */
 static void offer_stages(sketch *k, rule *built_in, const ts_rule *outside) {

@@ -10,19 +10,10 @@ static const double FINALS_SHARE = 0.2;
 /* What is left to do after the finals: to end the helpers, and to pack the constants. */
 static const double CLOSING_SECONDS = 0.1, PACKED_BYTES_PER_SECOND = 3e8;
 
-static int64_t constant_bytes(const program *p) {
-  int64_t bytes = 0;
-  for (int i = 0; i < p->tensor_count; i++)
-    if (p->tensors[i].role == ROLE_CONSTANT)
-      bytes += tensor_bytes(&p->tensors[i]);
-  return bytes;
-}
-
-static int64_t all_constant_bytes(const tuning_request *request) {
-  int64_t bytes = 0;
-  for (int i = 0; i < request->kernel_count; i++)
-    bytes += request->kernels[i].uses * constant_bytes(request->kernels[i].program);
-  return bytes;
+setting kernel_setting(const tuning_request *request, const program *p) {
+  int64_t cached_bytes = request->threads * request->target.cache_bytes[1];
+  bool cold = request->weight_bytes - program_constant_bytes(p) > cached_bytes;
+  return (setting){request->target, request->threads, cold, request->extensions};
 }
 
 /* ---- Setting up ---- */
@@ -39,7 +30,7 @@ static void start_helpers(arena *a, tuning *t) {
                                               .target = request->target,
                                               .threads = request->threads,
                                               .measurer = timed ? request->measurer : NULL,
-                                              .cold_weight_bytes = all_constant_bytes(request),
+                                              .cold_weight_bytes = request->weight_bytes,
                                               .seed = request->seed});
   open_database(a, t);
   ts_error error = {0};
@@ -59,15 +50,11 @@ static void end_searches(void *data) {
 
 static void create_tasks(arena *a, tuning *t) {
   const tuning_request *request = t->request;
-  int64_t all_bytes = all_constant_bytes(request);
-  int64_t cached_bytes = request->threads * request->target.cache_bytes[1];
   t->tasks = NEW_ARRAY(a, task, request->kernel_count);
   t->task_count = request->kernel_count;
   for (int i = 0; i < t->task_count; i++) {
     tuned_kernel *kernel = &request->kernels[i];
-    setting where = {request->target, request->threads,
-                     .cold_weights = all_bytes - constant_bytes(kernel->program) > cached_bytes,
-                     .extensions = request->extensions};
+    setting where = kernel_setting(request, kernel->program);
     kernel->info.operations = program_operations(kernel->program);
     ts_space *space = space_create(a, kernel->program, &where);
     space->guidance.exploration = request->exploration;
@@ -170,7 +157,7 @@ uint64_t tune_kernels(arena *a, const tuning_request *request) {
     prepare_task(a, t, &t->tasks[i]);
 
   double closing_seconds =
-      CLOSING_SECONDS + (double)all_constant_bytes(request) / PACKED_BYTES_PER_SECOND;
+      CLOSING_SECONDS + (double)request->weight_bytes / PACKED_BYTES_PER_SECOND;
   t->budget.binding = true;
   search(t, closing_seconds);
   hold_finals(a, t, closing_seconds);

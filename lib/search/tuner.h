@@ -1,9 +1,8 @@
 /* Finds a fast, checked image for each of a program's kernels, within a budget. */
 #pragma once
 
-#include "ir/program.h"
 #include "runtime/image.h"
-#include "target/target.h"
+#include "search/space.h"
 
 #include <tensorsched/tensorsched.h>
 
@@ -18,8 +17,10 @@ typedef struct tuned_kernel {
 typedef struct tuning_request {
   tuned_kernel *kernels; /* no two of the same structure */
   int kernel_count;
+  int64_t weight_bytes; /* of all the constants of the whole */
   target target;
   int threads;
+  ts_fusion fusion;
   int compilers; /* processes */
   const char *helper_directory;
 
@@ -35,7 +36,14 @@ typedef struct tuning_request {
   const ts_strategy *strategy;
   const ts_measurer *measurer;
   const ts_monitor *monitor;
+  bool stopped; /* by the monitor, already */
 } tuning_request;
+
+setting kernel_setting(const tuning_request *request, const program *p);
+
+/* For each kernel, the seconds of its latest winner in the request's database, or 0. */
+const double *stored_winners(arena *a, const tuning_request *request, const tuned_kernel *kernels,
+                             int count);
 
 /* Fills in every kernel, and returns the number of trials. Helpers end with the arena. */
 uint64_t tune_kernels(arena *a, const tuning_request *request);

@@ -12,14 +12,15 @@ static void run_kernel(arena *a, const plan *planned, const planned_kernel *k, v
   for (int t = 0; t < k->program->tensor_count; t++) {
     const tensor *part = &k->program->tensors[t], *origin = &planned->whole->tensors[k->tensors[t]];
     void **shared = &whole[k->tensors[t]];
+    if (part->role != ROLE_INPUT && part->role != ROLE_OUTPUT)
+      continue;
     if (part->type != origin->type || !shape_equal(&part->shape, &origin->shape))
       arena_fail(a, TS_ERROR_INTERNAL, "%s differs from its tensor in the whole", part->name);
     if (part->role == ROLE_INPUT && !*shared)
       arena_fail(a, TS_ERROR_INTERNAL, "%s is read before it is written", part->name);
     if (part->role == ROLE_OUTPUT && !*shared)
       *shared = arena_alloc(a, (size_t)tensor_bytes(part), 1);
-    if (part->role == ROLE_INPUT || part->role == ROLE_OUTPUT)
-      buffers[t] = *shared;
+    buffers[t] = *shared;
   }
   interpret(a, k->program, buffers);
 }
@@ -38,10 +39,9 @@ static void **bind_buffers(arena *a, const program *whole, const program *p, voi
   return bound;
 }
 
-const plan *checked_plan(arena *a, const program *p, uint64_t seed) {
+void check_plan(arena *a, const program *p, const plan *planned, uint64_t seed) {
   void **buffers = random_buffers(a, p, &(random_state){seed});
   void **expected = expected_buffers(a, p, buffers);
-  const plan *planned = plan_program(a, p);
   void **whole = bind_buffers(a, planned->whole, p, buffers);
   for (int k = 0; k < planned->kernel_count; k++)
     run_kernel(a, planned, &planned->kernels[k], whole);
@@ -51,6 +51,11 @@ const plan *checked_plan(arena *a, const program *p, uint64_t seed) {
     program_print(&w, p);
     arena_fail(a, TS_ERROR_INTERNAL, "seed %ju: %s\n%s", (uintmax_t)seed, difference, w.data);
   }
+}
+
+const plan *checked_plan(arena *a, const program *p, uint64_t seed) {
+  const plan *planned = plan_program(a, p);
+  check_plan(a, p, planned, seed);
   return planned;
 }
 

@@ -5,6 +5,8 @@
 #include "support/building.h"
 
 /* Fails the arena unless running the kernels one by one gives the program's outputs. */
+void check_plan(arena *a, const program *p, const plan *planned, uint64_t seed);
+/* The greedy plan, checked likewise. */
 const plan *checked_plan(arena *a, const program *p, uint64_t seed);
 /* Makes the tensor an output, finishes the builder and does the same. */
 const plan *checked_plan_of(arena *a, ts_builder *b, ts_tensor result);

@@ -13,7 +13,14 @@ import numpy as np
 from test.tools.support import Array
 
 # By ts_type.
-TYPES = [None, "f4", "f8", "f2", ml_dtypes.bfloat16, *"i1 i2 i4 i8 u1 u2 u4 u8 ?".split()]
+TYPES = [
+    None,
+    "f4",
+    "f8",
+    "f2",
+    ml_dtypes.bfloat16,
+    *["i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?"],
+]
 NO_TRIALS = -1
 
 
@@ -85,7 +92,9 @@ class Library:
             workspace = ctypes.create_string_buffer(self.c.ts_module_workspace_size(module, None))
             self.call("ts_module_run", module, inputs, outputs, workspace, None)
 
-    def evaluate(self, path: Path, inputs: Sequence[Array], run: Callable[..., None]) -> list[Array]:
+    def evaluate(
+        self, path: Path, inputs: Sequence[Array], run: Callable[..., None]
+    ) -> list[Array]:
         program = c_void_p()
         self.call("ts_onnx_import", bytes(path), None, ctypes.byref(program))
         with ExitStack() as stack:

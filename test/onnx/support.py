@@ -102,9 +102,12 @@ class Trial:
         """Checks the outputs against ONNX Runtime's, and gives the number of kernels."""
         self.save(model)
         kernels = self.tune(*options)
+        self.assert_matches_onnx_runtime(inputs)
+        return kernels
+
+    def assert_matches_onnx_runtime(self, inputs: Arrays) -> None:
         settings = onnxruntime.SessionOptions()
         settings.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         settings.intra_op_num_threads = 1
         session = onnxruntime.InferenceSession(self.path, settings)
         assert_close(self.run(inputs), session.run(None, dict(inputs)))
-        return kernels

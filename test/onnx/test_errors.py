@@ -23,7 +23,7 @@ def model_of(*nodes: onnx.NodeProto, opset: int = 19) -> onnx.ModelProto:
 @pytest.mark.parametrize(
     ("faulty", "cause"),
     [
-        (node("Hardmax", "x"), 'the operator "Hardmax" is not supported'),
+        (node("Det", "x"), 'the operator "Det" is not supported'),
         (node("Relu", "x", domain="com.example"), 'the domain "com.example" is not supported'),
         (node("Relu", "x", slope=1.0), 'the attribute "slope" is not supported'),
         (node("ReduceMax", "x", axes=[1]), 'the attribute "axes" is not supported in opset 19'),
@@ -67,8 +67,8 @@ def test_a_faulty_node_is_named(trial: Trial, faulty: onnx.NodeProto, cause: str
 
 
 def test_a_node_with_no_name_goes_by_its_output(trial: Trial) -> None:
-    trial.save(model_of(node("Hardmax", "x", "scores"), node("Relu", "scores")))
-    assert 'the Hardmax node that makes "scores"' in trial.refusal()
+    trial.save(model_of(node("Det", "x", "scores"), node("Relu", "scores")))
+    assert 'the Det node that makes "scores"' in trial.refusal()
 
 
 def test_an_output_that_nothing_makes_is_named(trial: Trial) -> None:
@@ -124,7 +124,7 @@ def test_deeply_nested_graphs_do_not_exhaust_the_stack(trial: Trial) -> None:
 
 
 def test_damaged_bytes_never_crash_the_import(trial: Trial) -> None:
-    nodes = [node("Conv", "x,w", "a", pads=[1] * 4), node("Flatten", "a", "b"), node("Elu", "b")]
+    nodes = [node("Conv", "x,w", "a", pads=[1] * 4), node("Flatten", "a", "b"), node("Det", "b")]
     whole = np.frombuffer(model_of(*nodes).SerializeToString(), np.uint8)
     random = np.random.default_rng(0)
     for _ in range(60):

@@ -34,7 +34,10 @@ FIELD(ts_kernel_info, operations, 24, 8);
 FIELD(ts_kernel_info, trials, 32, 8);
 FIELD(ts_kernel_info, start_seconds, 40, 8);
 FIELD(ts_kernel_info, seconds, 48, 8);
-SIZE(TS_KERNEL_INFO_SIZE, 56);
+FIELD(ts_kernel_info, bytes, 56, 8);
+FIELD(ts_kernel_info, sources, 64, 8);
+FIELD(ts_kernel_info, source_count, 72, 4);
+SIZE(TS_KERNEL_INFO_SIZE, 76);
 
 FIELD(ts_conv_options, struct_size, 0, 4);
 FIELD(ts_conv_options, groups, 4, 4);
@@ -112,7 +115,8 @@ FIELD(ts_tune_options, helper_directory, 64, 8);
 FIELD(ts_tune_options, database, 72, 8);
 FIELD(ts_tune_options, extensions, 80, 8);
 FIELD(ts_tune_options, exploration, 88, 8);
-SIZE(TS_TUNE_OPTIONS_SIZE, 96);
+FIELD(ts_tune_options, fusion, 96, 4);
+SIZE(TS_TUNE_OPTIONS_SIZE, 100);
 
 FIELD(ts_load_info, struct_size, 0, 4);
 FIELD(ts_load_info, tensor, 4, 4);

@@ -19,9 +19,11 @@ void module_defer(arena *a, ts_module *module) { arena_defer(a, destroy_module, 
 execution execution_create(arena *a, const ts_module *module, uint32_t threads) {
   execution e = {.module = module};
   ts_error error = {0};
-  if (ts_executor_create(threads, &e.executor, &error) != TS_OK)
+  ts_executor *executor;
+  if (ts_executor_create(threads, &executor, &error) != TS_OK)
     arena_raise(a, &error);
-  arena_defer(a, destroy_executor, e.executor);
+  arena_defer(a, destroy_executor, executor);
+  e.executor = executor;
   e.workspace = pages_alloc(a, ts_module_workspace_size(module, e.executor));
   e.inputs = NEW_ARRAY(a, void *, ts_module_input_count(module));
   for (uint32_t i = 0; i < ts_module_input_count(module); i++)

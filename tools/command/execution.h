@@ -1,14 +1,9 @@
 /* A module with the threads and buffers to run it, all of which end with the arena. */
 #pragma once
 
-#include "base/arena.h"
+#include "runtime/profile.h"
 
-typedef struct execution {
-  const ts_module *module;
-  ts_executor *executor;
-  void **inputs, **outputs;
-  void *workspace;
-} execution;
+typedef module_call execution;
 
 /* Has the arena destroy the module. */
 void module_defer(arena *a, ts_module *module);

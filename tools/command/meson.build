@@ -1,4 +1,5 @@
-command_sources = files(
+probe_source = files('probes.c')
+command_sources = probe_source + files(
   'arguments.c',
   'check.c',
   'db.c',
@@ -9,6 +10,7 @@ command_sources = files(
   'progress.c',
   'record_lines.c',
   'report.c',
+  'roofline.c',
   'run.c',
   'tune.c',
 )

@@ -49,12 +49,20 @@ json_t *tensors_json(arena *a, const ts_module *module,
   return tensors;
 }
 
+json_t *sources_json(arena *a, const ts_kernel_info *k) {
+  json_t *nodes = json_array();
+  for (uint32_t i = 0; i < k->source_count; i++)
+    json_array_append_new(nodes, text_json(a, k->sources[i]));
+  return nodes;
+}
+
 json_t *kernels_json(arena *a, const ts_module *module) {
   json_t *kernels = json_array();
   const ts_kernel_info *k;
   for (uint32_t i = 0; (k = ts_module_kernel(module, i)); i++) {
     json_t *kernel = json_object();
     json_object_set_new(kernel, "name", text_json(a, k->name));
+    json_object_set_new(kernel, "nodes", sources_json(a, k));
     json_object_set_new(kernel, "operations", json_integer((json_int_t)k->operations));
     json_object_set_new(kernel, "trials", json_integer((json_int_t)k->trials));
     json_object_set_new(kernel, "start_ms", milliseconds_json(k->start_seconds));

@@ -17,6 +17,7 @@ json_t *milliseconds_json(double seconds);
 /* `tensor_at` is ts_module_input or ts_module_output. */
 json_t *tensors_json(arena *a, const ts_module *module,
                      const ts_tensor_info *(*tensor_at)(const ts_module *module, uint32_t index));
+json_t *sources_json(arena *a, const ts_kernel_info *k);
 json_t *kernels_json(arena *a, const ts_module *module);
 
 /* Prints the object on one line of standard output, and frees it. */

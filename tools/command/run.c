@@ -4,6 +4,7 @@
 #include "execution.h"
 #include "npy.h"
 #include "report.h"
+#include "roofline.h"
 #include "runtime/image.h"
 
 #include <errno.h>
@@ -17,11 +18,11 @@ typedef struct request {
   const char **bindings; /* NAME=FILE */
   int binding_count;
   uint32_t threads;
-  bool bench, json;
+  bool bench, profile, json;
 } request;
 
 static request parse_request(arena *a, const arguments *given) {
-  enum { INPUT = 1, OUTPUT_DIR, THREADS, RUNNER, EMULATE, BENCH, JSON };
+  enum { INPUT = 1, OUTPUT_DIR, THREADS, RUNNER, EMULATE, BENCH, PROFILE, JSON };
   static const struct option options[] = {
       {"input", required_argument, NULL, INPUT},
       {"output-dir", required_argument, NULL, OUTPUT_DIR},
@@ -29,6 +30,7 @@ static request parse_request(arena *a, const arguments *given) {
       {"runner", required_argument, NULL, RUNNER},
       {"emulate", no_argument, NULL, EMULATE},
       {"bench", no_argument, NULL, BENCH},
+      {"profile", no_argument, NULL, PROFILE},
       {"json", no_argument, NULL, JSON},
       {0},
   };
@@ -45,6 +47,7 @@ static request parse_request(arena *a, const arguments *given) {
     case RUNNER: unsupported_fail(a, "--runner");
     case EMULATE: unsupported_fail(a, "--emulate");
     case BENCH: r.bench = true; break;
+    case PROFILE: r.profile = true; break;
     case JSON: r.json = true; break;
     }
   r.module_path = only_operand(given, "module");
@@ -87,7 +90,7 @@ static void fill_inputs(arena *a, const request *r, const execution *e) {
     const ts_tensor_info *input = ts_module_input(e->module, i);
     if (paths[i])
       npy_read(a, paths[i], input, e->inputs[i]);
-    else if (r->bench)
+    else if (r->bench || r->profile)
       execution_randomize(e, i);
     else
       arena_fail(a, TS_ERROR_INVALID, "input \"%s\" (%s%s) is missing; give --input %s=FILE.npy",
@@ -114,7 +117,7 @@ static void write_outputs(arena *a, const execution *e, const char *directory) {
               e->outputs[i]);
 }
 
-static void report_json(arena *a, const execution *e, const timing *t) {
+static void report_json(arena *a, const execution *e, const timing *t, const profile *p) {
   json_t *result = json_object();
   json_object_set_new(result, "threads", json_integer(e->executor->threads));
   json_object_set_new(result, "outputs", tensors_json(a, e->module, ts_module_output));
@@ -123,15 +126,19 @@ static void report_json(arena *a, const execution *e, const timing *t) {
     json_object_set_new(result, "min_ms", milliseconds_json(t->least_seconds));
     json_object_set_new(result, "runs", json_integer(t->runs));
   }
+  if (p->module)
+    json_object_set_new(result, "profile", profile_json(a, p));
   print_json(a, result);
 }
 
-static void report_text(arena *a, const execution *e, const timing *t) {
+static void report_text(arena *a, const execution *e, const timing *t, const profile *p) {
   for (uint32_t i = 0; i < ts_module_output_count(e->module); i++)
     print_tensor(a, "output", i, ts_module_output(e->module, i));
   if (t->runs)
     printf("median %.4g ms, fastest %.4g ms (runs: %d, threads: %u)\n", t->median_seconds * 1e3,
            t->least_seconds * 1e3, t->runs, e->executor->threads);
+  if (p->module)
+    profile_print(p);
 }
 
 void command_run(arena *a, const arguments *given) {
@@ -151,5 +158,6 @@ void command_run(arena *a, const arguments *given) {
     execution_run(a, &e);
   if (r.output_directory)
     write_outputs(a, &e, r.output_directory);
-  (r.json ? report_json : report_text)(a, &e, &t);
+  profile p = r.profile ? profile_measure(a, &e) : (profile){0};
+  (r.json ? report_json : report_text)(a, &e, &t, &p);
 }

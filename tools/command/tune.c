@@ -41,8 +41,17 @@ static const ts_strategy *parse_strategy(arena *a, const char *name) {
   return strategy;
 }
 
-enum { TARGET = 1, THREADS, TIME, TRIALS, SEED, DB, STRATEGY, EXPLORE, DIM, RUNNER, JSON, HISTORY };
-enum { OUTPUT = 'o' };
+static ts_fusion parse_fusion(const char *name) {
+  static const char *const names[] = {
+      [TS_FUSION_SOLVED] = "solved", [TS_FUSION_GREEDY] = "greedy", [TS_FUSION_NONE] = "none"};
+  for (ts_fusion fusion = 0; fusion < COUNT_OF(names); fusion++)
+    if (!strcmp(name, names[fusion]))
+      return fusion;
+  usage_fail("--fusion takes solved, greedy or none, and not \"%s\"", name);
+}
+
+enum { TARGET = 1, THREADS, TIME, TRIALS, SEED, DB, STRATEGY, EXPLORE, FUSION, DIM, RUNNER };
+enum { JSON = RUNNER + 1, HISTORY, OUTPUT = 'o' };
 
 static request parse_request(arena *a, const arguments *given) {
   static const struct option options[] = {
@@ -55,6 +64,7 @@ static request parse_request(arena *a, const arguments *given) {
       {"db", required_argument, NULL, DB},
       {"strategy", required_argument, NULL, STRATEGY},
       {"explore", required_argument, NULL, EXPLORE},
+      {"fusion", required_argument, NULL, FUSION},
       {"dim", required_argument, NULL, DIM},
       {"runner", required_argument, NULL, RUNNER},
       {"json", no_argument, NULL, JSON},
@@ -76,6 +86,7 @@ static request parse_request(arena *a, const arguments *given) {
     case DB: o->database = optarg; break;
     case STRATEGY: o->strategy = parse_strategy(a, optarg); break;
     case EXPLORE: o->exploration = parse_count("--explore", optarg, 1, INT64_MAX); break;
+    case FUSION: o->fusion = parse_fusion(optarg); break;
     case DIM: parse_dimension(a, &r.dims, optarg); break;
     case RUNNER: unsupported_fail(a, "--runner");
     case JSON: r.json = true; break;

@@ -1,6 +1,7 @@
 /* The runner program, which checks and times candidates where their crashes can do no harm. */
 #include "base/integer.h"
 #include "runner/faults.h"
+#include "runner/profile.h"
 #include "runner/sample.h"
 #include "runner/store.h"
 #include "runner/threads.h"
@@ -111,6 +112,8 @@ static void handle(reader *request, message kind, void *data) {
     store_load(&r->kernels, request);
   else if (kind == MESSAGE_RUN)
     answer_run(r, request);
+  else if (kind == MESSAGE_PROFILE)
+    answer_profile(request, &r->cores);
   else
     frame_refuse(request, kind);
 }

@@ -43,9 +43,13 @@ static void add_quarters(emitter *em, quarters *q, LLVMValueRef term) {
   *q = (quarters){add(em, q->whole, whole), subtract(em, sum, whole), add(em, q->rest, lost)};
 }
 
-static quarters in_quarters(emitter *em, ts_type type, LLVMValueRef x) {
+static LLVMValueRef leading_half(emitter *em, LLVMValueRef x) {
   LLVMValueRef bits = apply_int(em, LLVMAnd, reinterpret(em, x, TS_I64), -(2 << PIECE_BITS));
-  LLVMValueRef high = reinterpret(em, bits, TS_F64), zero = float_like(em, x, 0);
+  return reinterpret(em, bits, TS_F64);
+}
+
+static quarters in_quarters(emitter *em, ts_type type, LLVMValueRef x) {
+  LLVMValueRef high = leading_half(em, x), zero = float_like(em, x, 0);
   quarters q = {zero, zero, zero};
   for (int i = 0; i < (type == TS_F32 ? SINGLE_PIECES : COUNT_OF(two_over_pi)); i++) {
     double piece = ldexp(two_over_pi[i], -PIECE_BITS * (i + 1));
@@ -54,6 +58,15 @@ static quarters in_quarters(emitter *em, ts_type type, LLVMValueRef x) {
       add_quarters(em, &q, times(em, subtract(em, x, high), piece));
   }
   return q;
+}
+
+/* What is left of the angle without its whole quarters. The leading product is exact. */
+static LLVMValueRef in_radians(emitter *em, const quarters *q) {
+  const double leading = (float)M_PI_2;
+  LLVMValueRef high = leading_half(em, q->part), low = add(em, subtract(em, q->part, high), q->rest);
+  LLVMValueRef fine =
+      add(em, times(em, low, M_PI_2), times(em, high, M_PI_2 - leading + HALF_PI_REST));
+  return add(em, times(em, high, leading), fine);
 }
 
 /* The Taylor series of sin x / x (first = 1) or cos x (first = 0), less 1, and over x^2. */
@@ -70,9 +83,7 @@ LLVMValueRef emit_wave(emitter *em, opcode op, ts_type type, LLVMValueRef x) {
   x = emit_cast(em, type, TS_F64, x);
   LLVMValueRef size = float_intrinsic(em, "llvm.fabs", x);
   quarters q = in_quarters(em, type, size);
-  LLVMValueRef fine = add(em, times(em, q.rest, M_PI_2), times(em, q.part, HALF_PI_REST));
-  LLVMValueRef r = multiply_add(em, q.part, float_like(em, x, M_PI_2), fine);
-  r = choose(em, compare_float(em, LLVMRealOLT, size, 0.75), size, r);
+  LLVMValueRef r = choose(em, compare_float(em, LLVMRealOLT, size, 0.75), size, in_radians(em, &q));
 
   int terms = type == TS_F32 ? 5 : 8;
   LLVMValueRef square = apply(em, LLVMFMul, r, r), cube = apply(em, LLVMFMul, square, r);

@@ -14,12 +14,15 @@ static void count_load(const expr *e, void *data) {
   t->loads += e->op == OP_LOAD && e->id == t->tensor;
 }
 
-/* The work of one element, beyond its loads and their indices. */
-static int arithmetic(const expr *e) {
-  int work = e->op == OP_DIV || e->op == OP_SQRT || op_is_function(e->op) ? 16 : e->count > 0;
+/* Sums and multiples in an index cost nothing, since loops step through them. */
+static int arithmetic(const expr *e, bool in_index) {
+  bool is_step = in_index && (e->op == OP_ADD || e->op == OP_SUB || e->op == OP_MUL);
+  int work = e->op != OP_LOAD && !is_step && e->count > 0;
+  if (e->op == OP_DIV || e->op == OP_SQRT || op_is_function(e->op))
+    work = 16;
   for (int i = 0; i < e->count; i++)
-    work += arithmetic(e->args[i]);
-  return e->op == OP_LOAD ? 0 : work;
+    work += arithmetic(e->args[i], in_index || e->op == OP_LOAD);
+  return work;
 }
 
 void inline_cheap_stage(sketch *k, scheduled_stage *st) {
@@ -44,6 +47,6 @@ void inline_cheap_stage(sketch *k, scheduled_stage *st) {
   }
   /* Storing an element and loading it again is worth some operations. */
   const double round_trip = 16, elements = (double)shape_elements(&definition->space);
-  if ((evaluations - elements) * arithmetic(value) <= round_trip * elements)
+  if ((evaluations - elements) * arithmetic(value, false) <= round_trip * elements)
     schedule_inline(k->schedule, stage_name(st));
 }

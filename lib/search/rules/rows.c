@@ -22,14 +22,48 @@ static scheduled_stage *share_reduction(sketch *k, scheduled_stage *st, int *axi
                         schedule_rfactor(k->schedule, stage_name(st), outer, factor, KEEP_OUTER));
 }
 
-/* The host takes `rows` results at a time, and each has its vectors of partial results. */
-static void schedule_rows(sketch *k, hosted pair, int axis, int64_t width, int64_t rows) {
+int row_axis(const sketch *k, const stage *definition) {
+  int rank = definition->space.rank;
+  if (!definition->combiner || definition->width > 1 || rank == MAX_RANK ||
+      !shape_elements(&definition->space) || !shape_elements(&definition->reduction))
+    return -1;
+  operands o = stage_operands(k, definition);
+  int across = best_vector_axis(definition, &o, 0, rank);
+  int along = best_vector_axis(definition, &o, rank, stage_axis_count(definition));
+  bool loses = along < 0 || (across >= 0 && cycles_per_term(definition, &o, across) <=
+                                                cycles_per_term(definition, &o, along));
+  return loses ? -1 : along;
+}
+
+/* Eight independent vectors hide the latency of the fold. */
+int64_t row_width(sketch *k, const stage *definition, int axis, int64_t rows) {
+  int lanes = stage_operands(k, definition).lanes;
+  int64_t most = min64(8, max64(1, stage_axis_extent(definition, axis) / lanes / 4)), vectors = 1;
+  choices counts = {0};
+  for (int64_t count = 1; count <= most; count *= 2) {
+    choices_add(&counts, count);
+    vectors = rows * vectors < 8 ? count : vectors;
+  }
+  return lanes * decide(k, definition->results[0], "vectors", &counts, vectors);
+}
+
+place loop_over_groups(sketch *k, int host, int row, int64_t rows, double work) {
+  shape outer = schedule_stage(k->schedule, host)->definition.space;
+  outer.extents[row] = ceil_div(outer.extents[row], rows);
+  split groups = schedule_split(k->schedule, host, row, rows);
+  spread_over_threads(k, host, row + 1, outer.extents, work);
+  const scheduled_stage *st = schedule_stage(k->schedule, host);
+  return (place){host, st->nest[stage_position(st, groups.inner) - 1]};
+}
+
+void fold_rows(sketch *k, int fold, int axis, int64_t width, int row, place where) {
   schedule *s = k->schedule;
-  const stage whole = schedule_stage(s, pair.fold)->definition;
-  int rank = whole.space.rank, partial = schedule_rfactor(s, pair.fold, axis, width, KEEP_INNER);
+  const stage whole = schedule_stage(s, fold)->definition;
+  int rank = whole.space.rank, partial = schedule_rfactor(s, fold, axis, width, KEEP_INNER);
   claim(k, partial);
-  int row = shape_last_long_axis(&whole.space);
   loop_list inner = {0};
+  for (int d = row + 1; d < rank; d++)
+    list_add(&inner, d);
   for (int r = 0; r < whole.reduction.rank; r++)
     if (rank + r != axis)
       list_add(&inner, rank + 1 + r);
@@ -40,51 +74,31 @@ static void schedule_rows(sketch *k, hosted pair, int axis, int64_t width, int64
   schedule_reorder(s, partial, inner.count, inner.loops);
   schedule_vectorize(s, partial, rank);
   if (stage_fold_operation(&whole) != OP_COUNT)
-    schedule_vectorize(s, pair.fold, rank);
+    schedule_vectorize(s, fold, rank);
   if (row < 0)
     return;
-
-  shape outer = whole.space;
-  outer.extents[row] = ceil_div(outer.extents[row], rows);
-  split groups = schedule_split(s, pair.host, row, rows);
-  spread_over_threads(k, pair.host, row + 1, outer.extents,
-                      (double)shape_elements(&whole.space) *
-                          (double)shape_elements(&whole.reduction));
-  const scheduled_stage *host = schedule_stage(s, pair.host);
-  int each_group = host->nest[stage_position(host, groups.inner) - 1];
-  schedule_compute_at(s, pair.fold, pair.host, each_group);
-  schedule_compute_at(s, partial, pair.host, each_group);
+  schedule_compute_at(s, fold, where.stage, where.loop);
+  schedule_compute_at(s, partial, where.stage, where.loop);
   schedule_unroll(s, partial, row);
-  schedule_unroll(s, pair.fold, row);
+  schedule_unroll(s, fold, row);
 }
 
 void fold_along_rows(sketch *k, scheduled_stage *st) {
   const stage definition = st->definition;
-  int rank = definition.space.rank, name = stage_name(st);
-  if (!definition.combiner || definition.width > 1 || rank == MAX_RANK ||
-      !shape_elements(&definition.space) || !shape_elements(&definition.reduction))
+  int along = row_axis(k, &definition), row = shape_last_long_axis(&definition.space);
+  if (along < 0)
     return;
-  operands o = stage_operands(k, &definition);
-  int across = best_vector_axis(&definition, &o, 0, rank);
-  int along = best_vector_axis(&definition, &o, rank, stage_axis_count(&definition));
-  if (along < 0 || (across >= 0 && cycles_per_term(&definition, &o, across) <=
-                                       cycles_per_term(&definition, &o, along)))
-    return;
-
-  /* Eight independent vectors hide the latency of the fold. */
-  int row = shape_last_long_axis(&definition.space);
   int64_t most_rows = row >= 0 ? min64(8, definition.space.extents[row]) : 1;
-  int64_t most_vectors = min64(8, max64(1, stage_axis_extent(&definition, along) / o.lanes / 4));
-  choices row_counts = {0}, vector_counts = {0};
-  for (int64_t count = 1; count <= 8; count *= 2) {
+  choices row_counts = {0};
+  for (int64_t count = 1; count <= 8; count *= 2)
     choices_add(&row_counts, min64(count, most_rows));
-    choices_add(&vector_counts, count <= most_vectors ? count : 1);
-  }
-  int64_t rows = min64(4, most_rows), vectors = 1;
-  while (rows * vectors < 8 && 2 * vectors <= most_vectors)
-    vectors *= 2;
-  rows = decide(k, name, "rows", &row_counts, rows);
-  vectors = decide(k, name, "vectors", &vector_counts, vectors);
+  int64_t rows = decide(k, stage_name(st), "rows", &row_counts, min64(4, most_rows));
+  int64_t width = row_width(k, &definition, along, rows);
   st = share_reduction(k, st, &along);
-  schedule_rows(k, claim_with_host(k, st), along, vectors * o.lanes, rows);
+  row = shape_last_long_axis(&st->definition.space);
+  hosted pair = claim_with_host(k, st);
+  double work =
+      (double)shape_elements(&definition.space) * (double)shape_elements(&definition.reduction);
+  place each_group = row < 0 ? (place){AT_ROOT} : loop_over_groups(k, pair.host, row, rows, work);
+  fold_rows(k, pair.fold, along, width, row, each_group);
 }

@@ -3,7 +3,7 @@
 
 #include "search/sketch.h"
 
-rule inline_cheap_stage, fold_along_rows, tile_in_registers, loop_plainly;
+rule inline_cheap_stage, chain_by_rows, fold_along_rows, tile_in_registers, loop_plainly;
 
 /* Less work than this is not worth waking a second thread for. */
 enum { MIN_PARALLEL_WORK = 1 << 14 };
@@ -35,3 +35,14 @@ void spread_over_threads(sketch *k, int stage, int count, const int64_t *extents
 
 /* Vectorises the last axis of a stage that does not reduce and is computed at a loop. */
 void vectorize_last_axis(sketch *k, int stage);
+
+/* ---- rows.c ---- */
+
+/* The reduction axis to run vectors along, or -1 if a space axis is better. */
+int row_axis(const sketch *k, const stage *definition);
+/* Decides how many partial results each of `rows` results has. */
+int64_t row_width(sketch *k, const stage *definition, int axis, int64_t rows);
+/* Has a stage at the root take `rows` values of the axis `row` at a time, and gives that loop. */
+place loop_over_groups(sketch *k, int host, int row, int64_t rows, double work);
+/* Computes a reduction in that loop, or at the root if `row` is -1. */
+void fold_rows(sketch *k, int fold, int axis, int64_t width, int row, place where);

@@ -1,11 +1,8 @@
 /* Puts channels last, by permuting the dimensions of temporaries and the axes of their stages. */
-#include "graph/draft.h"
-#include "graph/links.h"
-#include "graph/passes.h"
-#include "graph/weighted_sum.h"
+#include "graph/layouts.h"
 
-/* A set of dimensions, as bits, that move behind all the others. Both parts keep their order. */
-typedef unsigned moved_set;
+#include "graph/links.h"
+#include "graph/weighted_sum.h"
 
 /* order[d] is the old dimension that becomes dimension d. */
 static void order_dimensions(moved_set moved, int rank, int *order) {
@@ -71,52 +68,59 @@ static moved_set choose_axes(arena *a, const program *p, const moved_set *moved,
       return 0;
   int channel = match_weighted_sum(p, s).channel;
   moved_set axes = channel >= 0 ? 1U << channel : 0;
-  if (!stage_sums_products(s))
+  if (!stage_contracts(s))
     axes = inherit(a, p, moved, s);
   /* Axes that are last already have not moved, and give their readers no reason to. */
   bool last_already = axes + (axes & -axes) == 1U << s->space.rank;
   return last_already ? 0 : axes;
 }
 
-static const expr *permute_load(arena *a, const expr *e, void *data) {
-  const moved_set *moved = data;
-  if (e->op != OP_LOAD || !moved[e->id])
-    return e;
-  int order[MAX_RANK];
-  const expr *indices[MAX_RANK];
-  order_dimensions(moved[e->id], e->count, order);
-  for (int d = 0; d < e->count; d++)
-    indices[d] = e->args[order[d]];
-  return expr_load(a, e->type, (int)e->id, e->count, indices);
-}
-
-static void permute_stage(draft *d, stage *s, moved_set *moved) {
-  arena *a = d->arena;
-  int order[MAX_RANK];
-  const expr *axes[MAX_RANK];
-  shape old = s->space;
-  order_dimensions(moved[s->results[0]], old.rank, order);
-  for (int axis = 0; axis < old.rank; axis++) {
-    s->space.extents[axis] = old.extents[order[axis]];
-    axes[order[axis]] = expr_axis(a, axis);
-  }
-  for (int i = 0; i < s->width; i++) {
-    const expr *value = expr_substitute(a, s->values[i], old.rank, axes);
-    s->values[i] = expr_rewrite(a, value, permute_load, moved);
-    d->tensors[s->results[i]].shape = s->space;
-  }
-}
-
-const program *choose_layouts(arena *a, const program *p) {
-  draft *d = draft_create(a, p);
+const moved_set *prefer_layouts(arena *a, const program *p) {
   moved_set *moved = NEW_ARRAY(a, moved_set, p->tensor_count);
   const bool *pinned = find_pinned(a, p);
-  for (int position = 0; position < p->stage_count; position++) {
-    const stage *s = &p->stages[position];
+  for (const stage *s = p->stages; s < p->stages + p->stage_count; s++) {
     moved_set axes = choose_axes(a, p, moved, pinned, s);
     for (int i = 0; i < s->width; i++)
       moved[s->results[i]] = axes;
-    permute_stage(d, &d->stages[position], moved);
   }
-  return &d->program;
+  return moved;
+}
+
+shape shape_in_layout(const shape *s, moved_set moved) {
+  int order[MAX_RANK];
+  order_dimensions(moved, s->rank, order);
+  shape result = {s->rank};
+  for (int d = 0; d < s->rank; d++)
+    result.extents[d] = s->extents[order[d]];
+  return result;
+}
+
+static const expr *place_load(arena *a, const expr *e, void *placements) {
+  if (e->op != OP_LOAD)
+    return e;
+  placement to = ((const placement *)placements)[e->id];
+  int order[MAX_RANK];
+  const expr *indices[MAX_RANK];
+  order_dimensions(to.moved, e->count, order);
+  for (int d = 0; d < e->count; d++)
+    indices[d] = e->args[order[d]];
+  return expr_load(a, e->type, to.tensor, e->count, indices);
+}
+
+stage place_stage(arena *a, const stage *s, const placement *placements) {
+  moved_set moved = placements[s->results[0]].moved;
+  int order[MAX_RANK];
+  const expr *axes[MAX_RANK];
+  order_dimensions(moved, s->space.rank, order);
+  for (int axis = 0; axis < s->space.rank; axis++)
+    axes[order[axis]] = expr_axis(a, axis);
+  stage placed = *s;
+  placed.space = shape_in_layout(&s->space, moved);
+  for (int i = 0; i < s->width; i++) {
+    const expr *value =
+        moved ? expr_substitute(a, s->values[i], s->space.rank, axes) : s->values[i];
+    placed.values[i] = expr_rewrite(a, value, place_load, (void *)placements);
+    placed.results[i] = placements[s->results[i]].tensor;
+  }
+  return placed;
 }

@@ -1,11 +1,7 @@
-/* Loops that do nothing but multiply and add, or read, for limits.py to time. */
-#include <immintrin.h>
-#include <stddef.h>
-#include <stdint.h>
+/* Loops that do nothing but multiply and add, or read. */
+#include "probes.h"
 
-/* Both return the work that they did: floating-point operations, and bytes. */
-uint64_t multiply_add(uint64_t steps);
-uint64_t read_memory(const void *memory, size_t size);
+#include <immintrin.h>
 
 /* Enough independent chains to hide the latency of two FMA units, and few enough for the sixteen
  * registers of AVX2. One stream of reads would leave the prefetchers short of work likewise. */

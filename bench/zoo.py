@@ -1,0 +1,66 @@
+"""Whole models as their makers export them, each of which is made or fetched when first needed."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+from huggingface_hub import hf_hub_download
+from onnxruntime.tools.onnx_model_utils import make_dim_param_fixed
+
+from bench import environment
+from bench.models import Workload
+
+TWENTY = [
+    "alexnet",
+    *(f"densenet{depth}" for depth in (121, 161, 169, 201)),
+    "googlenet",
+    "inception_v3",
+    "mnasnet1_0",
+    "mobilenet_v2",
+    *(f"resnet{depth}" for depth in (18, 34, 50, 101, 152)),
+    "shufflenet_v2_x1_0",
+    "squeezenet1_1",
+    *(f"vgg{depth}" for depth in (11, 13, 16, 19)),
+]
+_MINILM = "Xenova/all-MiniLM-L6-v2"
+PRETRAINED = [
+    "timm/resnet18.a1_in1k",
+    "microsoft/resnet-50",
+    _MINILM,
+    "google-bert/bert-base-uncased",
+    "google/vit-base-patch16-224",
+    "distilbert/distilgpt2",
+    "openai/whisper-tiny",
+]
+FOR_FUSION = ["style-block", "style-transfer", "segformer", "efficientvit"]
+
+
+def _fetch_minilm(path: Path) -> None:
+    shape = (1, 128)
+    model = onnx.load(hf_hub_download(_MINILM, "onnx/model.onnx"))
+    for name, size in zip(("batch_size", "sequence_length"), shape, strict=True):
+        make_dim_param_fixed(model.graph, name, size)
+    onnx.save(model, path)
+    np.savez(
+        path.with_suffix(".npz"),
+        input_ids=np.random.default_rng(0).integers(1000, 20000, shape),
+        attention_mask=np.ones(shape, np.int64),
+        token_type_ids=np.zeros(shape, np.int64),
+    )
+
+
+def workload(name: str, build: Path) -> Workload:
+    path = build / f"bench/zoo/{name.replace('/', '-').replace('.', '-')}.onnx"
+    if not path.with_suffix(".npz").exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if name == _MINILM:
+            _fetch_minilm(path)
+        else:
+            python, script = environment.python_with("torch", build), Path(__file__).parent
+            subprocess.run([python, "-Wignore", script / "export.py", name, path], check=True)
+    with np.load(path.with_suffix(".npz")) as stored:
+        inputs = dict(stored)
+    [output] = onnxruntime.InferenceSession(path).run(None, inputs)
+    return Workload(path, list(inputs.values()), output.shape, 0, path.stat().st_size)

@@ -1,0 +1,130 @@
+"""Operators match ONNX Runtime at sizes and in forms that ONNX's own node tests leave out."""
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper
+
+from test.onnx.support import assert_close, floats, integers, make_model, node
+
+
+def reals(*items):
+    return np.array(items, np.float32)
+
+
+@pytest.mark.parametrize(("k", "largest"), [(3, 1), (60, 0), (77, 1)])
+def test_top_k_keeps_equal_elements_in_order(trial, k, largest):
+    inputs = {"x": np.round(floats(2, 77, 3) * 4)}
+    nodes = [node("TopK", "x,k", "a,b", axis=1, largest=largest)]
+    trial.compare(make_model(nodes, inputs, {"k": integers(k)}, outputs="ab"), inputs)
+
+
+def test_arg_reductions_and_prefixes_of_long_rows(trial):
+    inputs = {"x": np.round(floats(5, 131) * 2)}
+    nodes = [
+        node("ArgMax", "x", "a", axis=1),
+        node("ArgMin", "x", "b", axis=0, select_last_index=1),
+        node("CumSum", "x,axis", "c", exclusive=1, reverse=1),
+    ]
+    trial.compare(make_model(nodes, inputs, {"axis": np.array(1)}, outputs="abc"), inputs)
+
+
+@pytest.mark.parametrize(("operator", "gates"), [("RNN", 1), ("GRU", 3), ("LSTM", 4)])
+def test_recurrences_in_both_directions_over_sequences_of_unequal_length(trial, operator, gates):
+    inputs = {"x": floats(4, 3, 5), "lengths": np.array([4, 1, 3], np.int32), "h": floats(2, 3, 6)}
+    weights = {
+        "w": floats(2, gates * 6, 5) / 2,
+        "r": floats(2, gates * 6, 6) / 2,
+        "bias": floats(2, gates * 12),
+    }
+    options = {"hidden_size": 6, "direction": "bidirectional"}
+    options |= {"linear_before_reset": 1} if operator == "GRU" else {}
+    nodes = [node(operator, "x,w,r,bias,lengths,h", "a,b", **options)]
+    trial.compare(make_model(nodes, inputs, weights, outputs="ab"), inputs)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear"])
+@pytest.mark.parametrize(("operator", "opset"), [("Upsample", 9), ("Resize", 10)])
+def test_old_resizes_map_coordinates_without_half_pixels(trial, operator, opset, mode):
+    inputs = {"x": floats(1, 2, 10, 7)}
+    scales = {"s": reals(1, 1, 0.7 if operator == "Resize" else 2, 1.5)}
+    trial.compare(
+        make_model([node(operator, "x,s", mode=mode)], inputs, scales, opset=opset), inputs
+    )
+
+
+@pytest.mark.parametrize(
+    ("equation", "shapes"),
+    [
+        ("bij,jk,bkl->bil", [(2, 3, 4), (4, 5), (2, 5, 6)]),
+        ("...ij, ...jk", [(2, 1, 3, 4), (2, 5, 4, 2)]),
+        ("iij->ji", [(3, 3, 2)]),
+        ("ba", [(2, 3)]),
+    ],
+)
+def test_einsum_follows_numpy(trial, equation, shapes):
+    inputs = {f"x{i}": floats(*shape, seed=i) for i, shape in enumerate(shapes)}
+    trial.save(make_model([node("Einsum", ",".join(inputs), equation=equation)], inputs))
+    trial.tune()
+    assert_close(trial.run(inputs), [np.einsum(equation, *inputs.values())])
+
+
+@pytest.mark.parametrize("mode", ["edge", "reflect", "wrap"])
+def test_pads_may_be_longer_than_their_axis(trial, mode):
+    inputs = {"x": floats(3, 19)}
+    pads = {"pads": integers(7, 2, 1, 21)}
+    trial.save(make_model([node("Pad", "x,pads", mode=mode)], inputs, pads))
+    trial.tune()
+    assert_close(trial.run(inputs), [np.pad(inputs["x"], [(7, 1), (2, 21)], mode)])
+
+
+EDGES = reals(0, -0.0, 1e-30, -1e-6, 0.5, -1, 1, 1.0001, -3, 2, 89, -1e20, np.inf, -np.inf, np.nan)
+
+
+def test_derived_functions_are_accurate_at_their_edges(trial):
+    functions = {"Acos": "arccos", "Asin": "arcsin", "Acosh": "arccosh", "Asinh": "arcsinh"}
+    functions |= {"Atanh": "arctanh", "Cosh": "cosh", "Sinh": "sinh", "Tan": "tan"}
+    functions |= {"Expm1": "expm1", "Log1p": "log1p"}
+    nodes = [node(name, "x", name) for name in functions]
+    trial.save(make_model(nodes, {"x": EDGES}, outputs=list(functions), opset=29))
+    trial.tune()
+    for name, found in zip(functions.values(), trial.run({"x": EDGES}), strict=True):
+        with np.errstate(all="ignore"):
+            exact = getattr(np, name)(EDGES.astype(np.float64)).astype(np.float32)
+        np.testing.assert_allclose(found, exact, rtol=1e-6, err_msg=name)
+
+
+def test_powers_have_the_special_cases_of_c(trial):
+    inputs = {"x": EDGES[:, None], "p": EDGES[None, :]}
+    trial.save(make_model([node("Pow", "x,p")], inputs))
+    trial.tune()
+    with np.errstate(all="ignore"):
+        exact = np.power(*(x.astype(np.float64) for x in inputs.values())).astype(np.float32)
+    np.testing.assert_allclose(trial.run(inputs)[0], exact, rtol=1e-6)
+
+
+def test_a_remainder_is_exact_where_the_quotient_rounds_up(trial):
+    inputs = {"x": np.array([1, -1, 1e6 + 0.3]), "d": np.array([0.1, 0.1, 0.7])}
+    trial.save(make_model([node("Mod", "x,d", fmod=1)], inputs))
+    trial.tune()
+    np.testing.assert_array_equal(trial.run(inputs)[0], np.fmod(*inputs.values()))
+
+
+def test_integer_products_do_not_saturate(trial):
+    inputs = {"a": np.full((1, 64), 255, np.uint8), "b": np.full((64, 1), 127, np.int8)}
+    trial.save(make_model([node("MatMulInteger", "a,b")], inputs))
+    trial.tune()
+    assert trial.run(inputs)[0].tolist() == [[2072640]]
+
+
+def test_packed_four_bit_weights_are_dequantised_by_blocks(trial):
+    codes, scales = np.arange(-8, 7).reshape(3, 5), floats(3, 3)
+    nodes = [node("DequantizeLinear", "codes,scales", "w", block_size=2), node("MatMul", "x,w")]
+    inputs = {"x": floats(2, 3)}
+    model = make_model(nodes, inputs, {"scales": scales}, opset=21)
+    model.graph.initializer.append(
+        helper.make_tensor("codes", TensorProto.INT4, (3, 5), codes.ravel())
+    )
+    trial.save(model)
+    trial.tune()
+    weights = (codes * np.repeat(scales, 2, axis=1)[:, :5]).astype(np.float32)
+    assert_close(trial.run(inputs), [inputs["x"] @ weights])

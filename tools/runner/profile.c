@@ -1,0 +1,45 @@
+/* Times each launch of a whole module, on inputs of zeros. */
+#include "runner/profile.h"
+
+#include "base/pages.h"
+#include "runtime/profile.h"
+#include "serve/serve.h"
+
+#include <string.h>
+
+static const double PROFILE_SECONDS = 0.25;
+
+static void destroy_module(void *module) { ts_module_destroy(module); }
+
+static void **zeroed_buffers(arena *a, const ts_module *module, uint32_t count,
+                             const ts_tensor_info *(*tensor_at)(const ts_module *, uint32_t)) {
+  void **buffers = NEW_ARRAY(a, void *, count);
+  for (uint32_t i = 0; i < count; i++)
+    buffers[i] =
+        memset(pages_alloc(a, tensor_at(module, i)->bytes), 0, tensor_at(module, i)->bytes);
+  return buffers;
+}
+
+void answer_profile(reader *request, const core_list *cores) {
+  arena *a = request->arena;
+  size_t size = read_u64(request);
+  void *bytes = pages_alloc(a, size);
+  serve_receive_data(a, bytes, size);
+  ts_module *module;
+  ts_error error = {0};
+  if (module_borrow(bytes, size, &module, &error) != TS_OK)
+    arena_raise(a, &error);
+  arena_defer(a, destroy_module, module);
+
+  module_call call = {module,
+                      zeroed_buffers(a, module, ts_module_input_count(module), ts_module_input),
+                      zeroed_buffers(a, module, ts_module_output_count(module), ts_module_output),
+                      .executor = threads_start(a, cores, (int)ts_module_threads(module))};
+  call.workspace = pages_alloc(a, ts_module_workspace_size(module, call.executor));
+  ts_measurement launches = measurement_of(TS_MEASURED, NULL);
+  launches.samples = median_launch_seconds(a, &call, PROFILE_SECONDS);
+  launches.sample_count = ts_module_kernel_count(module);
+  writer w = {.arena = a};
+  measurement_write(&w, &launches);
+  serve_send(MESSAGE_VERDICT, w.data, w.size);
+}

@@ -1,0 +1,8 @@
+/* Times each launch of a whole module. */
+#pragma once
+
+#include "base/bytes.h"
+#include "runner/threads.h"
+
+/* Answers PROFILE. */
+void answer_profile(reader *request, const core_list *cores);
