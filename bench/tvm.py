@@ -13,6 +13,7 @@ _OPERATORS = [
     "matmul-1x4096x4096",
     "matmul-251x509x127",
     "conv2d-56-3x3",
+    "conv2d-14-1x1",
     "depthwise",
 ]
 

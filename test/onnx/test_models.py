@@ -119,7 +119,7 @@ def test_the_old_zoos_resnet_has_a_kernel_a_layer(trial: Trial) -> None:
     del model.graph.node[-1]  # The softmax of equal logits would hide any error in them.
     model.graph.output[0].name = model.graph.node[-1].output[0]
     convolutions, pools, dense = 53, 2, 1
-    kernels = trial.compare(model, {"gpu_0/data_0": floats(1, 3, 224, 224)})
+    kernels = trial.compare(model, {"gpu_0/data_0": floats(1, 3, 224, 224)}, "--fusion=greedy")
     assert kernels == convolutions + pools + dense
 
 

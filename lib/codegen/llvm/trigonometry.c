@@ -63,7 +63,8 @@ static quarters in_quarters(emitter *em, ts_type type, LLVMValueRef x) {
 /* What is left of the angle without its whole quarters. The leading product is exact. */
 static LLVMValueRef in_radians(emitter *em, const quarters *q) {
   const double leading = (float)M_PI_2;
-  LLVMValueRef high = leading_half(em, q->part), low = add(em, subtract(em, q->part, high), q->rest);
+  LLVMValueRef high = leading_half(em, q->part),
+               low = add(em, subtract(em, q->part, high), q->rest);
   LLVMValueRef fine =
       add(em, times(em, low, M_PI_2), times(em, high, M_PI_2 - leading + HALF_PI_REST));
   return add(em, times(em, high, leading), fine);
