@@ -68,12 +68,12 @@ def _style_transfer() -> Example:
 
 
 class _FirstOutput(torch.nn.Module):  # type: ignore[misc]
-    def __init__(self, inner: Any) -> None:
+    def __init__(self, inner: Any, *names: str) -> None:
         super().__init__()
-        self.inner = inner
+        self.inner, self.names = inner, names
 
-    def forward(self, x: Any) -> Any:
-        return self.inner(x)[0]
+    def forward(self, x: Any, *others: Any) -> Any:
+        return self.inner(x, **dict(zip(self.names, others, strict=True)))[0]
 
 
 def _transformer(name: str) -> Example:
@@ -88,7 +88,9 @@ def _transformer(name: str) -> Example:
     if model.main_input_name == "input_features":
         return _FirstOutput(model.encoder), {"input": torch.randn(1, 80, 3000)}
     if model.main_input_name == "input_ids":
-        return _FirstOutput(model), {"input": torch.randint(model.config.vocab_size, (1, _TOKENS))}
+        tokens = torch.randint(model.config.vocab_size, (1, _TOKENS))
+        inputs = {"input": tokens, "mask": torch.ones_like(tokens)}
+        return _FirstOutput(model, "attention_mask"), inputs
     return _FirstOutput(model), {"input": _image()}
 
 

@@ -108,13 +108,13 @@ static uint64_t touched_bytes(arena *a, const program *p) {
 }
 
 static void list_sources(arena *a, const plan *p, const planned_kernel *k, ts_kernel_info *info) {
-  const char **sources = NULL;
+  const char **sources = NEW_ARRAY(a, const char *, k->program->stage_count);
   for (int s = 0; s < k->program->stage_count; s++) {
     const char *source = p->whole->tensors[k->tensors[k->program->stages[s].results[0]]].source;
     for (uint32_t i = 0; source && i < info->source_count; i++)
       source = strcmp(source, sources[i]) ? source : NULL;
     if (source)
-      PUSH(a, sources, info->source_count, source);
+      sources[info->source_count++] = source;
   }
   info->sources = sources;
 }

@@ -2,21 +2,23 @@
 #include "base/integer.h"
 #include "graph/groups.h"
 
-#include <string.h>
-
 /* In kernels of the greedy plan. Bounded segments keep planning linear in a graph's length. */
 enum { SHORTEST_SEGMENT = 24, LONGEST_SEGMENT = 64 };
 /* Between the results of two stages there is room for the tensors of an alternative. */
 enum { RANKS_PER_STAGE = 4 };
 
-int stage_graph_add_tensor(arena *a, stage_graph *g, tensor t, graph_tensor facts) {
+static int add_tensor(arena *a, stage_graph *g, tensor t, graph_tensor facts, tensor_links linked) {
   int count = g->tensor_count, link_count = count;
   tensor_links *links = (tensor_links *)g->links;
-  PUSH(a, links, link_count, (tensor_links){NO_STAGE});
+  PUSH(a, links, link_count, linked);
   PUSH(a, g->facts, count, facts);
   PUSH(a, g->tensors, g->tensor_count, t);
   g->links = links;
   return g->tensor_count - 1;
+}
+
+int stage_graph_add_tensor(arena *a, stage_graph *g, tensor t, graph_tensor facts) {
+  return add_tensor(a, g, t, facts, (tensor_links){NO_STAGE});
 }
 
 int stage_graph_add_stage(arena *a, stage_graph *g, stage s) {
@@ -33,12 +35,10 @@ stage_graph *stage_graph_create(arena *a, const program *p, const int *sinks) {
   const moved_set *moved = prefer_layouts(a, p);
   for (int t = 0; t < p->tensor_count; t++) {
     int producer = links[t].producer;
-    stage_graph_add_tensor(
-        a, g, p->tensors[t],
-        (graph_tensor){NO_STAGE, RANKS_PER_STAGE * (producer + 1), moved[t],
-                       .is_stored = producer >= 0 && sinks[producer] == producer});
+    graph_tensor facts = {NO_STAGE, RANKS_PER_STAGE * (producer + 1), moved[t],
+                          .is_stored = producer >= 0 && sinks[producer] == producer};
+    add_tensor(a, g, p->tensors[t], facts, links[t]);
   }
-  memcpy((void *)g->links, links, (size_t)p->tensor_count * sizeof *links);
   for (int s = 0; s < p->stage_count; s++)
     stage_graph_add_stage(a, g, p->stages[s]);
   return g;

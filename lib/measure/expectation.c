@@ -71,6 +71,12 @@ void expect_anything(const expectation *e, int64_t index) {
   set_arc(circle_of(e->type), e, index, 0, UINT64_MAX);
 }
 
+void expect_integers(const expectation *e, const void *elements) {
+  size_t bytes = (size_t)e->count * ts_type_size(e->type);
+  memcpy(e->starts, elements, bytes);
+  memset(e->spans, 0, bytes);
+}
+
 bool expectation_accepts(const expectation *e, int64_t index, const void *element) {
   circle c = circle_of(e->type);
   return on_arc(c, e, index, get(c, element, 0));

@@ -23,6 +23,8 @@ void expect_between(const expectation *e, int64_t index, const void *low, const 
 /* All that lies strictly outside those two, which for the infinities is any NaN. */
 void expect_outside(const expectation *e, int64_t index, const void *low, const void *high);
 void expect_anything(const expectation *e, int64_t index);
+/* Sets all arcs of an integer type, each to one value. */
+void expect_integers(const expectation *e, const void *elements);
 
 bool expectation_accepts(const expectation *e, int64_t index, const void *element);
 

@@ -80,6 +80,10 @@ static double typical_magnitude(const expectation *e, const void *values) {
 
 int64_t tolerance_apply(const tolerance *t, int output, void *const *buffers,
                         const expectation *e) {
+  if (e->count && !type_is_float(e->type) && !(t->tensors && t->tensors[output].absolute)) {
+    expect_integers(e, buffers[output]);
+    return 0;
+  }
   /* With nothing known, half of the digits must agree. */
   tensor_slack s = t->tensors ? t->tensors[output] : (tensor_slack){0, sqrt(type_epsilon(e->type))};
   double common = t->tensors ? 0 : s.relative * typical_magnitude(e, buffers[output]);

@@ -1,1 +1,1 @@
-unit_tests += {'records-records': {'sources': files('records.c')}}
+unit_tests += {'records-records': with_comma_locale + {'sources': files('records.c')}}

@@ -4,6 +4,7 @@
 #include "support/building.h"
 #include "support/testing.h"
 
+#include <locale.h>
 #include <signal.h>
 #include <sqlite3.h>
 #include <stdlib.h>
@@ -63,6 +64,24 @@ ARENA_TEST(records_come_best_first_and_are_only_hints_to_other_keys) {
   assert_traces(a, records_hints(a, db, &key, 4), "bcan");
 }
 
+ARENA_TEST(records_pass_between_hosts_with_and_without_a_decimal_comma) {
+  const char *path = new_path(a), *locales[] = {"comma", "C"};
+  const double times[] = {1.0 / 3, 2.5};
+  record_key key = matmul_key(a, 8, 1);
+  for (int i = 0; i < COUNT_OF(locales); i++) {
+    assert_non_null(setlocale(LC_NUMERIC, locales[i]));
+    stored_record r = timed(locales[i], &times[i]);
+    records_add(a, records_open(a, path, RECORDS_CREATE), &key, &r, 1);
+  }
+  for (int i = 0; i < COUNT_OF(locales); i++) {
+    assert_non_null(setlocale(LC_NUMERIC, locales[i]));
+    record_list found = records_find(a, records_open(a, path, RECORDS_CREATE), &key);
+    assert_traces(a, found, "commaC");
+    for (int n = 0; n < found.count; n++)
+      assert_true(found.items[n].measurement.samples[0] == times[n]);
+  }
+}
+
 /* The writer with 0 threads is killed. */
 static void write_batches(arena *a, const char *path, int writer) {
   record_key key = matmul_key(a, 8, writer);
@@ -120,6 +139,7 @@ ARENA_TEST(a_newer_foreign_or_damaged_file_is_refused_untouched) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(records_come_best_first_and_are_only_hints_to_other_keys),
+      cmocka_unit_test(records_pass_between_hosts_with_and_without_a_decimal_comma),
       cmocka_unit_test(four_writers_create_one_file_and_a_killed_one_loses_nothing),
       cmocka_unit_test(a_newer_foreign_or_damaged_file_is_refused_untouched),
   };

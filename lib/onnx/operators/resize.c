@@ -101,7 +101,8 @@ static void check_table(node *n, double entries) {
 static ts_expr nearest_index(node *n, const resizing *r, const stretch *s, ts_expr axis) {
   check_table(n, (double)s->after);
   int64_t *places = NEW_ARRAY(n->arena, int64_t, s->after);
-  int64_t up = max64(s->after / s->before, 1), down = max64(s->before / s->after, 1);
+  int64_t shorter = max64(min64(s->before, s->after), 1);
+  int64_t up = max64(s->after / shorter, 1), down = s->before / shorter;
   bool regular = true;
   for (int64_t i = 0; i < s->after; i++) {
     places[i] = nearest_of(r, s, i);
