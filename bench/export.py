@@ -34,11 +34,20 @@ def _calibrated(module: Any, image: Any) -> Example:
     return module, {"input": image}
 
 
+def _damp_residuals(network: Any) -> None:
+    """At full strength, random branches amplify rounding until no two f32 engines agree."""
+    for block in network.modules():
+        if isinstance(block, torchvision.models.resnet.Bottleneck):
+            block.bn3.weight.fill_(0.25)
+
+
 def _torchvision(name: str) -> Example:
     plain = {"aux_logits": False, "init_weights": False}
     options = plain if name in ("googlenet", "inception_v3") else {}
     side = 299 if name == "inception_v3" else 224
-    return _calibrated(torchvision.models.get_model(name, **options), _image(side))
+    network = torchvision.models.get_model(name, **options)
+    _damp_residuals(network)
+    return _calibrated(network, _image(side))
 
 
 def _style_layer(depth: int, filters: int, size: int, stride: int = 1) -> list[Any]:

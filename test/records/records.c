@@ -77,7 +77,7 @@ ARENA_TEST(records_pass_between_hosts_with_and_without_a_decimal_comma) {
     assert_non_null(setlocale(LC_NUMERIC, locales[i]));
     record_list found = records_find(a, records_open(a, path, RECORDS_CREATE), &key);
     assert_traces(a, found, "commaC");
-    for (int n = 0; n < found.count; n++)
+    for (int n = 0; n < COUNT_OF(times); n++)
       assert_true(found.items[n].measurement.samples[0] == times[n]);
   }
 }
