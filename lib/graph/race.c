@@ -53,8 +53,6 @@ static bool compile_missing(arena *a, racetrack *track, const plan *p) {
   return true;
 }
 
-static void destroy_module(void *module) { ts_module_destroy(module); }
-
 static const double *time_launches(arena *a, racetrack *track, const plan *p) {
   kernel_set set = distinct_kernels(a, p);
   for (int i = 0; i < p->kernel_count; i++)
@@ -66,7 +64,7 @@ static const double *time_launches(arena *a, racetrack *track, const plan *p) {
   ts_module *module;
   if (module_make(&parts, &module, NULL) != TS_OK)
     return NULL;
-  arena_defer(a, destroy_module, module);
+  module_defer(a, module);
   return runner_profile(a, track->runner, module);
 }
 

@@ -33,8 +33,6 @@ struct session {
 
 /* ---- One trial ---- */
 
-static void destroy_module(void *module) { ts_module_destroy(module); }
-
 static void prepare(arena *a, void *data) {
   flight *f = data;
   const reference *r = f->session->reference;
@@ -44,7 +42,7 @@ static void prepare(arena *a, void *data) {
   ts_error error = {0};
   if (module_make(&parts, &module, &error) != TS_OK)
     arena_raise(a, &error);
-  arena_defer(a, destroy_module, module);
+  module_defer(a, module);
   const void **inputs = NEW_ARRAY(a, const void *, k->count);
   void **outputs = NEW_ARRAY(a, void *, k->count);
   double timeout = reference_timeout(r, f->candidate);

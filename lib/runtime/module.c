@@ -192,3 +192,7 @@ const ts_tensor_info *ts_module_output(const ts_module *module, uint32_t index) 
 const ts_kernel_info *ts_module_kernel(const ts_module *module, uint32_t index) {
   return index < ts_module_kernel_count(module) ? &module->parts.launches[index].info : NULL;
 }
+
+static void destroy_module(void *module) { ts_module_destroy(module); }
+
+void module_defer(arena *a, ts_module *module) { arena_defer(a, destroy_module, module); }

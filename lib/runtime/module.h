@@ -53,6 +53,8 @@ ts_status module_make(const module_parts *parts, ts_module **module, ts_error *e
 ts_status module_open(const char *path, ts_module **module, ts_error *error);
 /* Copies nothing: `bytes` must be aligned to BUFFER_ALIGNMENT, and outlive the module. */
 ts_status module_borrow(const void *bytes, size_t size, ts_module **module, ts_error *error);
+/* Has the arena destroy the module. */
+void module_defer(arena *a, ts_module *module);
 
 /* They live as long as the module. No value has `data`. */
 const module_parts *module_parts_of(const ts_module *module);

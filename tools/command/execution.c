@@ -11,10 +11,7 @@
 enum { MAX_TIMED_RUNS = 100000 };
 static const double warming_share = 0.1;
 
-static void destroy_module(void *module) { ts_module_destroy(module); }
 static void destroy_executor(void *executor) { ts_executor_destroy(executor); }
-
-void module_defer(arena *a, ts_module *module) { arena_defer(a, destroy_module, module); }
 
 execution execution_create(arena *a, const ts_module *module, uint32_t threads) {
   execution e = {.module = module};

@@ -5,9 +5,6 @@
 
 typedef module_call execution;
 
-/* Has the arena destroy the module. */
-void module_defer(arena *a, ts_module *module);
-
 /* The inputs are left for the caller to fill. */
 execution execution_create(arena *a, const ts_module *module, uint32_t threads);
 /* Fills an input with small values, the same every time. */

@@ -9,8 +9,6 @@
 
 static const double PROFILE_SECONDS = 0.25;
 
-static void destroy_module(void *module) { ts_module_destroy(module); }
-
 static void **zeroed_buffers(arena *a, const ts_module *module, uint32_t count,
                              const ts_tensor_info *(*tensor_at)(const ts_module *, uint32_t)) {
   void **buffers = NEW_ARRAY(a, void *, count);
@@ -29,7 +27,7 @@ void answer_profile(reader *request, const core_list *cores) {
   ts_error error = {0};
   if (module_borrow(bytes, size, &module, &error) != TS_OK)
     arena_raise(a, &error);
-  arena_defer(a, destroy_module, module);
+  module_defer(a, module);
 
   module_call call = {module,
                       zeroed_buffers(a, module, ts_module_input_count(module), ts_module_input),
