@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.formulas import CapsuleConv, MatrixNorm
 from bench.models import INPUT, Array, Graph, Shape, Workload, random
 
 
@@ -126,7 +127,9 @@ class TransposedConv:
         return graph.save(path, {INPUT: image}, (1, self.filters, grown, grown))
 
 
-Operator = Matmul | BatchedMatmul | Conv | TransposedConv | Softmax | LayerNorm
+Operator = (
+    Matmul | BatchedMatmul | Conv | TransposedConv | Softmax | LayerNorm | CapsuleConv | MatrixNorm
+)
 
 MATMUL_SHAPES = [
     (128, 128, 128),
@@ -156,14 +159,9 @@ OPERATORS: dict[str, Operator] = {
     "transposed": TransposedConv(4, 512, 256, size=4, stride=2, pad=1),
     "softmax": Softmax(256, 256),
     "layer-norm": LayerNorm(128, 768),
+    "capsule": CapsuleConv(16, 32, 32, size=3, stride=2, pad=1, capsule=4),
+    "2-norm": MatrixNorm(256, 256),
 }
-
-LEFT_OUT = {
-    "capsule convolution": "it needs the C builder",
-    "matrix 2-norm": "it needs the C builder",
-}
-
-LEFT_OUT_NOTE = f"Left out: {'; '.join(f'{name} ({why})' for name, why in LEFT_OUT.items())}."
 
 
 def add_option(parser: argparse.ArgumentParser, default: Sequence[str]) -> None:

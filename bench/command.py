@@ -67,7 +67,11 @@ class Bench:
 
     def tune(self, workload: Workload, threads: int, *search: str) -> tuning.Tuning:
         options = [f"--target={self.options.target}", f"--threads={threads}", *search]
-        return tuning.tune(self.options.build, workload.path, options, self.results)
+        source = workload.path
+        if workload.build:
+            source = source.with_suffix(".tsp")
+            workload.build(self.options.build, source)
+        return tuning.tune(self.options.build, source, options, self.results)
 
     def ours(self, module: Path, threads: int) -> Contender:
         return Contender(NAME, self._runtime.bind, module, threads)

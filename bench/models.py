@@ -1,7 +1,7 @@
 """Builds ONNX models with one output, and inputs for them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +27,8 @@ class Workload:
     operations: int
     """Of the direct convolutions and matrix products, with a multiply-add counted as two."""
     weight_bytes: int
+    build: Callable[[Path, Path], None] | None = None
+    """Given a build directory, writes the program that tensorsched takes in the model's place."""
 
 
 class Graph:

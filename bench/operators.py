@@ -61,7 +61,6 @@ def _tables(bench: command.Bench) -> list[command.Section]:
         [_row(bench, each) for each in comparisons],
         [_means(threads, comparisons) for threads in bench.thread_counts],
         f"Each was tuned for {bench.options.time:g} s; untuned means --trials 0.",
-        catalog.LEFT_OUT_NOTE,
         command.SPEED_LEGEND,
     ]
 

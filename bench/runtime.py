@@ -29,7 +29,7 @@ _SIGNATURES = {
 }
 
 
-def _checked(function: Callable[..., int], *arguments: object) -> Callable[[], None]:
+def checked(function: Callable[..., int], *arguments: object) -> Callable[[], None]:
     """Binds the arguments once, so that a call costs little more than the function."""
     error = _Error()
     bound = partial(function, *arguments, ctypes.byref(error))
@@ -46,7 +46,7 @@ def _handle(
     create: Callable[..., int], destroy: Callable[..., None], argument: object
 ) -> Iterator[c_void_p]:
     handle = c_void_p()
-    _checked(create, argument, ctypes.byref(handle))()
+    checked(create, argument, ctypes.byref(handle))()
     try:
         yield handle
     finally:
@@ -75,4 +75,4 @@ class Runtime:
             sources = (c_void_p * len(inputs))(*(x.ctypes.data for x in inputs))
             outputs = (c_void_p * 1)(y.ctypes.data)
             workspace = ctypes.create_string_buffer(ts.ts_module_workspace_size(module, executor))
-            yield _checked(ts.ts_module_run, module, sources, outputs, workspace, executor)
+            yield checked(ts.ts_module_run, module, sources, outputs, workspace, executor)

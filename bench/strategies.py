@@ -98,8 +98,7 @@ def _sections(bench: command.Bench, threads: int) -> list[command.Section]:
 
 
 def _tables(bench: command.Bench) -> list[command.Section]:
-    sections = [each for threads in bench.thread_counts for each in _sections(bench, threads)]
-    return [*sections, catalog.LEFT_OUT_NOTE]
+    return [each for threads in bench.thread_counts for each in _sections(bench, threads)]
 
 
 def main() -> None:

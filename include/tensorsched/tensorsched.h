@@ -331,6 +331,13 @@ enum {
   TS_FUSION_NONE = 2    /* a kernel for each stage */
 };
 
+/* Algorithms that round otherwise than the program's own formula, as bits. */
+enum {
+  /* For f32 convolutions. Its error is relative to the largest terms of a whole tile of up to 8 by
+   * 8 pixels, and an infinity or a NaN there may turn all of that tile's results into NaN. */
+  TS_WINOGRAD = 1
+};
+
 /* With neither `seconds` nor `trials`, tuning stops when it stops gaining, within two minutes. A
  * trial is one new candidate; timing an earlier one again is none. No limit, and no monitor, keeps
  * each kernel's start from being compiled and checked. */
@@ -349,8 +356,9 @@ typedef struct ts_tune_options {
   const ts_extensions *extensions;
   uint64_t exploration; /* trials for each kernel; by default a share of the budget, up to 300 */
   ts_fusion fusion;
+  uint32_t forbidden; /* algorithms, such as TS_WINOGRAD */
 } ts_tune_options;
-#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, fusion)
+#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, forbidden)
 
 /* Options may be null. The `destroy` of the strategy, the measurer and the monitor each run exactly
  * once before this returns, whatever the result, unless a `struct_size` is too small to find them.

@@ -1,6 +1,6 @@
 /* ts_compile and ts_replay: checked modules from the caller's traces, with no search. */
 #include "api/request.h"
-#include "graph/menu.h"
+#include "graph/orchestrate.h"
 #include "ir/builder.h"
 #include "measure/judge.h"
 #include "schedule/trace.h"
@@ -115,9 +115,10 @@ static void compile(arena *a, void *data) {
                "compiling needs a program, traces, and a place for the module");
   call->request = read_request(a, call->options, &(ts_tune_options){0});
   const program *whole = call->program->program;
-  const plan *p = call->is_cut ? menu_plan_by_marks(a, menu_create(a, whole, call->request.fusion),
-                                                    call->traces, call->count)
-                               : plan_as_it_stands(a, whole);
+  const plan *p =
+      call->is_cut ? menu_plan_by_marks(a, menu_create(a, whole, menu_options_of(&call->request)),
+                                        call->traces, call->count)
+                   : plan_as_it_stands(a, whole);
   if (call->count != (uint32_t)p->kernel_count)
     arena_fail(a, TS_ERROR_INVALID,
                "the program has %d kernels, and %u traces were given; give one for each",

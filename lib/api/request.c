@@ -32,6 +32,7 @@ tuning_request read_request(arena *a, const ts_tune_options *given, ts_tune_opti
   return (tuning_request){.target = wanted,
                           .threads = options->threads ? (int)options->threads : host.cores,
                           .fusion = options->fusion,
+                          .forbidden = options->forbidden,
                           .compilers = host.cores,
                           .helper_directory = options->helper_directory,
                           .seed = options->seed,

@@ -7,6 +7,8 @@
 
 /* Reuse fades as what lies between two uses grows from the first share of a cache to the second. */
 static const double ALL_HIT = 0.6, ALL_MISS = 1.1;
+/* What is touched between the writing and the reading of scratch, in sizes of that scratch. */
+static const double SCRATCH_DISTANCE = 3;
 enum { PAGE_BYTES = 4096, CACHE_WAYS = 8 };
 
 /* How far an index moves while the write's innermost `loops` loops run. */
@@ -94,12 +96,16 @@ static void find_footprints(arena *a, const survey *s, const work *w, access *x)
   }
 }
 
+static double fit(double bytes, int64_t capacity) {
+  return fmin(fmax((ALL_MISS - bytes / (double)capacity) / (ALL_MISS - ALL_HIT), 0), 1);
+}
+
 /* The share of what one iteration touched that the next still finds in the cache. */
 static double hit_rate(const level *l, int64_t capacity) {
   double bytes = 0;
   for (int i = 0; i < l->touched_count; i++)
     bytes += l->touched[i].bytes;
-  return fmin(fmax((ALL_MISS - bytes / (double)capacity) / (ALL_MISS - ALL_HIT), 0), 1);
+  return fit(bytes, capacity);
 }
 
 /* From the inside out: a loop loads only what is new if its iterations fit, and else everything. */
@@ -110,9 +116,12 @@ static double missed_bytes(const survey *s, const work *w, const access *x, int6
     double hits = hit_rate(l, capacity);
     bytes *= hits * x->bytes[loops + 1] / x->bytes[loops] + (1 - hits) * l->trips.mean;
   }
-  /* Among other kernels, only a thread's own scratch is still there from the run before. */
-  bool evicted = s->cold_weights && s->kernel->buffers[x->buffer].storage != STORAGE_SCRATCH;
-  return evicted ? bytes : bytes * (1 - hit_rate(l, capacity));
+  const buffer *b = &s->kernel->buffers[x->buffer];
+  if (b->storage != STORAGE_SCRATCH)
+    return s->cold_weights ? bytes : bytes * (1 - hit_rate(l, capacity));
+  /* A thread's scratch is still there from the run before, and is read soon after it is written. */
+  double fresh = fit(SCRATCH_DISTANCE * (double)b->elements * element_bytes(s, x), capacity);
+  return bytes * (1 - hit_rate(l, capacity)) * (1 - (x == w->accesses ? fresh / 2 : fresh));
 }
 
 void survey_caches(arena *a, survey *s) {

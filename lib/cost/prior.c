@@ -9,6 +9,8 @@ static const double FOLD_LATENCY = 5, LOOP_INSTRUCTIONS = 3, LOOP_EXIT_CYCLES = 
 static const double CALL_CYCLES = 50, TASK_CYCLES = 100, PHASE_CYCLES = 3000;
 /* What the second cache, and what lies beyond it, deliver in a cycle. */
 static const double NEAR_BYTES = 24, FAR_BYTES = 6;
+/* Among other kernels, weights first come from memory, which is slower still. */
+static const double MEMORY_BYTES = 4;
 /* The share of the shorter of two overlapping activities that shows all the same. */
 static const double FRICTION = 0.125;
 /* A spilled result is also waited for, on its way back from the store buffer. */
@@ -60,7 +62,10 @@ static void time_work(const survey *s, work *w) {
   double near = 0, stalls = 0, fetched = 0;
   for (const access *x = w->accesses; x < w->accesses + w->access_count; x++) {
     near += x->missed[0] / NEAR_BYTES;
-    *(x->prefetched ? &fetched : &stalls) += x->missed[1] / FAR_BYTES;
+    bool is_cold = s->cold_weights && s->kernel->buffers[x->buffer].constant;
+    double first = is_cold ? fmin(x->bytes[w->depth - 1], x->missed[1]) : 0;
+    *(x->prefetched ? &fetched : &stalls) +=
+        first / MEMORY_BYTES + (x->missed[1] - first) / FAR_BYTES;
   }
   w->compute_cycles = w->tiles * tile_cycles(s, w);
   w->near_cycles = overlapped(w->compute_cycles, near) - w->compute_cycles;

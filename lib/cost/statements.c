@@ -82,6 +82,13 @@ static void count_expr(arena *a, work *w, const expr *e, bool fuses) {
     add_access(a, w, (int)e->id, e->args[0], read_mask(e));
     return;
   }
+  /* Unrolling settles the cases of an index. */
+  if (e->op == OP_SELECT && e->args[0]->op == OP_EQ && !e->args[0]->reads &&
+      !expr_uses(e->args[0], w->innermost->variable) && w->unroll > 1) {
+    count_expr(a, w, e->args[1], fuses);
+    count_expr(a, w, e->args[2], fuses);
+    return;
+  }
   bool adds = fuses && type_is_float(e->type) && (e->op == OP_ADD || e->op == OP_SUB);
   if (e->op == OP_FOLD_LANES)
     w->special += LANE_FOLD_COST * copies(w, e) / w->innermost->trips.steps;

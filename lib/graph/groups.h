@@ -50,6 +50,9 @@ stage_graph *stage_graph_create(arena *a, const program *p, const int *sinks);
 /* Both give the new one's number. A stage's result must exist, and have its rank. */
 int stage_graph_add_tensor(arena *a, stage_graph *g, tensor t, graph_tensor facts);
 int stage_graph_add_stage(arena *a, stage_graph *g, stage s);
+/* A stage, and the new temporary that it gives: that is like `model`, and its rank lies up to 3
+ * below that of `before`. */
+int stage_graph_add_step(arena *a, stage_graph *g, int model, stage s, int before, int distance);
 /* Once all stages are there: cuts the graph at narrow points, and marks what may be stored. */
 void stage_graph_finish(arena *a, stage_graph *g);
 
@@ -63,8 +66,23 @@ const int *fuse_greedily(arena *a, const program *p);
 /* Offers each contraction of a scaled operand a second form, which scales its results instead. */
 void postpone_scales(arena *a, stage_graph *g);
 
+/* ---- merge_products.c ---- */
+
+/* Offers sums that differ only in their weights a second form, as slices of one wider sum. */
+void merge_products(arena *a, stage_graph *g);
+
 /* ---- grow.c ---- */
 
-/* Visits the groups that end in this stage, which is their first member. */
-void grow_groups(const stage_graph *g, int sink, void (*visit)(const group *found, void *data),
+typedef void group_visitor(const group *found, void *data);
+
+/* Visits the groups that end in this stage. */
+void grow_groups(const stage_graph *g, int sink, group_visitor *visit, void *data);
+/* Whether a reduction folds whole dimensions, rather than windows or products. */
+bool folds_plainly(const stage_graph *g, int position);
+bool is_needed_outside(const stage_graph *g, const group *found, const stage *s);
+
+/* ---- chain.c ---- */
+
+/* Visits the chains of greedy kernels that end in this stage. `kernels` has one for each sink. */
+void grow_chains(const stage_graph *g, const group *kernels, int sink, group_visitor *visit,
                  void *data);

@@ -10,7 +10,7 @@ enum { MAX_GROUPS = 24, MAX_STEPS = 4096 };
 
 typedef struct growth {
   const stage_graph *graph;
-  void (*visit)(const group *found, void *data);
+  group_visitor *visit;
   void *data;
   int segment, groups_left, steps_left;
 } growth;
@@ -24,8 +24,7 @@ static bool makes(const stage *s, int64_t t) {
 
 /* ---- What may share a kernel ---- */
 
-/* Whether it folds whole dimensions, rather than windows. */
-static bool folds_plainly(const stage_graph *g, int position) {
+bool folds_plainly(const stage_graph *g, int position) {
   for (int i = 0; i < g->loads[position].count; i++) {
     const expr *load = g->loads[position].items[i];
     for (int d = 0; d < load->count; d++)
@@ -47,7 +46,7 @@ static bool keeps_to_rows(const stage_graph *g, const group *found) {
   return true;
 }
 
-static bool is_needed_outside(const stage_graph *g, const group *found, const stage *s) {
+bool is_needed_outside(const stage_graph *g, const group *found, const stage *s) {
   for (int i = 0; i < s->width; i++) {
     const tensor_links *links = &g->links[s->results[i]];
     for (int r = 0; r < links->reader_count; r++)
@@ -138,8 +137,7 @@ static void grow(growth *w, group *found, int limit) {
     grow(w, found, facts->rank);
 }
 
-void grow_groups(const stage_graph *g, int sink, void (*visit)(const group *found, void *data),
-                 void *data) {
+void grow_groups(const stage_graph *g, int sink, group_visitor *visit, void *data) {
   const graph_tensor *result = &g->facts[g->stages[sink].results[0]];
   growth w = {g, visit, data, result->segment, MAX_GROUPS, MAX_STEPS};
   grow(&w, &(group){1, {sink}}, result->rank);

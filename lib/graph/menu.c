@@ -4,6 +4,7 @@
 #include "base/integer.h"
 #include "graph/draft.h"
 #include "graph/groups.h"
+#include "graph/winograd.h"
 
 #include <stdlib.h>
 
@@ -20,7 +21,9 @@ typedef struct cook {
   int *plain;            /* for each tensor, its twin in the written order, or 0 */
   placement *placements; /* the preferred ones, but while a kernel is cut */
   bool *exported;        /* all false, but likewise */
-  bool varies_layouts;
+  menu_options options;
+  mapped_weights **mapped;
+  int mapped_count;
   menu_item *items;
   int count;
 } cook;
@@ -51,7 +54,7 @@ static void lay_out_tensors(cook *c) {
   for (int t = 0; t < g->tensor_count; t++) {
     c->placements[t] = (placement){t, g->facts[t].moved};
     c->whole->tensors[t].shape = shape_in_layout(&g->tensors[t].shape, g->facts[t].moved);
-    if (c->varies_layouts && may_stay_plain(g, t))
+    if (c->options.fusion == TS_FUSION_SOLVED && may_stay_plain(g, t))
       c->plain[t] = draft_add_tensor(c->whole, g->tensors[t]);
   }
   for (int s = 0; s < p.stage_count; s++)
@@ -154,16 +157,53 @@ static void add_item(cook *c, const group *ordered, int sides, bool is_greedy) {
   PUSH(c->arena, c->items, c->count, item);
 }
 
+/* Kernels that map the same weights in the same way share the result. */
+static mapped_weights *map_weights(cook *c, int source, const winograd_form *form, int points) {
+  for (int i = c->mapped_count - 1; i >= 0; i--)
+    if (c->mapped[i]->source == source && c->mapped[i]->points == points &&
+        c->mapped[i]->dimensions == form->dimensions)
+      return c->mapped[i];
+  mapped_weights made = {source, draft_add_tensor(c->whole, *form->weights), points,
+                         form->dimensions};
+  PUSH(c->arena, c->mapped, c->mapped_count, COPY_ARRAY(c->arena, mapped_weights, &made, 1));
+  return c->mapped[c->mapped_count - 1];
+}
+
+static void add_winograd_items(cook *c, menu_item direct) {
+  for (int points = 4; points <= MAX_POINTS; points += 2) {
+    winograd_form form = winograd_rewrite(c->arena, direct.kernel.program, points);
+    if (!form.program)
+      continue;
+    menu_item item = direct;
+    int *tensors = NEW_ARRAY(c->arena, int, form.program->tensor_count);
+    for (int t = 0; t < form.program->tensor_count; t++)
+      tensors[t] = direct.kernel.tensors[t < direct.kernel.program->tensor_count ? t : form.result];
+    int *weights = &tensors[form.weights - form.program->tensors];
+    item.mapped = map_weights(c, *weights, &form, points);
+    item.mapped_slot = form.weights;
+    *weights = item.mapped->result;
+    item.kernel.program = form.program;
+    item.kernel.tensors = tensors;
+    item.is_greedy = false;
+    PUSH(c->arena, c->items, c->count, item);
+  }
+}
+
 static void add_group(cook *c, const group *found, int sink, bool is_greedy) {
   group ordered = {0};
   order_members(c->graph, found, sink, &ordered);
-  for (int sides = 0, open = open_sides(c, &ordered); sides < LAYOUT_CHOICES; sides++)
-    if ((sides & open) == sides)
-      add_item(c, &ordered, sides, is_greedy && !sides);
+  for (int sides = 0, open = open_sides(c, &ordered); sides < LAYOUT_CHOICES; sides++) {
+    if ((sides & open) != sides)
+      continue;
+    add_item(c, &ordered, sides, is_greedy && !sides);
+    if (is_greedy && c->options.winograd)
+      add_winograd_items(c, c->items[c->count - 1]);
+  }
 }
 
 typedef struct harvest {
   cook *cook;
+  int sink;
   const group *greedy; /* that ends in the same stage, which may be empty */
 } harvest;
 
@@ -173,10 +213,10 @@ static void add_unless_greedy(const group *found, void *data) {
   for (int i = 0; i < found->count; i++)
     differs |= !group_has(h->greedy, found->members[i]);
   if (differs)
-    add_group(h->cook, found, found->members[0], false);
+    add_group(h->cook, found, h->sink, false);
 }
 
-static void add_items(cook *c, bool all) {
+static void add_items(cook *c) {
   const stage_graph *g = c->graph;
   group *greedy = NEW_ARRAY(c->arena, group, g->stage_count);
   for (int s = 0; s < g->original->stage_count; s++)
@@ -184,8 +224,11 @@ static void add_items(cook *c, bool all) {
   for (int s = 0; s < g->stage_count; s++) {
     if (greedy[s].count)
       add_group(c, &greedy[s], s, true);
-    if (all && g->facts[g->stages[s].results[0]].may_be_stored)
-      grow_groups(g, s, add_unless_greedy, &(harvest){c, &greedy[s]});
+    harvest h = {c, s, &greedy[s]};
+    if (c->options.fusion != TS_FUSION_SOLVED || !g->facts[g->stages[s].results[0]].may_be_stored)
+      continue;
+    grow_groups(g, s, add_unless_greedy, &h);
+    grow_chains(g, greedy, s, add_unless_greedy, &h);
   }
 }
 
@@ -216,7 +259,15 @@ static const menu *serve(const cook *c) {
     goals[t] = facts && facts->is_exported && facts->is_stored;
     makers[t] = -1;
   }
-  menu m = {&c->whole->program, sorted_items(c), c->count, c->graph->segment_count, goals, makers};
+  menu m = {&c->whole->program,
+            sorted_items(c),
+            c->count,
+            c->graph->segment_count,
+            goals,
+            makers,
+            program_constant_bytes(c->graph->original),
+            c->arena,
+            c->whole->tensors};
   for (int i = 0; i < m.count; i++)
     for (int n = 0; m.items[i].is_greedy && n < m.items[i].makes.count; n++)
       makers[m.items[i].makes.items[n]] = i;
@@ -230,16 +281,17 @@ static const int *fuse_nothing(arena *a, const program *p) {
   return sinks;
 }
 
-const menu *menu_create(arena *a, const program *p, ts_fusion fusion) {
+const menu *menu_create(arena *a, const program *p, menu_options options) {
   p = rewrite_program(a, p);
-  bool all = fusion == TS_FUSION_SOLVED;
-  stage_graph *g =
-      stage_graph_create(a, p, (fusion == TS_FUSION_NONE ? fuse_nothing : fuse_greedily)(a, p));
-  if (all)
+  stage_graph *g = stage_graph_create(
+      a, p, (options.fusion == TS_FUSION_NONE ? fuse_nothing : fuse_greedily)(a, p));
+  if (options.fusion == TS_FUSION_SOLVED) {
     postpone_scales(a, g);
+    merge_products(a, g);
+  }
   stage_graph_finish(a, g);
-  cook c = {a, g, .varies_layouts = all};
+  cook c = {a, g, .options = options};
   lay_out_tensors(&c);
-  add_items(&c, all);
+  add_items(&c);
   return serve(&c);
 }

@@ -10,12 +10,21 @@ typedef struct tensor_numbers {
   int count;
 } tensor_numbers;
 
+/* Winograd's form of some weights. It is large, so it gets its data only once a plan has it. */
+typedef struct mapped_weights {
+  int source, result; /* tensors of the whole */
+  int points;
+  unsigned dimensions;
+} mapped_weights;
+
 typedef struct menu_item {
   planned_kernel kernel;
   tensor_numbers makes, needs; /* computed tensors of the whole */
   int segment;
-  int rank;       /* above that of every item that makes what it needs */
-  bool is_greedy; /* one of the greedy plan's */
+  int rank;                     /* above that of every item that makes what it needs */
+  bool is_greedy;               /* one of the greedy plan's */
+  const mapped_weights *mapped; /* or null */
+  tensor *mapped_slot;          /* the kernel's tensor for those */
 } menu_item;
 
 /* What a segment needs from earlier ones, the greedy plan makes. Such tensors and the outputs are
@@ -26,10 +35,19 @@ typedef struct menu {
   int count, segment_count;
   const bool *goals;        /* for each tensor */
   const int *greedy_makers; /* for each tensor, its item in the greedy plan, or -1 */
+  int64_t weight_bytes;
+  arena *arena; /* these two are for giving mapped weights their data */
+  tensor *tensors;
 } menu;
 
-/* Only TS_FUSION_SOLVED gives more than one plan's kernels. The menu may point into `p`. */
-const menu *menu_create(arena *a, const program *p, ts_fusion fusion);
+/* With neither TS_FUSION_SOLVED nor Winograd, a menu has just one plan. */
+typedef struct menu_options {
+  ts_fusion fusion;
+  bool winograd;
+} menu_options;
+
+/* The menu may point into `p`. */
+const menu *menu_create(arena *a, const program *p, menu_options options);
 
 /* `makers` has an item for each tensor that the plan comes to need. */
 const plan *menu_plan(arena *a, const menu *m, const int *makers);

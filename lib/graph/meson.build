@@ -1,5 +1,6 @@
 tuner_sources += files(
   'assemble.c',
+  'chain.c',
   'draft.c',
   'fold_constants.c',
   'fold_scales.c',
@@ -10,6 +11,7 @@ tuner_sources += files(
   'links.c',
   'memory.c',
   'menu.c',
+  'merge_products.c',
   'orchestrate.c',
   'plan.c',
   'postpone_scales.c',
@@ -18,5 +20,7 @@ tuner_sources += files(
   'simplify_indices.c',
   'solve.c',
   'stage_graph.c',
+  'toom_cook.c',
   'weighted_sum.c',
+  'winograd.c',
 )

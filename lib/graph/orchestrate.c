@@ -14,8 +14,6 @@ static const double TIME_SHARE = 0.25;
  * on an estimate, and somewhat when measured, since the tuned kernels may compare otherwise. The
  * hopeful factor finds plans that the estimates may wrong. */
 static const double ESTIMATED_FACTOR = 1.05, MEASURED_FACTOR = 1.02, HOPEFUL_FACTOR = 0.85;
-/* So far below any estimate that a plan of stored kernels is chosen if there is one. */
-static const double STORED_SCALE = 1e-3;
 /* For a kernel of the greedy plan that has no estimate. */
 static const double UNKNOWN_SECONDS = 1;
 /* A smaller budget in trials is not worth a race. */
@@ -28,8 +26,9 @@ typedef struct conductor {
   budget budget;
   helper_options helpers;
   solver *solver;
-  kernel_set all; /* the distinct kernels of the menu; each has its start as its trace */
+  kernel_set all; /* the distinct kernels of the menu; each has its start, or a stored trace */
   double *estimates;
+  const stored_winner *winners; /* null without a database */
 } conductor;
 
 /* ---- Costs ---- */
@@ -46,12 +45,12 @@ static void estimate_kernel(arena *scratch, void *data) {
   setting where = kernel_setting(c->request, k->program);
   where.extensions = NULL;
   program_validate(scratch, k->program);
-  const ts_space *space = space_create(scratch, k->program, &where);
-  const char *start = space_trace(scratch, space, space->start);
+  const char *start = analytic_trace(scratch, k->program, &where);
   c->estimates[which] = candidate_describe(scratch, k->program, start, &where.target, where.threads,
                                            where.cold_weights)
                             ->prior_seconds;
-  k->info.trace = arena_format(c->arena, "%s", start);
+  const char *stored = c->winners ? c->winners[which].trace : NULL;
+  k->info.trace = stored ? stored : arena_format(c->arena, "%s", start);
 }
 
 /* A kernel that cannot be lowered keeps the estimate 0. Gives false if the budget ends first. */
@@ -100,76 +99,89 @@ static bool same_plan(const plan *x, const plan *y) {
 
 /* ---- Choosing ---- */
 
-/* A plan of kernels that all have a stored winner, or null. So a tuning resumes on its own plan. */
+/* A plan of kernels that all have a stored winner, or null. */
 static const plan *stored_plan(arena *a, conductor *c) {
   if (!c->request->database)
     return NULL;
-  const double *stored = stored_winners(c->arena, c->request, c->all.kernels, c->all.count);
+  c->winners = stored_winners(c->arena, c->request, c->all.kernels, c->all.count);
   double *seconds = NEW_ARRAY(c->arena, double, c->all.count);
   for (int i = 0; i < c->all.count; i++)
-    seconds[i] = stored[i] > 0 ? STORED_SCALE * stored[i] : c->estimates[i];
+    seconds[i] = c->winners[i].seconds;
   const plan *p = cheapest_plan(a, c, seconds, 1);
-  return isfinite(plan_seconds(c, p, stored)) ? p : NULL;
+  return isfinite(plan_seconds(c, p, seconds)) ? p : NULL;
 }
 
-static bool may_race(const tuning_request *r, const plan *greedy) {
-  bool has_trials =
-      !r->trials || r->trials >= (int64_t)LEAST_TRIALS_PER_KERNEL * greedy->kernel_count;
+static bool may_race(const tuning_request *r, const plan *p) {
+  bool has_trials = !r->trials || r->trials >= (int64_t)LEAST_TRIALS_PER_KERNEL * p->kernel_count;
   return has_trials && !r->measurer &&
          target_check_host(r->target.architecture, r->target.features, NULL) == TS_OK;
 }
 
-/* Solves again on what a race measured, and has the result race the greedy plan. */
-static const plan *raced_plan(arena *a, conductor *c, const plan *greedy, const plan *estimated) {
-  const plan *plans[3] = {greedy},
-             *hopeful = cheapest_plan(c->arena, c, c->estimates, HOPEFUL_FACTOR);
-  int count = 1;
-  if (!same_plan(estimated, greedy))
-    plans[count++] = estimated;
-  if (!same_plan(hopeful, greedy) && !same_plan(hopeful, estimated))
-    plans[count++] = hopeful;
-  if (count == 1)
-    return greedy;
-  racetrack *track = racetrack_create(c->arena, c->request, &c->helpers, &c->all);
-  const double *seconds = race(c->arena, track, plans, count);
-  if (!seconds)
-    return estimated;
-  const plan *solved = cheapest_plan(a, c, seconds, MEASURED_FACTOR);
-  if (same_plan(solved, greedy))
-    return greedy;
-  seconds = race(c->arena, track, (const plan *[]){greedy, solved}, 2);
-  return !seconds || plan_seconds(c, solved, seconds) < plan_seconds(c, greedy, seconds) ? solved
-                                                                                         : greedy;
+static const plan *estimated_plan(arena *a, conductor *c) {
+  return cheapest_plan(a, c, c->estimates, ESTIMATED_FACTOR);
 }
 
+/* Solves again on what a race measured, and has the result race the holder. Null if no race ran. */
+static const plan *raced_plan(arena *a, conductor *c, const plan *greedy, const plan *holder) {
+  const plan *entries[] = {holder, greedy, estimated_plan(c->arena, c),
+                           cheapest_plan(c->arena, c, c->estimates, HOPEFUL_FACTOR)};
+  int count = 0;
+  for (int i = 0; i < COUNT_OF(entries); i++) {
+    int twin = 0;
+    while (twin < count && !same_plan(entries[twin], entries[i]))
+      twin++;
+    if (twin == count)
+      entries[count++] = entries[i];
+  }
+  if (count == 1)
+    return holder;
+  racetrack *track = racetrack_create(c->arena, c->request, &c->helpers, &c->all);
+  const double *seconds = race(c->arena, track, entries, count);
+  if (!seconds)
+    return NULL;
+  const plan *solved = cheapest_plan(a, c, seconds, MEASURED_FACTOR);
+  if (same_plan(solved, holder))
+    return holder;
+  const double *again = race(c->arena, track, (const plan *[]){holder, solved}, 2);
+  seconds = again ? again : seconds;
+  double margin = holder == greedy ? 1 : ESTIMATED_FACTOR;
+  return margin * plan_seconds(c, solved, seconds) < plan_seconds(c, holder, seconds) ? solved
+                                                                                      : holder;
+}
+
+/* A stored plan is found however short the budget, and only a race can unseat it. */
 static const plan *choose_plan(arena *a, conductor *c, const plan *greedy) {
   planned_kernel *kernels = NEW_ARRAY(c->arena, planned_kernel, c->menu->count);
   for (int i = 0; i < c->menu->count; i++)
     kernels[i] = c->menu->items[i].kernel;
   c->all = distinct_kernels(c->arena, &(plan){c->menu->whole, kernels, c->menu->count});
-  if (!estimate_all(c))
-    return greedy;
   c->solver = solver_create(c->arena, &c->helpers);
-  const plan *stored = stored_plan(a, c);
-  if (stored)
-    return stored;
-  const plan *estimated = cheapest_plan(a, c, c->estimates, ESTIMATED_FACTOR);
-  return may_race(c->request, greedy) ? raced_plan(a, c, greedy, estimated) : estimated;
+  const plan *stored = stored_plan(a, c), *holder = stored ? stored : greedy;
+  bool races = may_race(c->request, holder);
+  c->budget.binding = true;
+  if ((stored && !races) || !estimate_all(c))
+    return holder;
+  const plan *fallback = stored ? stored : estimated_plan(a, c);
+  const plan *raced = races ? raced_plan(a, c, greedy, holder) : NULL;
+  return raced ? raced : fallback;
 }
 
 static bool is_cancelled(void *user) { return budget_interrupts(user); }
 
+menu_options menu_options_of(const tuning_request *request) {
+  if (solver_exists())
+    return (menu_options){request->fusion, !(request->forbidden & TS_WINOGRAD)};
+  return (menu_options){request->fusion == TS_FUSION_NONE ? TS_FUSION_NONE : TS_FUSION_GREEDY};
+}
+
 const plan *orchestrate(arena *a, const program *p, tuning_request *request) {
-  ts_fusion fusion = request->fusion;
-  const menu *m =
-      menu_create(a, p, fusion == TS_FUSION_SOLVED && !solver_exists() ? TS_FUSION_GREEDY : fusion);
+  const menu *m = menu_create(a, p, menu_options_of(request));
   const plan *greedy = menu_plan(a, m, m->greedy_makers);
-  request->weight_bytes = program_constant_bytes(m->whole);
+  request->weight_bytes = m->weight_bytes;
   if (m->count == greedy->kernel_count)
     return greedy;
   conductor c = {arena_child(a), request, m, budget_of(request)};
   c.budget.seconds *= TIME_SHARE;
-  c.budget.binding = true;
   c.helpers = (helper_options){request->helper_directory, is_cancelled, &c.budget};
   const plan *chosen = choose_plan(a, &c, greedy);
   arena_release(c.arena);

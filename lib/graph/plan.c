@@ -1,6 +1,7 @@
 /* Makes plans of a menu's items, and finds a plan again from its traces. */
 #include "base/random.h"
 #include "graph/menu.h"
+#include "graph/toom_cook.h"
 #include "search/key_set.h"
 
 #include <inttypes.h>
@@ -22,6 +23,14 @@ static const char *menu_mark(arena *a, const menu *m, int item) {
              : arena_format(a, MARK "%016" PRIx64 "\n", item_hash(&m->items[item]));
 }
 
+static void fill_weights(const menu *m, const menu_item *item) {
+  const mapped_weights *w = item->mapped;
+  tensor *result = &m->tensors[w->result];
+  if (!result->data)
+    result->data = toom_cook_weights(m->arena, &m->tensors[w->source], w->points, w->dimensions);
+  item->mapped_slot->data = result->data;
+}
+
 const plan *menu_plan(arena *a, const menu *m, const int *makers) {
   bool *launched = NEW_ARRAY(a, bool, m->count);
   for (int i = 0; i < m->whole->output_count; i++)
@@ -39,17 +48,14 @@ const plan *menu_plan(arena *a, const menu *m, const int *makers) {
   for (int i = 0; i < m->count; i++) {
     if (!launched[i])
       continue;
+    if (m->items[i].mapped)
+      fill_weights(m, &m->items[i]);
     program_validate(a, m->items[i].kernel.program);
     PUSH(a, kernels, count, m->items[i].kernel);
     kernels[count - 1].item = i;
     kernels[count - 1].mark = menu_mark(a, m, i);
   }
   return COPY_ARRAY(a, plan, (&(plan){m->whole, kernels, count}), 1);
-}
-
-const plan *plan_program(arena *a, const program *p) {
-  const menu *m = menu_create(a, p, TS_FUSION_GREEDY);
-  return menu_plan(a, m, m->greedy_makers);
 }
 
 const plan *menu_plan_by_marks(arena *a, const menu *m, const char *const *traces, uint32_t count) {

@@ -18,9 +18,5 @@ typedef struct plan {
   int kernel_count;
 } plan;
 
-/* Both results may point into `p`. */
-
-/* Simplifies indices, inlines views, and folds constants and scales. */
+/* Simplifies indices, inlines views, and folds constants and scales. It may point into `p`. */
 const program *rewrite_program(arena *a, const program *p);
-/* The greedy plan of that, with channels last. */
-const plan *plan_program(arena *a, const program *p);

@@ -30,16 +30,6 @@ static bool find_scale(arena *a, const stage_graph *g, const stage *sum, const e
   return false;
 }
 
-/* A new temporary like `model`, and its stage. Its rank lies so far below that of `before`. */
-static int add_step(arena *a, stage_graph *g, int model, stage s, int before, int distance) {
-  tensor t = g->tensors[model];
-  t.role = ROLE_TEMPORARY;
-  graph_tensor facts = {.rank = g->facts[before].rank - distance, .moved = g->facts[model].moved};
-  s.results[0] = stage_graph_add_tensor(a, g, t, facts);
-  g->facts[s.results[0]].alternative = stage_graph_add_stage(a, g, s);
-  return s.results[0];
-}
-
 static void offer_postponed(arena *a, stage_graph *g, stage sum, int side,
                             const scaled_operand *o) {
   int result = sum.results[0], scaled = (int)o->load->id;
@@ -47,17 +37,13 @@ static void offer_postponed(arena *a, stage_graph *g, stage sum, int side,
   if (o->rest->op == OP_LOAD) {
     factors[side] = expr_substitute(a, o->rest, o->load->count, o->load->args);
   } else {
-    int rest = add_step(a, g, scaled, (stage){1, .values = {o->rest}, g->tensors[scaled].shape},
-                        result, 2);
+    int rest = stage_graph_add_step(
+        a, g, scaled, (stage){1, .values = {o->rest}, g->tensors[scaled].shape}, result, 2);
     factors[side] = expr_load(a, o->load->type, rest, o->load->count, o->load->args);
   }
   sum.values[0] = expr_binary(a, OP_MUL, factors[0], factors[1]);
-  int unscaled = add_step(a, g, result, sum, result, 1);
-
-  const expr *axes[MAX_RANK];
-  for (int d = 0; d < sum.space.rank; d++)
-    axes[d] = expr_axis(a, d);
-  const expr *element = expr_load(a, o->load->type, unscaled, sum.space.rank, axes);
+  sum.results[0] = stage_graph_add_step(a, g, result, sum, result, 1);
+  const expr *element = stage_element(a, &sum);
   stage finish = {1, {result}, {expr_binary(a, o->op, element, o->scale)}, sum.space};
   g->facts[result].alternative = stage_graph_add_stage(a, g, finish);
 }

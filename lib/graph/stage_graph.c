@@ -28,6 +28,16 @@ int stage_graph_add_stage(arena *a, stage_graph *g, stage s) {
   return g->stage_count - 1;
 }
 
+int stage_graph_add_step(arena *a, stage_graph *g, int model, stage s, int before, int distance) {
+  tensor t = g->tensors[model];
+  t.role = ROLE_TEMPORARY;
+  t.shape = s.space;
+  graph_tensor facts = {.rank = g->facts[before].rank - distance, .moved = g->facts[model].moved};
+  s.results[0] = stage_graph_add_tensor(a, g, t, facts);
+  g->facts[s.results[0]].alternative = stage_graph_add_stage(a, g, s);
+  return s.results[0];
+}
+
 stage_graph *stage_graph_create(arena *a, const program *p, const int *sinks) {
   stage_graph *g = NEW(a, stage_graph);
   *g = (stage_graph){p, .sinks = sinks};

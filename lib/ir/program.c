@@ -3,6 +3,13 @@
 
 #include "ir/scalar.h"
 
+const expr *stage_element(arena *a, const stage *s) {
+  const expr *axes[MAX_RANK];
+  for (int d = 0; d < s->space.rank; d++)
+    axes[d] = expr_axis(a, d);
+  return expr_load(a, s->values[0]->type, s->results[0], s->space.rank, axes);
+}
+
 bool stage_reads(const stage *s, int tensor) {
   for (int i = 0; i < s->width; i++)
     if (expr_has(s->values[i], OP_LOAD, tensor))

@@ -60,6 +60,8 @@ static inline bool tensor_is_parameter(const tensor *t) { return t->role != ROLE
 
 static inline bool tensor_is_computed(const tensor *t) { return t->role >= ROLE_TEMPORARY; }
 
+/* Its first result, at the first variables. */
+const expr *stage_element(arena *a, const stage *s);
 bool stage_reads(const stage *s, int tensor);
 /* The number of leading axes along which `reader` takes the results of `producer` only at its own
  * position. It is MAX_RANK if it takes none. */

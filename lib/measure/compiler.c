@@ -53,7 +53,7 @@ static void collect(arena *a, process *compiler, compilation *job) {
   ts_measurement end = process_end(a, compiler);
   if (end.outcome == TS_MEASURED)
     return;
-  job->outcome = end.outcome == TS_CANCELLED ? TS_CANCELLED : TS_REFUSED;
+  job->outcome = end.outcome == TS_CRASHED ? TS_REFUSED : end.outcome;
   job->message = end.message;
   job->seconds = end.outcome == TS_TIMED_OUT ? compiler->allowed_seconds : 0;
 }

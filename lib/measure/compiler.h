@@ -19,13 +19,17 @@ typedef struct compilation {
   const target *target;
   double timeout_seconds; /* 0 for a minute */
 
-  /* TS_MEASURED if there is an image. Otherwise TS_CANCELLED, or TS_REFUSED with a message, which
-   * covers a compiler that died or hung over it. */
+  /* TS_MEASURED if there is an image. Otherwise TS_CANCELLED, or a failure with a message, where
+   * TS_REFUSED covers a compiler that crashed over it. */
   ts_outcome outcome;
   const char *message;
   image image;
   double seconds; /* what its compiler spent on it */
 } compilation;
+
+static inline bool compilation_failed(const compilation *job) {
+  return job->outcome != TS_MEASURED && job->outcome != TS_CANCELLED;
+}
 
 /* Compiles in parallel, and returns when every compiler is idle again. Results live in `a`, which
  * need not be the pool's arena. Fails with TS_ERROR_HELPER if no compiler can be started. */

@@ -73,10 +73,13 @@ PRINTF_LIKE(3) static void give_up(process *p, ts_outcome fault, const char *for
 
 static void report_death(process *p) {
   int status = stop(p);
+  /* These come from outside, as when memory runs short, and say nothing of the work. */
+  bool was_ended = WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM;
   if (status < 0)
     give_up(p, TS_CRASHED, "died");
   else if (WIFSIGNALED(status))
-    give_up(p, TS_CRASHED, "died of signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
+    give_up(p, was_ended ? TS_OUT_OF_RESOURCES : TS_CRASHED, "died of signal %d (%s)",
+            WTERMSIG(status), strsignal(WTERMSIG(status)));
   else
     give_up(p, TS_CRASHED, "exited with status %d", WEXITSTATUS(status));
 }

@@ -19,7 +19,7 @@ typedef struct process {
   bool greeted;
   bool busy; /* in an exchange */
   double allowed_seconds, deadline, next_cancel_check;
-  ts_outcome fault; /* TS_MEASURED for none, or TS_CRASHED, TS_TIMED_OUT or TS_CANCELLED */
+  ts_outcome fault; /* TS_MEASURED for none */
   ts_error cause;
   char last_words[LAST_WORDS_BYTES]; /* the end of what it wrote on standard error */
 } process;

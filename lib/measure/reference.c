@@ -57,12 +57,12 @@ static bool compile_plainly(arena *a, reference *r) {
   compilation job = {r->tolerance.program, plain_trace(a, r->tolerance.program), &where};
   compile_all(a, j->options.compilers, &job, 1);
   /* Lowering makes expressions larger, and may find those of the slack past its limits. */
-  if (job.outcome == TS_REFUSED && r->tolerance.tensors) {
+  if (compilation_failed(&job) && r->tolerance.tensors) {
     r->tolerance = (tolerance){job.program = r->program};
     job.trace = plain_trace(a, r->program);
     compile_all(a, j->options.compilers, &job, 1);
   }
-  if (job.outcome == TS_REFUSED)
+  if (compilation_failed(&job))
     arena_fail(a, TS_ERROR_HELPER, "cannot compile the kernel's reference: %s", job.message);
   r->plain = job.image;
   return job.outcome != TS_CANCELLED;

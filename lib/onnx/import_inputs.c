@@ -18,23 +18,66 @@ static void check_sizes(arena *a, const ts_onnx_options *options) {
   }
 }
 
-/* Null unless the dimension is open. One with no name goes by its place, as "image:0". */
-static const char *dimension_name(arena *a, const wire_port *port, const wire_shape *declared,
-                                  size_t d) {
-  const wire_dimension *dimension = declared->dimensions[d];
-  if (dimension->has_size && dimension->size >= 0)
-    return NULL;
-  return *dimension->name ? dimension->name : arena_format(a, "%s:%zu", port->name, d);
-}
-
-/* -1 if none is given. */
+/* -1 if none is given. `used` may be null. */
 static int64_t given_size(const ts_onnx_options *options, const char *name, bool *used) {
   for (uint32_t i = 0; i < options->dim_count; i++)
     if (!strcmp(name, options->dim_names[i])) {
-      used[i] = true;
+      if (used)
+        used[i] = true;
       return options->dim_sizes[i];
     }
   return -1;
+}
+
+static const char *place_name(arena *a, const wire_port *port, size_t d) {
+  return arena_format(a, "%s:%zu", port->name, d);
+}
+
+/* A size for an open dimension's place, such as "image:0", overrides one for its name. */
+int64_t *port_extents(const importer *im, const wire_port *port, bool *used) {
+  const wire_shape *declared = ONLY(port_type(port), shape);
+  int64_t *extents = NEW_ARRAY(im->arena, int64_t, declared->n_dimensions);
+  for (size_t d = 0; d < declared->n_dimensions; d++) {
+    const wire_dimension *dimension = declared->dimensions[d];
+    extents[d] = dimension->has_size ? dimension->size : -1;
+    if (extents[d] >= 0)
+      continue;
+    int64_t named = *dimension->name ? given_size(im->options, dimension->name, used) : -1;
+    int64_t placed = given_size(im->options, place_name(im->arena, port, d), used);
+    extents[d] = placed >= 0 ? placed : named;
+  }
+  return extents;
+}
+
+/* An option that can be pasted into a shell. */
+static const char *dim_option(arena *a, const char *name) {
+  static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.:/";
+  if (!name[strspn(name, plain)])
+    return arena_format(a, " --dim %.200s=1", name);
+  writer w = {.arena = a};
+  for (const char *c = name; *c && c < name + 200; c++)
+    write_format(&w, *c == '\'' ? "'\\%c'" : "%c", *c);
+  return arena_format(a, " --dim '%s=1'", w.data);
+}
+
+static void require_sizes(arena *a, const wire_port *port, const wire_shape *declared,
+                          const int64_t *extents) {
+  const char *first = NULL, *options = "";
+  for (size_t d = 0; d < declared->n_dimensions && d < MAX_RANK; d++) {
+    const char *name = declared->dimensions[d]->name;
+    if (extents[d] >= 0)
+      continue;
+    /* Exporters write these for any number of different dimensions. */
+    if (!*name || !strcmp(name, "?") || !strcmp(name, "None") || !strcmp(name, "-1"))
+      name = place_name(a, port, d);
+    first = first ? first : name;
+    if (!strstr(options, dim_option(a, name)))
+      options = arena_format(a, "%s%s", options, dim_option(a, name));
+  }
+  if (first)
+    arena_fail(a, TS_ERROR_INVALID,
+               "input " QUOTED " has the open dimension " QUOTED "; give it a size with%s",
+               port->name, first, options);
 }
 
 value *declare_input(importer *im, const wire_port *port, const int64_t *extents, size_t rank) {
@@ -65,21 +108,8 @@ static void import_input(arena *a, void *data) {
   if (!declared)
     arena_fail(a, TS_ERROR_UNSUPPORTED, "input " QUOTED " has no shape; export the model with one",
                in->port->name);
-  int64_t *extents = NEW_ARRAY(a, int64_t, declared->n_dimensions);
-  writer open = {.arena = a};
-  const char *first_open = NULL;
-  for (size_t d = 0; d < declared->n_dimensions; d++) {
-    const char *name = dimension_name(a, in->port, declared, d);
-    extents[d] =
-        name ? given_size(in->importer->options, name, in->used) : declared->dimensions[d]->size;
-    if (extents[d] < 0 && d < MAX_RANK)
-      write_format(&open, " --dim %.200s=1", name);
-    first_open = extents[d] < 0 && !first_open ? name : first_open;
-  }
-  if (open.size)
-    arena_fail(a, TS_ERROR_INVALID,
-               "input " QUOTED " has the open dimension " QUOTED "; give it a size with%s",
-               in->port->name, first_open, open.data);
+  const int64_t *extents = port_extents(in->importer, in->port, in->used);
+  require_sizes(a, in->port, declared, extents);
   in->result = declare_input(in->importer, in->port, extents, declared->n_dimensions);
 }
 

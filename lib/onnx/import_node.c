@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Shape arithmetic is far smaller than this. Larger constants are folded by planning. */
-enum { MAX_EVALUATED_ELEMENTS = 256, MAX_EVALUATED_STAGES = 16 };
+enum { MAX_EVALUATED_STAGES = 16 };
 
 /* ---- The operator ---- */
 
@@ -146,14 +146,12 @@ typedef struct guess {
 } guess;
 
 static void declare_hint(arena *a, void *data) {
+  (void)a;
   guess *g = data;
   const wire_shape *declared = ONLY(port_type(g->hint), shape);
-  if (!declared)
-    return;
-  int64_t *extents = NEW_ARRAY(a, int64_t, declared->n_dimensions);
-  for (size_t d = 0; d < declared->n_dimensions; d++)
-    extents[d] = declared->dimensions[d]->has_size ? declared->dimensions[d]->size : -1;
-  g->result = declare_input(g->importer, g->hint, extents, declared->n_dimensions);
+  if (declared)
+    g->result = declare_input(g->importer, g->hint, port_extents(g->importer, g->hint, NULL),
+                              declared->n_dimensions);
 }
 
 /* An output that the model describes in full lets the nodes after it be checked. It stays unknown

@@ -75,6 +75,9 @@ bool attempt(importer *im, const frame *f, void (*work)(arena *a, void *data), v
 
 /* ---- import_inputs.c ---- */
 
+/* The port must have a shape. An extent is -1 if it stays open. `used` marks the options' sizes
+ * that were needed, and may be null. */
+int64_t *port_extents(const importer *im, const wire_port *port, bool *used);
 value *declare_input(importer *im, const wire_port *port, const int64_t *extents, size_t rank);
 /* Declares the model's inputs, with their open dimensions sized by the options. */
 void import_inputs(importer *im, frame *f);

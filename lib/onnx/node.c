@@ -105,8 +105,9 @@ const value *node_known(node *n, const value *v) {
   if (!v->data)
     NODE_UNSUPPORTED(n,
                      "its input " QUOTED " is known only at run time, which is not supported; "
-                     "export the model with a constant there",
-                     v->name);
+                     "export the model with a constant there, or with shape arithmetic on at most "
+                     "%d elements",
+                     v->name, MAX_EVALUATED_ELEMENTS);
   return v;
 }
 

@@ -5,6 +5,9 @@
 #include "ir/scalar.h"
 #include "onnx/body.h"
 
+/* Of the tensors that shape arithmetic may go through. */
+enum { MAX_EVALUATED_ELEMENTS = 256 };
+
 typedef struct node node;
 
 /* Gives the first output, or 0 if it has handed that over itself. */

@@ -239,5 +239,6 @@ const char *refusal_cause(const char *name) {
   for (int i = 0; i < COUNT_OF(refused); i++)
     if (!strcmp(refused[i].name, name))
       return refused[i].cause;
-  return NULL;
+  bool holds_tensors = strstr(name, "Optional") || (strstr(name, "Sequence") && *name != 'R');
+  return holds_tensors ? "it works on sequences or optionals" : NULL;
 }

@@ -3,9 +3,15 @@
 
 #include <arpa/inet.h>
 #include <string.h>
+#include <unistd.h>
 
 #define APPLICATION_ID 0x54535243 /* "TSRC" */
-enum { VERSION = 1, WAIT_MILLISECONDS = 60000, RETRY_MILLISECONDS = 5 };
+enum {
+  VERSION = 1,
+  WAIT_MILLISECONDS = 60000,
+  LEAST_WAIT_MILLISECONDS = 500,
+  RETRY_MILLISECONDS = 5
+};
 /* Where SQLite's header has user_version and application_id, in big-endian words. */
 enum { VERSION_WORD = 15, APPLICATION_WORD = 17, HEADER_WORDS = 25 };
 
@@ -86,6 +92,14 @@ void records_transaction(arena *a, database *db, void (*body)(arena *a, void *da
   arena_raise(a, &error);
 }
 
+static void check_version(arena *a, const database *db, uint32_t version) {
+  if (version != VERSION)
+    arena_fail(a, TS_ERROR_FORMAT,
+               "%s: the database has version %u, but tensorsched %s reads version %d; use a newer "
+               "library",
+               db->path, version, TS_VERSION, VERSION);
+}
+
 /* Whether the file is empty. The header is read before any statement, which might recover another
  * program's journal, and through SQLite's descriptor, since closing another would drop its locks.
  */
@@ -100,17 +114,25 @@ static bool check_header(arena *a, database *db) {
       ntohl(header[APPLICATION_WORD]) != APPLICATION_ID)
     arena_fail(a, TS_ERROR_FORMAT, "%s: it is not a database of tensorsched's; name another file",
                db->path);
-  if (ntohl(header[VERSION_WORD]) != VERSION)
-    arena_fail(a, TS_ERROR_FORMAT,
-               "%s: the database has version %u, but tensorsched %s reads version %d; use a newer "
-               "library",
-               db->path, ntohl(header[VERSION_WORD]), TS_VERSION, VERSION);
+  check_version(a, db, ntohl(header[VERSION_WORD]));
   return false;
+}
+
+/* The log may hold a later version than the header. It is 0 before the tables are made. */
+static uint32_t logged_version(arena *a, database *db) {
+  sqlite3_stmt *row = sql_prepare(a, db, "PRAGMA user_version", "");
+  uint32_t version = 0;
+  while (sql_step(a, db, row))
+    version = (uint32_t)sqlite3_column_int64(row, 0);
+  if (version)
+    check_version(a, db, version);
+  return version;
 }
 
 static void create_tables(arena *a, void *db) {
   const char *stamp = "PRAGMA application_id = %d; PRAGMA user_version = %d; %s";
-  sql_check(a, db, execute(db, arena_format(a, stamp, APPLICATION_ID, VERSION, schema)));
+  if (!logged_version(a, db))
+    sql_check(a, db, execute(db, arena_format(a, stamp, APPLICATION_ID, VERSION, schema)));
 }
 
 static void check_pages(arena *a, database *db) {
@@ -131,6 +153,28 @@ static void start_log(arena *a, database *db) {
   sql_check(a, db, code);
 }
 
+static bool has_log(const database *db) {
+  return !access(sqlite3_filename_wal(sqlite3_db_filename(db->connection, "main")), F_OK);
+}
+
+/* Closing moves the log into the file, which must not happen to one that is refused. */
+static void keep_log(const database *db, bool keeps) {
+  sqlite3_db_config(db->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, (int)keeps, NULL);
+}
+
+static int keep_waiting(void *data, int retries) {
+  const database *db = data;
+  int waited = retries * RETRY_MILLISECONDS;
+  bool gives_up = db->is_in_haste && db->is_in_haste(db->user) && waited >= LEAST_WAIT_MILLISECONDS;
+  sqlite3_sleep(RETRY_MILLISECONDS);
+  return !gives_up && waited < WAIT_MILLISECONDS;
+}
+
+void records_set_haste(database *db, bool (*is_in_haste)(void *user), void *user) {
+  db->is_in_haste = is_in_haste;
+  db->user = user;
+}
+
 static void close_connection(void *db) { sqlite3_close_v2(((database *)db)->connection); }
 
 database *records_open(arena *a, const char *path, records_access access) {
@@ -143,14 +187,17 @@ database *records_open(arena *a, const char *path, records_access access) {
   if (sqlite3_open_v2(literal, &db->connection, flags, NULL) != SQLITE_OK)
     arena_fail(a, TS_ERROR_IO, "%s: cannot open the database: %s", path,
                strerror(sqlite3_system_errno(db->connection)));
-  sqlite3_busy_timeout(db->connection, WAIT_MILLISECONDS);
+  sqlite3_busy_handler(db->connection, keep_waiting, db);
+  keep_log(db, has_log(db));
   if (check_header(a, db) && access != RECORDS_CREATE)
     arena_fail(a, TS_ERROR_FORMAT, "%s: it is empty, and not a database", path);
+  bool has_tables = logged_version(a, db);
   check_pages(a, db);
+  keep_log(db, false);
   if (access == RECORDS_READ)
     return db;
-  /* Even if the header was there: the check may have undone a creation that was killed. */
-  records_transaction(a, db, create_tables, db);
+  if (!has_tables)
+    records_transaction(a, db, create_tables, db);
   start_log(a, db);
   return db;
 }

@@ -8,6 +8,8 @@
 struct database {
   sqlite3 *connection;
   const char *path;
+  bool (*is_in_haste)(void *user); /* or null */
+  void *user;
 };
 
 /* Fails with SQLite's last error unless `code` is a success. */

@@ -172,8 +172,10 @@ void records_add(arena *a, database *db, const record_key *key, const stored_rec
 record_list records_find(arena *a, database *db, const record_key *key) {
   int64_t id = find_key(a, db, find_kernel(a, db, key->program), key);
   sqlite3_stmt *rows = sql_prepare(a, db,
-                                   "SELECT " RECORD_COLUMNS " FROM records WHERE key = ? ORDER BY"
-                                   " winner DESC, winner * created DESC, seconds NULLS LAST, id",
+                                   "SELECT " RECORD_COLUMNS " FROM records WHERE key = ?1 ORDER BY"
+                                   " seconds IS NULL, NOT winner AND created <= (SELECT"
+                                   " max(created) FROM records WHERE key = ?1 AND winner),"
+                                   " seconds, winner DESC, id",
                                    "i", id);
   stored_record *items = NULL;
   int count = 0;
@@ -270,9 +272,9 @@ void records_visit(arena *a, database *db, key_visitor visit, void *data) {
 void records_prune(arena *a, database *db, int64_t keep) {
   sql_step(a, db,
            sql_prepare(a, db,
-                       "DELETE FROM records WHERE NOT winner AND id IN (SELECT id FROM (SELECT id,"
+                       "DELETE FROM records WHERE id IN (SELECT id FROM (SELECT id,"
                        " row_number() OVER (PARTITION BY key ORDER BY seconds NULLS LAST, id)"
-                       " AS place FROM records) WHERE place > ?)",
+                       " AS place FROM records WHERE NOT winner) WHERE place > ?)",
                        "i", keep));
   sql_step(a, db, sql_prepare(a, db, "VACUUM", ""));
 }

@@ -43,13 +43,17 @@ typedef enum records_access { RECORDS_READ, RECORDS_WRITE, RECORDS_CREATE } reco
  * file that is damaged, another program's or a newer version's is refused and left as it is. */
 database *records_open(arena *a, const char *path, records_access access);
 
+/* A call waits a minute for another process's lock, or half a second if this says so. */
+void records_set_haste(database *db, bool (*is_in_haste)(void *user), void *user);
+
 /* Adds all of the records or none, and once it returns they outlive a kill of the process. Records
- * never change: to mark a winner, add its trace again, with the samples of the finals. */
+ * never change: to mark a winner, add its trace again. */
 void records_add(arena *a, database *db, const record_key *key, const stored_record *records,
                  int count);
 
-/* Every record of the key, so a trace may come more than once. The winners come first, the latest
- * in front; then the other measured ones, by their median; then the failures. */
+/* Every record of the key, so a trace may come more than once. First come the winners and the times
+ * that no finals have judged, being later than all winners; then the other times; then the
+ * failures. Each part is sorted by its medians. */
 record_list records_find(arena *a, database *db, const record_key *key);
 
 /* Up to `limit` measured records with distinct traces that may suit the key's kernel: its own best

@@ -23,9 +23,12 @@ tuner_sources += files(
   'tuner.c',
 )
 tuner_sources += files(
+  'rules/bands.c',
+  'rules/cases.c',
   'rules/chains.c',
   'rules/inline.c',
   'rules/operands.c',
+  'rules/parts.c',
   'rules/packing.c',
   'rules/plain.c',
   'rules/rows.c',

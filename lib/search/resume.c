@@ -47,11 +47,17 @@ static const char *code_version(arena *a, const tuning *t) {
                       (uint64_t)XXH3_64bits(w.data, w.size));
 }
 
+static bool is_in_haste(void *data) {
+  budget *b = data;
+  return budget_interrupts(b) || b->stopped || budget_seconds_left(b) <= 0;
+}
+
 void open_database(arena *a, tuning *t) {
   const tuning_request *request = t->request;
   if (!request->database)
     return;
   t->database = records_open(a, request->database, RECORDS_CREATE);
+  records_set_haste(t->database, is_in_haste, &t->budget);
   t->shared_key = (record_key){.machine = records_machine(a, &request->target),
                                .compiler = code_version(a, t),
                                .threads = request->threads,
@@ -66,9 +72,9 @@ static record_key key_of(const tuning *t, const tuned_kernel *k) {
   return key;
 }
 
-const double *stored_winners(arena *a, const tuning_request *request, const tuned_kernel *kernels,
-                             int count) {
-  double *seconds = NEW_ARRAY(a, double, count);
+const stored_winner *stored_winners(arena *a, const tuning_request *request,
+                                    const tuned_kernel *kernels, int count) {
+  stored_winner *winners = NEW_ARRAY(a, stored_winner, count);
   arena *opened = arena_child(a), *scratch = arena_child(a);
   tuning t = {request, .compilers = compiler_pool_create(
                            opened, &(helper_options){request->helper_directory}, 1)};
@@ -76,22 +82,25 @@ const double *stored_winners(arena *a, const tuning_request *request, const tune
   for (int i = 0; i < count; i++) {
     record_key key = key_of(&t, &kernels[i]);
     record_list found = records_find(scratch, t.database, &key);
-    seconds[i] = found.count && found.items->winner ? stored_seconds(found.items) : 0;
+    if (found.count && stored_seconds(found.items) > 0)
+      winners[i] =
+          (stored_winner){arena_format(a, "%s", found.items->trace), stored_seconds(found.items)};
     arena_release(scratch);
   }
   arena_release(opened);
-  return seconds;
+  return winners;
 }
 
-/* Keeps the first trial of each schedule. */
+/* Keeps the first trial of each schedule, unless another gave a wrong result. */
 static void load_trials(arena *a, const tuning *t, task *k) {
   past *p = &k->past;
   record_list found = records_find(a, t->database, &p->key);
   p->trials = COPY_ARRAY(a, stored_record, found.items, found.count);
   for (int i = 0; i < found.count; i++) {
     int kept = p->schedules.count;
-    if (key_set_add(&p->schedules, &(uint64_t){trace_fingerprint(p->trials[i].trace)}) == kept)
-      p->trials[kept] = p->trials[i];
+    int number = key_set_add(&p->schedules, &(uint64_t){trace_fingerprint(p->trials[i].trace)});
+    if (number == kept || p->trials[i].measurement.outcome == TS_WRONG_RESULT)
+      p->trials[number] = p->trials[i];
   }
 }
 
@@ -122,7 +131,9 @@ static void load_hints(arena *a, const tuning *t, task *k) {
 static void adopt_best(tuning *t, task *k) {
   for (int i = 0; i < min64(k->past.schedules.count, MAX_ADOPTION_TRIES); i++) {
     stored_record *s = &k->past.trials[i];
-    if (stored_seconds(s) == 0 || adopt_schedule(t, k, s->trace))
+    if (stored_seconds(s) == 0)
+      continue;
+    if (adopt_schedule(t, k, s->trace))
       return;
     s->measurement = refusal(NULL);
   }
@@ -167,6 +178,7 @@ bool recall(task *k, record *r, const char *trace) {
   if (!loses && !is_final_failure(s->measurement.outcome))
     return false;
   history_write(&k->history, r, &s->measurement, k->past.drift);
+  k->idle_proposals = 0;
   return true;
 }
 

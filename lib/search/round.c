@@ -138,6 +138,7 @@ static void try_new(tuning *t, task *k, const proposal *proposals, int count) {
       continue;
     if (p->job->outcome != TS_MEASURED) {
       ts_measurement failure = refusal(p->job->message);
+      failure.outcome = p->job->outcome;
       history_write(&k->history, p->record, &failure, 1);
       count_trial(t, k, p->record, p->trace, p->job->seconds);
     } else if (history_add_code(t->scratch, &k->history, p->record, &p->job->image)) {

@@ -36,6 +36,7 @@ typedef struct sketch {
   discovery *discovery;  /* takes in the other decisions; null once the space is made */
   int *claimed;          /* the stages whose loops some rule has scheduled */
   int claimed_count;
+  struct band *band; /* null unless the kernel runs by bands */
 } sketch;
 
 /* Draws a value; `start` is among the choices. What was never discovered stays at its start. If the

@@ -4,14 +4,15 @@
 #include "base/random.h"
 #include "schedule/trace.h"
 #include "search/outside.h"
+#include "search/rules/bands.h"
 #include "search/rules/rules.h"
 
 #include <string.h>
 
 /* ---- Running the rules ---- */
 
-static rule *const tiling_rules[] = {chain_by_rows, fold_along_rows, tile_in_registers,
-                                     loop_plainly};
+static rule *const tiling_rules[] = {chain_by_rows,   run_by_bands,      unroll_cases,
+                                     fold_along_rows, tile_in_registers, loop_plainly};
 
 /* One of the two rules is null. */
 static void offer_stages(sketch *k, rule *built_in, const ts_rule *outside) {
@@ -53,6 +54,7 @@ static void apply_rules(arena *a, void *data) {
     offer_stages(&k, NULL, &added->rules[i]);
   for (int i = 0; i < COUNT_OF(tiling_rules); i++)
     offer_stages(&k, tiling_rules[i], NULL);
+  gather_into_bands(&k);
   for (int i = 0; added && i < added->postprocessor_count; i++)
     apply_postprocessor(&k, &added->postprocessors[i]);
   r->trace = schedule_trace(k.schedule);
@@ -60,6 +62,12 @@ static void apply_rules(arena *a, void *data) {
 
 const char *space_trace(arena *a, const ts_space *space, const uint32_t *point) {
   run r = {space, point, space->decision_count};
+  apply_rules(a, &r);
+  return r.trace;
+}
+
+const char *analytic_trace(arena *a, const program *p, const setting *where) {
+  run r = {&(ts_space){p, *where}, .discovery = &(discovery){0}};
   apply_rules(a, &r);
   return r.trace;
 }

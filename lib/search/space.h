@@ -52,3 +52,5 @@ ts_space *space_create(arena *a, const program *p, const setting *where);
  * TS_ERROR_CALLBACK, which should end the tuning, if an outside one is at fault. Different points
  * may give the same schedule: see trace_fingerprint. */
 const char *space_trace(arena *a, const ts_space *space, const uint32_t *point);
+/* The trace of the space's start, for less than it costs to make the space. */
+const char *analytic_trace(arena *a, const program *p, const setting *where);

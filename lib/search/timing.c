@@ -22,6 +22,7 @@ static bool is_unsound(const candidate *c) {
 static void expel_if_unsound(tuning *t, task *k, finalist *f, const candidate *again) {
   if (!is_unsound(again))
     return;
+  save_trials(t, k, &(stored_record){f->trace, again->measurement}, 1);
   podium_expel(&k->podium, f);
   budget_report(&t->budget, k->kernel->info.name, &again->measurement, again->trial_seconds);
 }

@@ -21,6 +21,7 @@ typedef struct tuning_request {
   target target;
   int threads;
   ts_fusion fusion;
+  uint32_t forbidden;
   int compilers; /* processes */
   const char *helper_directory;
 
@@ -41,9 +42,14 @@ typedef struct tuning_request {
 
 setting kernel_setting(const tuning_request *request, const program *p);
 
-/* For each kernel, the seconds of its latest winner in the request's database, or 0. */
-const double *stored_winners(arena *a, const tuning_request *request, const tuned_kernel *kernels,
-                             int count);
+typedef struct stored_winner {
+  const char *trace; /* null if there is none; it has not been replayed or checked */
+  double seconds;
+} stored_winner;
+
+/* For each kernel, the best schedule in the request's database. */
+const stored_winner *stored_winners(arena *a, const tuning_request *request,
+                                    const tuned_kernel *kernels, int count);
 
 /* Fills in every kernel, and returns the number of trials. Helpers end with the arena. */
 uint64_t tune_kernels(arena *a, const tuning_request *request);

@@ -1,7 +1,7 @@
 /* Binding the images of a plan's kernels to the tensors of the whole. */
 #include "graph/assemble.h"
 
-#include "ir/builder.h"
+#include "support/building.h"
 #include "support/testing.h"
 
 enum { N = 8, LAYERS = 5 };

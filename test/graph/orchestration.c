@@ -8,6 +8,8 @@
 
 #include <math.h>
 
+static const menu_options everything = {TS_FUSION_SOLVED, true};
+
 static ts_tensor softmax(ts_builder *b, ts_tensor x) {
   const shape *s = &builder_tensor(b, x)->shape;
   ts_expr i = ts_axis(b, s->extents[0]), j = ts_axis(b, s->extents[1]), score = TS_AT(b, x, i, j);
@@ -71,7 +73,7 @@ ARENA_TEST(a_softmax_is_one_kernel_where_greedy_fusion_makes_four) {
   ts_builder *b = ts_builder_create();
   const program *p = finished(a, b, softmax(b, ts_input(b, "x", TS_F32, SHAPE(5, 6))));
   assert_int_equal(plan_program(a, p)->kernel_count, 4);
-  const plan *solved = fewest_kernels(a, menu_create(a, p, TS_FUSION_SOLVED));
+  const plan *solved = fewest_kernels(a, menu_create(a, p, everything));
   assert_int_equal(solved->kernel_count, 1);
   check_plan(a, p, solved, 1);
 }
@@ -82,14 +84,14 @@ ARENA_TEST(a_stage_with_two_readers_may_be_computed_in_both) {
   ts_output(b, "other", ts_matmul(b, shared, random_weights(a, b, SHAPE(6, 2))));
   const program *p = finished(a, b, ts_matmul(b, shared, random_weights(a, b, SHAPE(6, 3))));
   assert_int_equal(plan_program(a, p)->kernel_count, 3);
-  const plan *solved = fewest_kernels(a, menu_create(a, p, TS_FUSION_SOLVED));
+  const plan *solved = fewest_kernels(a, menu_create(a, p, everything));
   assert_int_equal(solved->kernel_count, 2);
   check_plan(a, p, solved, 1);
 }
 
 ARENA_TEST(a_division_may_move_past_a_matrix_product) {
   const program *p = attention_layers(a, 1);
-  const menu *m = menu_create(a, p, TS_FUSION_SOLVED);
+  const menu *m = menu_create(a, p, everything);
   double *costs = NEW_ARRAY(a, double, m->count);
   for (int i = 0; i < m->count; i++) {
     const program *k = m->items[i].kernel.program;
@@ -103,7 +105,7 @@ ARENA_TEST(a_division_may_move_past_a_matrix_product) {
 
 ARENA_TEST(layouts_are_part_of_the_choice) {
   const program *p = narrow_convolutions(a);
-  const menu *m = menu_create(a, p, TS_FUSION_SOLVED);
+  const menu *m = menu_create(a, p, everything);
   double *costs = NEW_ARRAY(a, double, m->count);
   for (int i = 0; i < m->count; i++)
     costs[i] = m->items[i].is_greedy ? 2 : 1;
@@ -115,9 +117,69 @@ ARENA_TEST(layouts_are_part_of_the_choice) {
   check_plan(a, p, solved, 1);
 }
 
+/* The cheapest plan, if all kernels but those that the test names cost much. */
+static const plan *plan_with(arena *a, const menu *m, bool (*is_wanted)(const menu_item *)) {
+  double *costs = NEW_ARRAY(a, double, m->count);
+  for (int i = 0; i < m->count; i++)
+    costs[i] = is_wanted(&m->items[i]) ? 1 : 100;
+  return solve_menu(a, start_solver(a), m, costs);
+}
+
+static bool is_wide_or_sums_nothing(const menu_item *item) {
+  const program *p = item->kernel.program;
+  for (int s = 0; s < p->stage_count; s++)
+    if (p->stages[s].combiner && shape_elements(&p->stages[s].space) != 5 * 4 * (2 + 3 + 4))
+      return false;
+  return true;
+}
+
+ARENA_TEST(sums_that_share_an_operand_may_be_merged) {
+  for (int convolves = 0; convolves < 2; convolves++) {
+    ts_builder *b = ts_builder_create();
+    ts_tensor x =
+        ts_input(b, "x", TS_F32, SHAPE(1, convolves ? 6 : 5, convolves ? 5 : 4, convolves ? 4 : 6));
+    for (int width = 2; width <= 4; width++) {
+      ts_tensor sums = convolves ? ts_conv(b, x, random_weights(a, b, SHAPE(width, 6, 1, 1)), NULL)
+                                 : ts_matmul(b, x, random_weights(a, b, SHAPE(6, width)));
+      ts_output(b, arena_format(a, "y%d", width), apply(b, TS_TANH, sums));
+    }
+    const program *p = finish_in(a, b)->program;
+    const plan *solved = plan_with(a, menu_create(a, p, everything), is_wide_or_sums_nothing);
+    assert_int_equal(solved->kernel_count, 4);
+    check_plan(a, p, solved, 1);
+  }
+}
+
+/* With strides on the axes that have no window, uneven pads, and tiles that overhang. */
+ARENA_TEST(every_winograd_form_gives_the_convolution) {
+  static const int64_t windows[][2] = {{3, 3}, {1, 3}, {7, 1}, {5, 5}, {2, 3}, {1, 5}};
+  int forms = 0;
+  for (int i = 0; i < COUNT_OF(windows); i++) {
+    const int64_t *window = windows[i];
+    ts_builder *b = ts_builder_create();
+    ts_tensor x = ts_input(b, "x", TS_F32, SHAPE(1 + i % 2, 9, 16, 13));
+    ts_conv_options options = {TS_CONV_OPTIONS_SIZE,
+                               .strides = (int64_t[]){window[0] > 1 ? 1 : 5, 1},
+                               .pads = (int64_t[]){1, 0, 1, i % 3}};
+    ts_tensor weights = random_weights(a, b, SHAPE(8, 9, window[0], window[1]));
+    const program *p = finished(a, b, ts_conv(b, x, weights, &options));
+    const menu *m = menu_create(a, p, everything);
+    for (int item = 0; item < m->count; item++) {
+      if (!m->items[item].mapped)
+        continue;
+      int *makers = COPY_ARRAY(a, int, m->greedy_makers, m->whole->tensor_count);
+      makers[m->whole->outputs[0]] = item;
+      check_plan(a, p, menu_plan(a, m, makers), 1);
+      forms++;
+    }
+    assert_int_equal(menu_create(a, p, (menu_options){TS_FUSION_GREEDY})->count, 1);
+  }
+  assert_true(forms >= 9);
+}
+
 ARENA_TEST(no_fusion_gives_each_stage_a_kernel) {
   const program *p = attention_layers(a, 2);
-  const menu *m = menu_create(a, p, TS_FUSION_NONE);
+  const menu *m = menu_create(a, p, (menu_options){TS_FUSION_NONE});
   const plan *planned = menu_plan(a, m, m->greedy_makers);
   assert_int_equal(planned->kernel_count, p->stage_count);
   check_plan(a, p, planned, 1);
@@ -125,8 +187,8 @@ ARENA_TEST(no_fusion_gives_each_stage_a_kernel) {
 
 ARENA_TEST(a_graph_ten_times_as_long_has_ten_times_the_segments_and_items) {
   const program *p = attention_layers(a, 200);
-  const menu *short_one = menu_create(a, attention_layers(a, 20), TS_FUSION_SOLVED);
-  const menu *long_one = menu_create(a, p, TS_FUSION_SOLVED);
+  const menu *short_one = menu_create(a, attention_layers(a, 20), everything);
+  const menu *long_one = menu_create(a, p, everything);
   assert_in_range(long_one->count, 9 * short_one->count, 11 * short_one->count);
   assert_in_range(long_one->segment_count, 5 * short_one->segment_count,
                   20 * short_one->segment_count);
@@ -168,7 +230,7 @@ ARENA_TEST(the_solvers_plan_is_as_cheap_as_any_by_brute_force) {
   int gains = 0;
   for (uint64_t seed = 0; seed < 40; seed++) {
     const program *p = programs[seed % COUNT_OF(programs)];
-    const menu *m = menu_create(a, p, TS_FUSION_SOLVED);
+    const menu *m = menu_create(a, p, everything);
     const double *costs = random_costs(a, m, &(random_state){seed});
     int *wanted = NEW_ARRAY(a, int, m->whole->tensor_count);
     wanted[m->whole->outputs[0]] = 1;
@@ -186,7 +248,7 @@ ARENA_TEST(any_plan_of_a_random_program_keeps_its_outputs_and_is_found_by_its_ma
   for (uint64_t seed = 0; seed < 300; seed++) {
     random_state r = {seed};
     const program *p = random_program(a, &r);
-    const menu *m = menu_create(a, p, TS_FUSION_SOLVED);
+    const menu *m = menu_create(a, p, everything);
     const plan *solved = solve_menu(a, s, m, random_costs(a, m, &r));
     check_plan(a, p, solved, seed);
     const char **marks = NEW_ARRAY(a, const char *, solved->kernel_count);
@@ -206,6 +268,8 @@ int main(void) {
       cmocka_unit_test(a_stage_with_two_readers_may_be_computed_in_both),
       cmocka_unit_test(a_division_may_move_past_a_matrix_product),
       cmocka_unit_test(layouts_are_part_of_the_choice),
+      cmocka_unit_test(sums_that_share_an_operand_may_be_merged),
+      cmocka_unit_test(every_winograd_form_gives_the_convolution),
       cmocka_unit_test(no_fusion_gives_each_stage_a_kernel),
       cmocka_unit_test(a_graph_ten_times_as_long_has_ten_times_the_segments_and_items),
       cmocka_unit_test(the_solvers_plan_is_as_cheap_as_any_by_brute_force),

@@ -1,10 +1,12 @@
 /* Operators large enough for full tiles, blocks and slices agree with the interpreter all over
  * their spaces, and get the code that speed needs. */
-#include "graph/plan.h"
+#include "graph/winograd.h"
 #include "lower/differential.h"
 #include "lower/lower.h"
 #include "lower/random_schedule.h"
 #include "support/building.h"
+
+#include <string.h>
 
 typedef struct maker {
   arena *arena;
@@ -98,6 +100,69 @@ static void check_operator(arena *a, void *data) {
 
 TEST(operators_agree_all_over_their_spaces) { for_each_seed(40, check_operator); }
 
+/* ---- Kernels that run by bands ---- */
+
+static const program *winograd_kernel(maker *m) {
+  int64_t channels = between(m, 8, 20), filters = between(m, 8, 36),
+          height = between(m, 0, 2) ? 3 : 1;
+  int64_t size[] = {between(m, 1, 2), between(m, 7, 18), between(m, 7, 18)};
+  ts_tensor x = given(m, "x", false, SHAPE(size[0], channels, size[1], size[2]));
+  ts_tensor w = given(m, "w", true, SHAPE(filters, channels, height, 3));
+  ts_conv_options options = {TS_CONV_OPTIONS_SIZE, .pads = (int64_t[]){1, 1, 1, 1}};
+  ts_output(m->builder, "y", ts_conv(m->builder, x, w, &options));
+  const program *p =
+      plan_program(m->arena, finish_in(m->arena, m->builder)->program)->kernels->program;
+  int points = height == 3 && between(m, 0, 1) ? 4 : 6;
+  winograd_form form = winograd_rewrite(m->arena, p, points);
+  assert_non_null(form.program);
+  form.weights->data = toom_cook_weights(
+      m->arena, &p->tensors[form.weights - form.program->tensors], points, form.dimensions);
+  return form.program;
+}
+
+static const program *convolution_chain(maker *m) {
+  build_convolutions(m);
+  return rewrite_program(m->arena, finish_in(m->arena, m->builder)->program);
+}
+
+static const program *attention_chain(maker *m) {
+  ts_builder *b = m->builder;
+  int64_t heads = between(m, 1, 3), rows = between(m, 9, 40), keys = between(m, 17, 70);
+  ts_tensor q = given(m, "q", false, SHAPE(heads, rows, 5));
+  ts_tensor scores = ts_matmul(b, q, given(m, "k", false, SHAPE(heads, 5, keys)));
+  ts_expr h = ts_axis(b, heads), i = ts_axis(b, rows), j = ts_axis(b, keys);
+  ts_expr score = TS_AT(b, scores, h, i, j);
+  ts_expr excess = ts_sub(b, score, ts_reduce(b, TS_MAX, score, TS_LIST(j)));
+  ts_tensor v = given(m, "v", false, SHAPE(heads, keys, 19));
+  ts_output(b, "y", ts_matmul(b, TS_COMPUTE(b, excess, h, i, j), v));
+  return rewrite_program(m->arena, finish_in(m->arena, b)->program);
+}
+
+static int banded_traces;
+
+/* So small a cache makes bands of small tensors. */
+static void check_bands(arena *a, void *data) {
+  static const program *(*const builders[])(maker *) = {winograd_kernel, convolution_chain,
+                                                        attention_chain};
+  uint64_t seed = *(uint64_t *)data;
+  maker m = {a, {seed}, ts_builder_create()};
+  const program *p = builders[seed % COUNT_OF(builders)](&m);
+  setting where = {target_with_lanes(a, seed % 2 ? 8 : 16), (int)between(&m, 1, 3)};
+  where.target.cache_bytes[1] = 16 << 10;
+  const ts_space *space = space_create(a, p, &where);
+  for (int i = 0; i < 3; i++) {
+    const char *trace = space_trace(a, space, i ? random_point(a, space, &m.random) : space->start);
+    banded_traces += strstr(trace, ".bands ") && !strstr(trace, ".bands 1\n");
+    assert_agrees(a, p, trace, &where.target, &m.random,
+                  arena_format(a, "seed %llu", (unsigned long long)seed));
+  }
+}
+
+TEST(banded_kernels_agree_all_over_their_spaces) {
+  for_each_seed(18, check_bands);
+  assert_true(banded_traces > 18);
+}
+
 typedef struct census {
   int hot_loops, most_accumulators, impurities;
 } census;
@@ -183,6 +248,7 @@ ARENA_TEST(an_unforeseen_contraction_starts_with_a_register_tile) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       differential_test(operators_agree_all_over_their_spaces),
+      differential_test(banded_kernels_agree_all_over_their_spaces),
       differential_test(full_tiles_and_each_remainder_get_a_loop_with_no_test_mask_or_store),
       cmocka_unit_test(an_unforeseen_contraction_starts_with_a_register_tile),
   };

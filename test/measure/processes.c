@@ -79,7 +79,7 @@ static void survive_every_fault(arena *a, void *death) {
   }
   compile_all(a, scripted_pool(a, RUN_FAKE, 2), jobs, COUNT_OF(jobs));
   for (int i = 0; i < COUNT_OF(jobs); i += 2) {
-    assert_int_equal(jobs[i].outcome, TS_REFUSED);
+    assert_int_equal(jobs[i].outcome, jobs[i].timeout_seconds > 0 ? TS_TIMED_OUT : TS_REFUSED);
     assert_contains(jobs[i].message, faults[i / 2][1]);
     assert_true(compiler_of(jobs[i + 1]) > 0);
   }

@@ -1,5 +1,7 @@
 """Operators match ONNX Runtime at sizes and in forms that ONNX's own node tests leave out."""
 
+import shlex
+
 import numpy as np
 import pytest
 from onnx import TensorProto, helper
@@ -128,3 +130,76 @@ def test_packed_four_bit_weights_are_dequantised_by_blocks(trial):
     trial.tune()
     weights = (codes * np.repeat(scales, 2, axis=1)[:, :5]).astype(np.float32)
     assert_close(trial.run(inputs), [inputs["x"] @ weights])
+
+
+@pytest.mark.parametrize("mapping", ["asymmetric", "half_pixel"])
+@pytest.mark.parametrize("scale", [1 / 3, 2 / 3, 0.3, 0.6, 1.1, 1.3, 2.4])
+def test_nearest_resize_by_a_scale_that_is_not_exact(trial, scale, mapping):
+    inputs = {"x": np.arange(90, dtype=np.float32).reshape(1, 90)}
+    way = {"coordinate_transformation_mode": mapping}
+    way |= {"nearest_mode": "floor"} if mapping == "asymmetric" else {}
+    nodes = [node("Resize", "x,,scales", **way)]
+    trial.compare(make_model(nodes, inputs, {"scales": reals(1, scale)}), inputs)
+
+
+def test_steps_inside_an_operator_do_not_overflow_its_type(trial):
+    inputs = {
+        "h": np.full((1, 2), 300, np.float16),
+        "w": np.array([[300], [-299]], np.float16),
+        "big": np.full(1, 40000, np.float16),
+        "i": np.full(3, 2**30, np.int32),
+    }
+    nodes = [
+        node("Gemm", "h,w", "a"),
+        node("Gemm", "h,h", "b", transB=1, alpha=0.125),
+        node("Mean", "big,big", "c"),
+        node("Neg", "big", "minus"),
+        node("Sum", "big,big,minus", "d"),
+        node("ReduceMean", "i", "e"),
+    ]
+    trial.save(make_model(nodes, inputs, outputs="abcde"))
+    trial.tune()
+    assert [y.item() for y in trial.run(inputs)] == [300, np.float16(22500), 40000, 40000, 2**30]
+
+
+@pytest.mark.parametrize("k", [2, 40])
+def test_the_least_elements_come_before_nan(trial, k):
+    x = floats(40)
+    x[[0, 17]] = np.nan
+    nodes = [node("TopK", "x,k", "a,b", largest=0)]
+    trial.save(make_model(nodes, {"x": x}, {"k": integers(k)}, outputs="ab"))
+    trial.tune()
+    assert trial.run({"x": x})[1].tolist() == np.argsort(x, kind="stable")[:k].tolist()
+
+
+def test_an_integer_to_a_whole_float_is_exact(trial):
+    inputs = {"x": integers(10, 2, 49), "e": reals(14, 62, 0.5)}
+    trial.save(make_model([node("Pow", "x,e")], inputs))
+    trial.tune()
+    assert trial.run(inputs)[0].tolist() == [10**14, 2**62, 7]
+
+
+def test_a_scan_keeps_a_narrow_type(trial):
+    untyped = helper.make_empty_tensor_value_info
+    narrowing = node("Cast", "p", "q", to=TensorProto.FLOAT8E4M3FN)
+    body = helper.make_graph([narrowing], "body", [untyped("p")], [untyped("q")])
+    nodes = [
+        node("Scan", "x", "scanned", body=body, num_scan_inputs=1),
+        node("Cast", "scanned", to=TensorProto.FLOAT),
+    ]
+    inputs = {"x": reals(-0.25, 0.5, 0.625)}
+    trial.save(make_model(nodes, inputs))
+    trial.tune()
+    assert_close(trial.run(inputs), [inputs["x"]])
+
+
+def test_open_dimensions_with_odd_names_get_options_that_work(trial):
+    inputs = {"x": floats(1, 1, 1, 1, 1)}
+    model = make_model([node("Relu", "x")], inputs)
+    names = ["?", "?", "it's + 1", "s", "s"]
+    for dimension, name in zip(model.graph.input[0].type.tensor_type.shape.dim, names, strict=True):
+        dimension.dim_param = name
+    trial.save(model)
+    options = shlex.split(trial.refusal().split("size with")[1])
+    assert options[1::2] == ["x:0=1", "x:1=1", "it's + 1=1", "s=1"]
+    trial.compare(model, {"x": floats(2, 1, 1, 1, 1)}, "--dim=x:0=2", *options[2:])

@@ -91,3 +91,56 @@ def test_a_profile_names_each_kernels_nodes_and_its_share(trial):
     least_ms = max(computing, moving) / 1e6
     assert kernel["roofline_share"] == pytest.approx(least_ms / kernel["ms"], rel=0.02)
     assert "(dense, gate é)" in trial.command("run", "m.tsm", "--profile").stdout
+
+
+def convolutions(x, windows, channels=40):
+    """Padded to keep the image's size, each with a bias and a ReLU."""
+    nodes, weights, source, depth = [], {}, "x", x.shape[1]
+    for i, window in enumerate(windows):
+        weights[f"w{i}"] = floats(channels, depth, *window, seed=i)
+        weights[f"b{i}"] = floats(channels, seed=i)
+        pads = [size // 2 for size in window] * 2
+        nodes += [
+            node("Conv", f"{source},w{i},b{i}", f"c{i}", pads=pads),
+            node("Relu", f"c{i}", f"r{i}"),
+        ]
+        source, depth = f"r{i}", channels
+    return make_model(nodes, {"x": x}, weights, outputs=[source])
+
+
+def weight_bytes(trial):
+    return trial.command.json("inspect", "m.tsm")["constant_bytes"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "window"),
+    [((2, 40, 23, 30), (3, 3)), ((1, 40, 27, 27), (5, 5)), ((3, 40, 301), (3,))],
+)
+def test_winograd_is_chosen_unless_it_is_forbidden(trial, shape, window):
+    inputs = {"x": floats(*shape)}
+    model = convolutions(inputs["x"], [window] * 3, channels=80)
+    trial.compare(model, inputs, "--no-winograd", "--threads=1")
+    direct = weight_bytes(trial)
+    trial.compare(model, inputs, "--threads=1")
+    assert weight_bytes(trial) > 1.2 * direct
+
+
+def test_attention_with_large_scores_runs_by_bands(trial):
+    inputs = {name: floats(3, 603, 24, seed=i) for i, name in enumerate("qkv")}
+    nodes = [
+        node("Transpose", "k", "t", perm=[0, 2, 1]),
+        node("MatMul", "q,t", "scores"),
+        node("Softmax", "scores", "shares"),
+        node("MatMul", "shares,v"),
+    ]
+    assert trial.compare(make_model(nodes, inputs), inputs, "--threads=2") == 1
+    assert trial.command.json("inspect", "m.tsm")["workspace_bytes"] < 3 * 603 * 603 * 4
+
+
+def test_a_stored_plan_comes_back_however_short_the_time(trial):
+    def traces(*options):
+        arguments = ["tune", "m.onnx", "-o", "m.tsm", "--threads=1", "--db=records.db"]
+        return [kernel["trace"] for kernel in trial.command.json(*arguments, *options)["kernels"]]
+
+    trial.save(attention())
+    assert traces("--trials=12") == traces("--time=0.001")

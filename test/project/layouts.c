@@ -116,7 +116,8 @@ FIELD(ts_tune_options, database, 72, 8);
 FIELD(ts_tune_options, extensions, 80, 8);
 FIELD(ts_tune_options, exploration, 88, 8);
 FIELD(ts_tune_options, fusion, 96, 4);
-SIZE(TS_TUNE_OPTIONS_SIZE, 100);
+FIELD(ts_tune_options, forbidden, 100, 4);
+SIZE(TS_TUNE_OPTIONS_SIZE, 104);
 
 FIELD(ts_load_info, struct_size, 0, 4);
 FIELD(ts_load_info, tensor, 4, 4);

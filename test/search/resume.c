@@ -21,6 +21,10 @@ database *records_open(arena *a, const char *path, records_access access) {
   return &shelf;
 }
 
+void records_set_haste(database *db, bool (*is_in_haste)(void *user), void *user) {
+  (void)db, (void)is_in_haste, (void)user;
+}
+
 const char *records_machine(arena *a, const target *t) { return arena_format(a, "%s", t->name); }
 
 static double rank_of(const stored_record *s) {

@@ -1,6 +1,8 @@
 /* Builds programs in tests. */
 #include "support/building.h"
 
+#include "graph/menu.h"
+
 #include "ir/scalar.h"
 
 static void destroy_program(void *p) { ts_program_destroy(p); }
@@ -30,4 +32,9 @@ void build_argmax(ts_builder *b, ts_type type, ts_expr value, ts_expr axis, ts_e
                                             : ts_int(b, type, lowest.integer),
                         ts_index(b, INT64_MAX)};
   ts_reduce_tuple(b, 2, (ts_expr[]){value, axis}, identity, keep_greater, NULL, 1, &axis, results);
+}
+
+const plan *plan_program(arena *a, const program *p) {
+  const menu *m = menu_create(a, p, (menu_options){TS_FUSION_GREEDY});
+  return menu_plan(a, m, m->greedy_makers);
 }

@@ -46,6 +46,22 @@ def test_records_survive_import_merge_and_prune(command: Shell) -> None:
     assert exported(command, "a") == RECORDS[:2]
 
 
+def test_the_fastest_winner_and_unjudged_times_come_first(command: Shell) -> None:
+    def record(seconds: int, created: int, *, winner: bool) -> dict[str, object]:
+        return RECORDS[0] | {"samples": [seconds], "created": created, "winner": winner}
+
+    ranked = [
+        record(2, 4, winner=False),
+        record(3, 2, winner=True),
+        record(4, 3, winner=True),
+        record(1, 1, winner=False),
+    ]
+    lines = (f"\ufeff{json.dumps(each)}\n" for each in reversed(ranked))
+    (command.directory / "in").write_text("".join(lines), encoding="utf-8")
+    command("db", "import", "a", "in")
+    assert exported(command, "a") == ranked
+
+
 def test_a_trace_that_does_not_replay_undoes_the_import(command: Shell) -> None:
     records = [RECORDS[0], RECORDS[1] | {"trace": "nonsense"}]
     (command.directory / "in").write_text("\n".join(map(json.dumps, records)))

@@ -82,3 +82,31 @@ def test_a_file_that_is_no_database_is_refused_and_kept(command: Shell) -> None:
     (command.directory / "r.db").write_bytes(b"precious" * 100)
     assert "r.db" in command.failure("tune", "m.onnx", "-o", "n.tsm", "--db=r.db")
     assert (command.directory / "r.db").read_bytes() == b"precious" * 100
+
+
+def test_the_module_may_not_replace_the_database(command: Shell) -> None:
+    (command.directory / "m.onnx").write_bytes(layer())
+    for output in ("./r.db", "r.db"):
+        arguments = ["tune", "m.onnx", "-o", output, "--trials=1", "--db=r.db"]
+        assert "the database itself" in command.failure(*arguments)
+    assert execute(command, "SELECT count(*) FROM keys") == [(1,)]
+
+
+def test_a_newer_version_that_is_still_in_the_log_is_refused_and_kept(command: Shell) -> None:
+    command.tune(layer(), "--trials=1", "--db=r.db")
+    with closing(sqlite3.connect(command.directory / "r.db")) as connection:
+        connection.execute("PRAGMA user_version = 2")
+        files = {end: (command.directory / f"r.db{end}").read_bytes() for end in ("", "-wal")}
+    for end, contents in files.items():
+        (command.directory / f"new.db{end}").write_bytes(contents)
+    assert "version 2" in command.failure("tune", "m.onnx", "-o", "m.tsm", "--db=new.db")
+    assert files == {end: (command.directory / f"new.db{end}").read_bytes() for end in files}
+
+
+def test_a_locked_database_does_not_hold_up_a_tuning(command: Shell) -> None:
+    command.tune(layer(), "--trials=1", "--db=r.db")
+    with closing(sqlite3.connect(command.directory / "r.db")) as connection:
+        connection.execute("BEGIN IMMEDIATE")
+        report = command.tune(layer(), "--time=1", "--db=r.db")
+    assert report["tune_seconds"] < 30
+    assert_is_layer(command)

@@ -39,7 +39,7 @@ def test_no_time_still_gives_a_right_module(command: Shell) -> None:
 def test_an_open_dimension_needs_a_size(command: Shell) -> None:
     command.tune(layer(rows="a=b"), "--trials=0", "--dim", "a=b=5")
     assert_is_layer(command, rows=5)
-    assert "--dim a=b=" in command.failure("tune", "m.onnx", "-o", "m.tsm")
+    assert "--dim 'a=b=1'" in command.failure("tune", "m.onnx", "-o", "m.tsm")
 
 
 def test_the_history_lists_each_trial_in_order(command: Shell) -> None:

@@ -25,10 +25,11 @@ static void list_key(arena *a, const record_key *key, record_list records, void 
     best = best > 0 && best < seconds ? best : seconds;
   }
   if (rows)
-    json_array_append_new(rows,
-                          json_pack("{so so si si so}", "kernel", text_json(a, key->kernel_name),
-                                    "target", text_json(a, key->machine), "threads", key->threads,
-                                    "records", records.count, "best_ms", milliseconds_json(best)));
+    json_array_append_new(
+        rows, json_pack("{so so sb so si si so}", "kernel", text_json(a, key->kernel_name),
+                        "compiler", text_json(a, key->compiler), "cold_weights", key->cold_weights,
+                        "target", text_json(a, key->machine), "threads", key->threads, "records",
+                        records.count, "best_ms", milliseconds_json(best)));
   else
     printf("%-24s %7d %7d %10s  %s\n", key->kernel_name, key->threads, records.count,
            best > 0 ? arena_format(a, "%.4g", best * 1e3) : "-", key->machine);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 static const char help[] =
-    "usage: tensorsched tune MODEL.onnx -o OUT.tsm [OPTION]...\n"
+    "usage: tensorsched tune MODEL.onnx|PROGRAM.tsp -o OUT.tsm [OPTION]...\n"
     "       tensorsched check MODEL.onnx [--dim NAME=SIZE]... [--json]\n"
     "       tensorsched run MODULE.tsm [OPTION]...\n"
     "       tensorsched inspect MODULE.tsm [--asm] [--json]\n"
@@ -24,6 +24,7 @@ static const char help[] =
     "  --strategy NAME        hybrid, evolutionary, droplet or random\n"
     "  --explore N            explore each kernel for N trials before the descent\n"
     "  --fusion NAME          solved (the default), greedy or none\n"
+    "  --no-winograd          compute every convolution by its own formula\n"
     "  --db FILE              resume from this database of records, and add to it\n"
     "  --dim NAME=SIZE        give an open dimension its size; may be repeated\n"
     "  --json                 print the result as JSON\n"

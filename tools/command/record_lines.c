@@ -136,6 +136,9 @@ static void import_line(arena *a, void *data) {
 static void import_lines(arena *a, void *data) {
   importing *in = data;
   for (size_t number = 1; in->line < in->end; number++, in->line += in->length) {
+    size_t mark = strlen(byte_order_mark); /* on any line, since files get joined */
+    if ((size_t)(in->end - in->line) >= mark && !memcmp(in->line, byte_order_mark, mark))
+      in->line += mark;
     const char *newline = memchr(in->line, '\n', (size_t)(in->end - in->line));
     in->length = (size_t)((newline ? newline + 1 : in->end) - in->line);
     size_t blanks = 0;
@@ -149,8 +152,5 @@ static void import_lines(arena *a, void *data) {
 }
 
 void import_records(arena *a, database *db, const char *name, const char *text, size_t size) {
-  size_t mark = strlen(byte_order_mark);
-  bool marked = size >= mark && !memcmp(text, byte_order_mark, mark);
-  records_transaction(a, db, import_lines,
-                      &(importing){db, name, text + (marked ? mark : 0), text + size});
+  records_transaction(a, db, import_lines, &(importing){db, name, text, text + size});
 }

@@ -1,4 +1,4 @@
-/* `tensorsched tune`: turns an ONNX model into a tuned module. */
+/* `tensorsched tune`: turns an ONNX model, or a serialised program, into a tuned module. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/median.h"
@@ -51,7 +51,7 @@ static ts_fusion parse_fusion(const char *name) {
 }
 
 enum { TARGET = 1, THREADS, TIME, TRIALS, SEED, DB, STRATEGY, EXPLORE, FUSION, DIM, RUNNER };
-enum { JSON = RUNNER + 1, HISTORY, OUTPUT = 'o' };
+enum { JSON = RUNNER + 1, HISTORY, NO_WINOGRAD, OUTPUT = 'o' };
 
 static request parse_request(arena *a, const arguments *given) {
   static const struct option options[] = {
@@ -65,6 +65,7 @@ static request parse_request(arena *a, const arguments *given) {
       {"strategy", required_argument, NULL, STRATEGY},
       {"explore", required_argument, NULL, EXPLORE},
       {"fusion", required_argument, NULL, FUSION},
+      {"no-winograd", no_argument, NULL, NO_WINOGRAD},
       {"dim", required_argument, NULL, DIM},
       {"runner", required_argument, NULL, RUNNER},
       {"json", no_argument, NULL, JSON},
@@ -87,6 +88,7 @@ static request parse_request(arena *a, const arguments *given) {
     case STRATEGY: o->strategy = parse_strategy(a, optarg); break;
     case EXPLORE: o->exploration = parse_count("--explore", optarg, 1, INT64_MAX); break;
     case FUSION: o->fusion = parse_fusion(optarg); break;
+    case NO_WINOGRAD: o->forbidden |= TS_WINOGRAD; break;
     case DIM: parse_dimension(a, &r.dims, optarg); break;
     case RUNNER: unsupported_fail(a, "--runner");
     case JSON: r.json = true; break;
@@ -100,12 +102,17 @@ static request parse_request(arena *a, const arguments *given) {
   return r;
 }
 
+static bool is_same_file(const char *path, const char *other) {
+  struct stat x, y;
+  return !strcmp(path, other) ||
+         (!stat(path, &x) && !stat(other, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino);
+}
+
 static void check_output(arena *a, const request *r) {
-  struct stat model, output;
-  if (!stat(r->model_path, &model) && !stat(r->output_path, &output) &&
-      model.st_dev == output.st_dev && model.st_ino == output.st_ino)
-    arena_fail(a, TS_ERROR_INVALID, "%s: this is the model itself; give -o another path",
-               r->output_path);
+  bool is_model = is_same_file(r->output_path, r->model_path);
+  if (is_model || (r->options.database && is_same_file(r->output_path, r->options.database)))
+    arena_fail(a, TS_ERROR_INVALID, "%s: this is the %s itself; give -o another path",
+               r->output_path, is_model ? "model" : "database");
   ts_error error = {0};
   if (file_check_replaceable(r->output_path, &error) != TS_OK)
     arena_raise(a, &error);
@@ -115,7 +122,25 @@ static double closing_seconds(const request *r) {
   return fmin(r->seconds * closing_share, most_closing_seconds);
 }
 
-static ts_module *tune_model(arena *a, const request *r, progress *p) {
+static ts_program *read_program(arena *a, const char *path) {
+  arena *scratch = arena_child(a);
+  size_t size;
+  const void *bytes = file_read(scratch, path, &size);
+  ts_program *model;
+  ts_error error = {0};
+  if (ts_program_deserialize(bytes, size, &model, &error) != TS_OK)
+    arena_fail(a, error.status, "%s: %s", path, error.message);
+  arena_release(scratch);
+  return model;
+}
+
+static ts_program *read_model(arena *a, const request *r) {
+  const char *suffix = strrchr(r->model_path, '.');
+  if (suffix && !strcmp(suffix, ".tsp")) {
+    if (r->dims.dim_count)
+      usage_fail("a .tsp program has no open dimensions for --dim to size");
+    return read_program(a, r->model_path);
+  }
   ts_program *model;
   ts_error error = {0};
   if (ts_onnx_import(r->model_path, &r->dims, &model, &error) != TS_OK)
@@ -123,7 +148,12 @@ static ts_module *tune_model(arena *a, const request *r, progress *p) {
                error.status == TS_ERROR_UNSUPPORTED
                    ? "\n`tensorsched check` lists all that is not supported."
                    : "");
+  return model;
+}
 
+static ts_module *tune_model(arena *a, const request *r, progress *p) {
+  ts_program *model = read_model(a, r);
+  ts_error error = {0};
   ts_monitor monitor = progress_watch(a, p);
   ts_tune_options options = r->options;
   options.monitor = &monitor;
@@ -227,6 +257,7 @@ void command_tune(arena *a, const arguments *given) {
 
   result done = {.progress.began = start};
   done.module = tune_model(a, &r, &done.progress);
+  check_output(a, &r); /* again, since the database may be new */
   ts_error error = {0};
   if (ts_module_save(done.module, r.output_path, &error) != TS_OK)
     arena_raise(a, &error);

@@ -99,8 +99,12 @@ ts_expr power(node *n, const ts_expr *x) {
   if (!type_is_float(type) && !type_is_float(exponent->type))
     return integer_power(n, x[0], ts_cast(b, TS_I64, x[1]));
   ts_expr y = real_power(n, ts_cast(b, TS_F64, x[0]), ts_cast(b, TS_F64, x[1]));
-  /* A result that should be whole must not be truncated to the number below. */
-  return ts_cast(b, type, type_is_float(type) ? y : by(n, y, TS_MUL, 1 + 0x1p-46));
+  if (type_is_float(type))
+    return ts_cast(b, type, y);
+  ts_expr is_whole = ts_binary(b, TS_EQ, x[1], ts_unary(b, TS_FLOOR, x[1]));
+  /* A root that should be whole must not be truncated to the number below. */
+  return ts_select(b, is_whole, integer_power(n, x[0], ts_cast(b, TS_I64, x[1])),
+                   ts_cast(b, type, by(n, y, TS_MUL, 1 + 0x1p-46)));
 }
 
 /* ---- Remainders ---- */

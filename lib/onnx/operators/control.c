@@ -30,11 +30,14 @@ ts_tensor build_if(node *n) {
 typedef struct trail {
   operand *items;
   int count;
+  const element_type *narrow;
 } trail;
 
 static void extend_trails(node *n, trail *trails, value *const *results, int count) {
-  for (int i = 0; i < count; i++)
+  for (int i = 0; i < count; i++) {
     PUSH(n->arena, trails[i].items, trails[i].count, value_operand(n, results[i]));
+    trails[i].narrow = results[i]->narrow;
+  }
 }
 
 static void give_trail(node *n, int output, const trail *t, int64_t axis, bool backwards) {
@@ -44,6 +47,8 @@ static void give_trail(node *n, int output, const trail *t, int64_t axis, bool b
   for (int i = 0; i < t->count; i++)
     items[i] = t->items[backwards ? t->count - 1 - i : i];
   node_give(n, output, stack(n, items, t->count, node_axis(n, axis, items->shape.rank + 1)).id);
+  if (node_wants(n, output))
+    n->outputs[output]->narrow = t->narrow;
 }
 
 static value *known_scalar(node *n, const char *name, ts_type type, int64_t x) {

@@ -47,23 +47,35 @@ ts_tensor build_unary(node *n) {
   return compute(n, ts_unary(n->b, n->row->op, p.x[0]), &p.axes).id;
 }
 
-ts_tensor build_binary(node *n) {
-  operand x = input_operand(n, 0);
+static operand fold_inputs(node *n, ts_type type) {
+  operand first = input_operand(n, 0), x = first;
   for (int i = 1; i < n->input_count; i++) {
     operand y = input_operand(n, i);
-    require_same_type(n, &x, &y);
+    require_same_type(n, &first, &y);
     shape s = broadcast_shapes(n, &x.shape, &y.shape);
     indices axes = new_axes(n, &s);
-    ts_expr left = broadcast_element(n, &x, &axes), right = broadcast_element(n, &y, &axes);
+    ts_expr left = ts_cast(n->b, type, broadcast_element(n, &x, &axes));
+    ts_expr right = ts_cast(n->b, type, broadcast_element(n, &y, &axes));
     x = compute(n, ts_binary(n->b, n->row->op, left, right), &axes);
   }
-  return x.id;
+  return x;
+}
+
+/* Only the last of several sums is rounded to a half. */
+ts_tensor build_binary(node *n) {
+  ts_type type = n->inputs[0]->type;
+  if (n->input_count <= 2)
+    return fold_inputs(n, type).id;
+  operand result = fold_inputs(n, working_type(type));
+  return converted(n, &result, type).id;
 }
 
 ts_tensor build_mean(node *n) {
-  operand sum = operand_of(n, build_binary(n));
+  ts_type type = n->inputs[0]->type;
+  operand sum = fold_inputs(n, working_type(type));
   indices axes = new_axes(n, &sum.shape);
-  return compute(n, by(n, element(n, &sum, &axes), TS_DIV, n->input_count), &axes).id;
+  ts_expr mean = by(n, element(n, &sum, &axes), TS_DIV, n->input_count);
+  return compute(n, ts_cast(n->b, type, mean), &axes).id;
 }
 
 ts_tensor build_mixed(node *n) {

@@ -34,10 +34,10 @@ unsigned row_axes(node *n, int rank);
 
 /* ---- ranking.c ---- */
 
-/* NaN comes before every number. */
 typedef struct ranking {
   ts_op before;   /* TS_GT or TS_LT */
   bool last_wins; /* of equal ones */
+  bool nan_last;  /* rather than before every number */
 } ranking;
 
 /* The place, an i64 that is not negative, of the term that ranks first. */

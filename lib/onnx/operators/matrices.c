@@ -26,7 +26,7 @@ static operand gemm_product(node *n) {
   in_x.at[last] = axes.at[last - turn_x];
   in_x.at[last - turn_x] = in_y.at[turn_y] = k;
   in_y.at[!turn_y] = axes.at[last];
-  ts_expr left = element(n, &x, &in_x), right = element(n, &y, &in_y);
+  ts_expr left = widened(n, element(n, &x, &in_x)), right = widened(n, element(n, &y, &in_y));
   return compute(n, TS_SUM(n->b, ts_mul(n->b, left, right), k), &axes);
 }
 
@@ -43,18 +43,19 @@ ts_tensor build_gemm(node *n) {
   double alpha = node_real(n, "alpha", 1), beta = node_real(n, "beta", 1);
   operand product = gemm_product(n);
   bool adds = node_has_input(n, 2) && beta != 0;
+  ts_type type = n->inputs[0]->type;
   if (alpha == 1 && !adds)
-    return product.id;
+    return converted(n, &product, type).id;
   indices axes = new_axes(n, &product.shape);
   ts_expr result = times(n, element(n, &product, &axes), product.type, alpha);
   if (adds) {
     operand addend = input_operand(n, 2);
-    require_same_type(n, &product, &addend);
+    require_same_type(n, &(operand){.type = type}, &addend);
     require_broadcast(n, &addend, &product.shape);
-    result =
-        ts_add(n->b, result, times(n, broadcast_element(n, &addend, &axes), addend.type, beta));
+    result = ts_add(n->b, result,
+                    times(n, widened(n, broadcast_element(n, &addend, &axes)), product.type, beta));
   }
-  return compute(n, result, &axes).id;
+  return compute(n, ts_cast(n->b, type, result), &axes).id;
 }
 
 /* Each token's row meets the matrices of the groups that were chosen for it. */

@@ -4,6 +4,7 @@
 #include "onnx/operators/moves.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* An element and its place. */
 enum { TERM, PLACE, PAIR };
@@ -11,8 +12,9 @@ enum { TERM, PLACE, PAIR };
 static ts_expr ranks_before(ts_builder *b, ranking r, const ts_expr *x, const ts_expr *y) {
   ts_expr x_is_nan = ts_binary(b, TS_NE, x[TERM], x[TERM]);
   ts_expr y_is_nan = ts_binary(b, TS_NE, y[TERM], y[TERM]);
+  ts_expr one_is_nan = ts_binary(b, TS_XOR, x_is_nan, y_is_nan);
   ts_expr ahead = ts_binary(b, TS_OR, ts_binary(b, r.before, x[TERM], y[TERM]),
-                            ts_binary(b, TS_AND, x_is_nan, ts_unary(b, TS_NOT, y_is_nan)));
+                            ts_binary(b, TS_AND, one_is_nan, r.nan_last ? y_is_nan : x_is_nan));
   ts_expr level = ts_binary(b, TS_OR, ts_binary(b, TS_EQ, x[TERM], y[TERM]),
                             ts_binary(b, TS_AND, x_is_nan, y_is_nan));
   ts_expr wins_tie = ts_binary(b, r.last_wins ? TS_GT : TS_LT, x[PLACE], y[PLACE]);
@@ -29,6 +31,8 @@ static void keep_better(void *rule, ts_builder *b, const ts_expr *left, const ts
 /* It ranks after every element. */
 static void find_worst(node *n, ranking r, ts_type type, ts_expr worst[PAIR]) {
   worst[TERM] = literal(n, type, r.before == TS_GT ? scalar_lowest(type) : scalar_highest(type));
+  if (r.nan_last && type_is_float(type))
+    worst[TERM] = number(n, type, NAN);
   worst[PLACE] = ts_index(n->b, r.last_wins ? -1 : INT64_MAX);
 }
 
@@ -139,7 +143,8 @@ static operand first_places(node *n, const ordering *o, int64_t count) {
 }
 
 ts_tensor build_top_k(node *n) {
-  ordering o = {input_operand(n, 0), .rule = {node_integer(n, "largest", 1) ? TS_GT : TS_LT}};
+  bool largest = node_integer(n, "largest", 1);
+  ordering o = {input_operand(n, 0), .rule = {largest ? TS_GT : TS_LT, .nan_last = !largest}};
   o.axis = node_axis(n, node_integer(n, "axis", -1), o.x.shape.rank);
   node_integer(n, "sorted", 1);
   int64_t count = n->opset < 10 ? node_required_integer(n, "k") : node_known_integer(n, 1);

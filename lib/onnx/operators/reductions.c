@@ -21,7 +21,9 @@ operand folded(node *n, const folding *f, ts_op op, ts_expr term) {
 }
 
 operand mean_of(node *n, const folding *f, ts_expr term) {
-  operand sum = folded(n, f, TS_ADD, widened(n, term));
+  ts_type type = builder_type(n->b, term);
+  bool may_wrap = !type_is_float(type) && type != TS_U64;
+  operand sum = folded(n, f, TS_ADD, may_wrap ? ts_cast(n->b, TS_I64, term) : widened(n, term));
   return compute(n, by(n, element(n, &sum, &f->kept), TS_DIV, f->count), &f->kept);
 }
 

@@ -37,15 +37,22 @@ typedef struct resizing {
 
 /* ---- Positions and weights ---- */
 
+/* A scale such as 1/3 is given as the nearest f32. Dividing in f32 too finds the pixel meant. */
+static double unscaled(const resizing *r, const stretch *s, double x) {
+  bool is_f32 = r->interpolation == NEAREST && (float)s->scale == s->scale && x < 0x1p22;
+  return is_f32 ? (float)(x / s->scale) : x / s->scale;
+}
+
 static double source_of(const resizing *r, const stretch *s, int64_t position) {
-  double x = (double)position, last = (double)(s->before - 1), centred = (x + 0.5) / s->scale - 0.5;
+  double x = (double)position, last = (double)(s->before - 1);
+  double centred = unscaled(r, s, x + 0.5) - 0.5;
   double share = s->after > 1 ? x / (double)(s->after - 1) : 0.5;
   switch (r->mapping) {
   case HALF_PIXEL: return centred;
   case HALF_PIXEL_SYMMETRIC: return centred + ((double)s->before - (double)s->after / s->scale) / 2;
   case PYTORCH_HALF_PIXEL: return s->after > 1 ? centred : 0;
   case ALIGN_CORNERS: return s->after > 1 ? x * last / (double)(s->after - 1) : 0;
-  case ASYMMETRIC: return x / s->scale;
+  case ASYMMETRIC: return unscaled(r, s, x);
   case CROP_AND_RESIZE: return (s->start + share * (s->end - s->start)) * last;
   default: return centred + 0.5;
   }
@@ -58,7 +65,7 @@ static int64_t within(const stretch *s, double position) {
 static int64_t nearest_of(const resizing *r, const stretch *s, int64_t position) {
   double x = source_of(r, s, position);
   /* A position that is whole, or halfway, must stay so though the scale is rounded. */
-  if (fabs(2 * x - round(2 * x)) < 1e-9)
+  if (fabs(2 * x - round(2 * x)) < (r->rounding <= PREFER_CEIL ? 2e-6 : 1e-9))
     x = round(2 * x) / 2;
   const double rounded[] = {ceil(x - 0.5), floor(x + 0.5), floor(x), ceil(x),
                             s->scale < 1 ? ceil(x) : floor(x)};

@@ -58,8 +58,12 @@ static void collect(const expr *e, void *data) {
          (operand){e, COPY_ARRAY(c->sketch->arena, tensor, source, 1)});
 }
 
-static void describe(arena *a, const stage *definition, const facts *known, int lanes, operand *o) {
-  const shape *extents = &o->tensor->shape;
+static void describe(const sketch *k, const stage *definition, const facts *known, int lanes,
+                     operand *o) {
+  arena *a = k->arena;
+  shape stored = o->tensor->shape, *extents = &stored;
+  if (stored.rank)
+    stored.extents[stored.rank - 1] += k->schedule->tensors[o->load->id].spare;
   const expr *offset = expr_index(a, 0);
   for (int d = 0; d < extents->rank; d++)
     offset = expr_scale_add(a, offset, extents->extents[d], o->load->args[d]);
@@ -87,7 +91,7 @@ operands stage_operands(const sketch *k, const stage *definition) {
   }
   c.found.lanes = k->setting->target.vector_bytes / (int)c.widest;
   for (int i = 0; i < c.found.count; i++)
-    describe(a, definition, known, c.found.lanes, &c.found.items[i]);
+    describe(k, definition, known, c.found.lanes, &c.found.items[i]);
   return c.found;
 }
 

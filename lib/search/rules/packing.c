@@ -3,8 +3,6 @@
 #include "search/rules/rules.h"
 #include "search/rules/tiling.h"
 
-enum { COLLIDING_ROW_BYTES = 512 };
-
 static bool is_plain(const operand *o, int d) {
   const expr *index = o->load->args[d];
   return index->op == OP_VARIABLE && operand_dimension(o, (int)index->id) >= 0;
@@ -84,10 +82,7 @@ static void stage_operand(sketch *k, const tiling_problem *p, const tiling *t,
     copy_by_panels(k, copy, columns, t->tile[p->column], where == STAGE_AHEAD);
     return;
   }
-  const shape *extents = &o->tensor->shape;
-  int64_t element = (int64_t)ts_type_size(o->tensor->type);
-  if (extents->extents[extents->rank - 1] * element % COLLIDING_ROW_BYTES == 0)
-    schedule_space_rows(s, copy, LINE_BYTES / element);
+  space_colliding_rows(k, copy);
   if (where == STAGE_PER_TASK)
     vectorize_last_axis(k, copy);
 }

@@ -1,5 +1,6 @@
 /* Loops over any stage in the order of its axes, with threads outside and vectors inside. */
 #include "base/integer.h"
+#include "search/rules/bands.h"
 #include "search/rules/operands.h"
 #include "search/rules/rules.h"
 
@@ -48,6 +49,10 @@ void loop_plainly(sketch *k, scheduled_stage *st) {
       last = shape_last_long_axis(&definition.space);
   double work =
       (double)shape_elements(&definition.space) * (double)shape_elements(&definition.reduction);
+  if (!definition.combiner && band_of(k, name)) {
+    vectorize_last_axis(k, name);
+    return;
+  }
   claim(k, name);
   if (last < 0 || work == 0)
     return;

@@ -1,6 +1,7 @@
 /* Folds a reduction whose terms lie side by side: in vectors of partial results, and then across
  * their lanes. */
 #include "base/integer.h"
+#include "search/rules/bands.h"
 #include "search/rules/operands.h"
 #include "search/rules/rules.h"
 
@@ -50,7 +51,7 @@ int64_t row_width(sketch *k, const stage *definition, int axis, int64_t rows) {
 place loop_over_groups(sketch *k, int host, int row, int64_t rows, double work) {
   shape outer = schedule_stage(k->schedule, host)->definition.space;
   outer.extents[row] = ceil_div(outer.extents[row], rows);
-  split groups = schedule_split(k->schedule, host, row, rows);
+  split groups = schedule_split(k->schedule, host, axis_loop(k, host, row), rows);
   spread_over_threads(k, host, row + 1, outer.extents, work);
   const scheduled_stage *st = schedule_stage(k->schedule, host);
   return (place){host, st->nest[stage_position(st, groups.inner) - 1]};

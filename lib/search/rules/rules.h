@@ -3,7 +3,8 @@
 
 #include "search/sketch.h"
 
-rule inline_cheap_stage, chain_by_rows, fold_along_rows, tile_in_registers, loop_plainly;
+rule inline_cheap_stage, chain_by_rows, run_by_bands, unroll_cases, fold_along_rows,
+    tile_in_registers, loop_plainly;
 
 /* Less work than this is not worth waking a second thread for. */
 enum { MIN_PARALLEL_WORK = 1 << 14 };
@@ -22,8 +23,10 @@ int fuse_loops(schedule *s, int stage, int count, const int *loops);
 /* The only stage that reads this one, or null. */
 scheduled_stage *sole_reader(const schedule *s, const scheduled_stage *st);
 
-/* Claims a reduction, and the elementwise stage that will host it and finish its results: the one
- * that reads it, if that reads each element once and in place, or else a new copy. */
+/* The stage that alone reads a temporary reduction, each element once and in place; or null. */
+scheduled_stage *finisher_of(const schedule *s, const scheduled_stage *st);
+
+/* Claims a reduction, and the elementwise stage that will host it: its finisher or a new copy. */
 typedef struct hosted {
   int fold, host;
 } hosted;
@@ -35,6 +38,16 @@ void spread_over_threads(sketch *k, int stage, int count, const int64_t *extents
 
 /* Vectorises the last axis of a stage that does not reduce and is computed at a loop. */
 void vectorize_last_axis(sketch *k, int stage);
+
+/* Spaces a temporary's rows, if their length would put them all in a few sets of the cache. */
+void space_colliding_rows(sketch *k, int tensor);
+
+/* ---- cases.c ---- */
+
+/* For each axis, the period after which a stage chooses the same formula again; mostly 1. */
+shape case_periods(const stage *definition);
+/* A temporary with cases that only this stage with cases reads, or null. */
+scheduled_stage *case_guest(const schedule *s, const scheduled_stage *host);
 
 /* ---- rows.c ---- */
 

@@ -1,8 +1,10 @@
 /* The steps that the rules share. */
+#include "search/rules/bands.h"
 #include "search/rules/rules.h"
 
 /* Enough for the threads to even out their shares. */
 enum { TASKS_PER_THREAD = 8 };
+enum { COLLIDING_ROW_BYTES = 512 };
 
 int fuse_loops(schedule *s, int stage, int count, const int *loops) {
   int fused = loops[0];
@@ -43,12 +45,18 @@ static bool finishes_in_place(const stage *reader, const stage *source) {
   return r.in_place;
 }
 
+scheduled_stage *finisher_of(const schedule *s, const scheduled_stage *st) {
+  if (!st->definition.combiner || s->tensors[stage_name(st)].definition.role != ROLE_TEMPORARY)
+    return NULL;
+  scheduled_stage *reader = sole_reader(s, st);
+  return reader && finishes_in_place(&reader->definition, &st->definition) ? reader : NULL;
+}
+
 hosted claim_with_host(sketch *k, scheduled_stage *st) {
   schedule *s = k->schedule;
   hosted pair = {stage_name(st), stage_name(st)};
-  const scheduled_stage *reader = sole_reader(s, st);
-  if (reader && s->tensors[pair.fold].definition.role == ROLE_TEMPORARY &&
-      !is_claimed(k, stage_name(reader)) && finishes_in_place(&reader->definition, &st->definition))
+  const scheduled_stage *reader = finisher_of(s, st);
+  if (reader && !is_claimed(k, stage_name(reader)))
     pair.host = stage_name(reader);
   else
     pair.fold = schedule_cache_write(s, pair.host);
@@ -58,6 +66,8 @@ hosted claim_with_host(sketch *k, scheduled_stage *st) {
 }
 
 void spread_over_threads(sketch *k, int stage, int count, const int64_t *extents, double work) {
+  if (band_of(k, stage))
+    return;
   int used = 0;
   int64_t tasks = 1;
   while (used < count && tasks < (int64_t)TASKS_PER_THREAD * k->setting->threads)
@@ -79,4 +89,12 @@ void vectorize_last_axis(sketch *k, int stage) {
   claim(k, stage);
   if (st->depth)
     schedule_vectorize(k->schedule, stage, st->nest[st->depth - 1]);
+}
+
+void space_colliding_rows(sketch *k, int tensor_id) {
+  const tensor *t = &k->schedule->tensors[tensor_id].definition;
+  int64_t element = (int64_t)ts_type_size(t->type);
+  if (t->role == ROLE_TEMPORARY && t->shape.rank &&
+      t->shape.extents[t->shape.rank - 1] * element % COLLIDING_ROW_BYTES == 0)
+    schedule_space_rows(k->schedule, tensor_id, LINE_BYTES / element);
 }

@@ -1,4 +1,5 @@
 /* Tiles a reduction for registers, caches and threads, and finishes each tile where it lies. */
+#include "search/rules/bands.h"
 #include "search/rules/rules.h"
 #include "search/rules/tiling.h"
 
@@ -22,14 +23,6 @@ static loop_list space_order(const tiling_problem *p, bool columns_outside) {
   return axes;
 }
 
-static loop_list unit_axes(const stage *definition, int end) {
-  loop_list axes = {0};
-  for (int axis = 0; axis < end; axis++)
-    if (stage_axis_extent(definition, axis) == 1)
-      list_add(&axes, axis);
-  return axes;
-}
-
 /* A stage's loops, as they are peeled off its axes from the outside in. */
 typedef struct peeling {
   int stage;
@@ -37,10 +30,14 @@ typedef struct peeling {
   int rest[MAX_AXES]; /* the loop over what is left of each axis, or -1 */
 } peeling;
 
-static peeling start_peeling(int stage, loop_list outermost) {
-  peeling p = {stage, outermost};
-  for (int axis = 0; axis < MAX_AXES; axis++)
-    p.rest[axis] = axis;
+/* The axes with one value go outermost. */
+static peeling start_peeling(const tiler *t, int stage, int axis_count) {
+  peeling p = {stage};
+  for (int axis = 0; axis < axis_count; axis++) {
+    p.rest[axis] = axis_loop(t->sketch, stage, axis);
+    if (stage_axis_extent(&t->problem->stage, axis) == 1)
+      list_add(&p.nest, p.rest[axis]);
+  }
   return p;
 }
 
@@ -73,7 +70,8 @@ static void peel_blocks(tiler *t, peeling *host) {
       list_add(&order, host->rest[axis]);
   schedule_reorder(s, host->stage, order.count, order.loops);
   int task = fuse_loops(s, host->stage, host->nest.count, host->nest.loops);
-  schedule_parallel(s, host->stage, task);
+  if (!t->problem->in_band)
+    schedule_parallel(s, host->stage, task);
   host->nest = (loop_list){1, {task}};
   t->nest.task = t->nest.panel = (place){host->stage, task};
 }
@@ -156,7 +154,7 @@ static void tile_through_memory(tiler *t, peeling *host, peeling *fold) {
   schedule *s = t->sketch->schedule;
   const tiling_problem *p = t->problem;
   const scheduled_stage *finisher = schedule_stage(s, host->stage);
-  if (finisher->depth > 1)
+  if (list_last(&host->nest) != finisher->nest[finisher->depth - 1])
     schedule_vectorize(s, host->stage, finisher->nest[finisher->depth - 1]);
   schedule_compute_at(s, fold->stage, host->stage, t->nest.task.loop);
 
@@ -195,8 +193,8 @@ void tile_in_registers(sketch *k, scheduled_stage *st) {
   tiler t = {k, &p, decide_tiling(k, &p)};
   t.stages = claim_with_host(k, st);
   t.nest.fold = t.stages.fold;
-  peeling host = start_peeling(t.stages.host, unit_axes(&p.stage, p.stage.space.rank));
-  peeling fold = start_peeling(t.stages.fold, unit_axes(&p.stage, stage_axis_count(&p.stage)));
+  peeling host = start_peeling(&t, t.stages.host, p.stage.space.rank);
+  peeling fold = start_peeling(&t, t.stages.fold, stage_axis_count(&p.stage));
   peel_blocks(&t, &host);
   if (tiling_is_direct(&p, &t.tiling))
     tile_directly(&t, &host, &fold);

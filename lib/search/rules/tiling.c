@@ -2,6 +2,7 @@
 #include "search/rules/tiling.h"
 
 #include "base/integer.h"
+#include "search/rules/bands.h"
 #include "search/rules/rules.h"
 
 enum { MAX_TILE_VECTORS = 8, MIN_SLICE_TERMS = 64, MAX_PARTS = 4096 };
@@ -56,26 +57,49 @@ static bool is_reused(const tiling_problem *p, const operand *o) {
   return false;
 }
 
+static bool finishes_a_fold(const schedule *s, const scheduled_stage *st) {
+  for (int i = 0; i < s->stage_count; i++)
+    if (finisher_of(s, s->stages[i]) == st)
+      return true;
+  return false;
+}
+
+/* What the bands do not divide is staged once for all of them. */
+static double ahead_bytes(const sketch *k, const tiling_problem *p, int t) {
+  tensor part = k->schedule->tensors[t].definition;
+  if (p->in_band && !band_of(k, t))
+    return (double)tensor_bytes(&part) / (double)band_count(k->band);
+  if (p->in_band)
+    part.shape = k->band->parts[t];
+  return (double)tensor_bytes(&part);
+}
+
 static void find_staged(const sketch *k, const scheduled_stage *st, tiling_problem *p) {
   for (int i = 0; i < p->operands.count && p->staged_count < MAX_STAGED; i++) {
     const operand *o = &p->operands.items[i];
     const scheduled_stage *producer = k->schedule->tensors[o->load->id].producer;
     bool computed = producer && o->tensor->role == ROLE_TEMPORARY &&
                     !producer->definition.combiner && !is_claimed(k, stage_name(producer)) &&
-                    sole_reader(k->schedule, producer) == st;
+                    sole_reader(k->schedule, producer) == st &&
+                    !finishes_a_fold(k->schedule, producer);
     if (o->tensor->role != ROLE_CONSTANT && o->tensor->shape.rank && is_read_once(p, o) &&
         (computed || is_reused(p, o)))
-      p->staged[p->staged_count++] = (staged_operand){i, computed};
+      p->staged[p->staged_count++] =
+          (staged_operand){i, computed, ahead_bytes(k, p, (int)o->load->id)};
   }
 }
 
 bool tiling_problem_of(const sketch *k, const scheduled_stage *st, tiling_problem *p) {
-  const stage *definition = &st->definition;
+  const band *b = band_of(k, stage_name(st));
+  *p = (tiling_problem){b ? &b->setting : k->setting, b != NULL, st->definition};
+  if (b)
+    p->stage.space = b->parts[stage_name(st)];
+  const stage *definition = &p->stage;
   int rank = definition->space.rank;
   if (definition->width > 1 || shape_elements(&definition->space) < 2 ||
       shape_elements(&definition->reduction) < 2)
     return false;
-  *p = (tiling_problem){k->setting, *definition, stage_operands(k, definition)};
+  p->operands = stage_operands(k, definition);
   p->column = best_vector_axis(definition, &p->operands, 0, rank);
   p->row_count = sort_axes(p, 0, rank, sharing, p->rows);
   p->term_count = sort_axes(p, rank, stage_axis_count(definition), closeness, p->terms);

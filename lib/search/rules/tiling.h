@@ -18,12 +18,14 @@ enum { MAX_STAGED = 2 };
 
 typedef struct staged_operand {
   int operand;
-  bool computed; /* by a stage of this kernel, such as padding, so that it needs no copy */
+  bool computed;      /* by a stage of this kernel, such as padding, so that it needs no copy */
+  double ahead_bytes; /* that staging it ahead costs */
 } staged_operand;
 
 typedef struct tiling_problem {
   const setting *setting;
-  stage stage;
+  bool in_band;
+  stage stage; /* in a band, with the space of its part */
   operands operands;
   int column;
   /* The axes with more than one value, outermost first. Rows that share a vector operand go last,

@@ -12,7 +12,7 @@ static const double LOOP_EXIT_CYCLES = 4, TILE_CYCLES = 30, TASK_CYCLES = 100, P
 /* What a level delivers in a cycle, and what can be counted on of each cache. */
 static const double SECOND_LEVEL_BYTES = 24, FAR_BYTES = 6, COPY_BYTES = 12;
 static const double USABLE_CACHE = 0.75;
-enum { PAGE_BYTES = 4096, CACHE_WAYS = 8 };
+enum { PAGE_BYTES = 4096, CACHE_WAYS = 8, NEAR_PAGES = 64 };
 
 static staging staging_of(const tiling_problem *p, const tiling *t, const operand *o) {
   for (int i = 0; i < p->staged_count; i++)
@@ -34,6 +34,14 @@ static bool rows_collide(const tiling_problem *p, const operand *o, int64_t rows
   return distance >= LINE_BYTES && rows > CACHE_WAYS / 2 * PAGE_BYTES / gcd64(distance, PAGE_BYTES);
 }
 
+/* Vectors that lie far apart, over many pages, are neither fetched ahead nor quickly found. */
+static bool terms_straggle(const tiling_problem *p, const tiling *t, const operand *o) {
+  int innermost = p->terms[p->term_count - 1];
+  double element = (double)ts_type_size(o->tensor->type), step = o->strides[innermost];
+  return step > 2 * (double)t->tile[p->column] &&
+         step * element * (double)t->block[innermost] > NEAR_PAGES * PAGE_BYTES;
+}
+
 static double step_loads(const tiling_problem *p, const tiling *t, int64_t rows, int64_t vectors) {
   double loads = 0;
   for (const operand *o = p->operands.items; o < p->operands.items + p->operands.count; o++) {
@@ -44,7 +52,8 @@ static double step_loads(const tiling_problem *p, const tiling *t, int64_t rows,
     bool collides = each_row && !is_rearranged(p, t, o) && rows_collide(p, o, rows);
     /* A vector of the caller's need not be aligned, nor follow the one before. */
     bool strays = o->motions[p->column] == MOTION_ADJACENT && !is_rearranged(p, t, o);
-    loads += count * (gathers ? p->operands.lanes : collides ? 4 : strays ? 2 : 1);
+    double straying = strays && terms_straggle(p, t, o) ? 8 : 2;
+    loads += count * (gathers ? p->operands.lanes : collides ? 4 : strays ? straying : 1);
   }
   return loads;
 }
@@ -205,11 +214,11 @@ static double staging_cycles(const tiling_problem *p, const tiling *t, double ta
   for (int i = 0; i < p->staged_count; i++) {
     const operand *o = &p->operands.items[p->staged[i].operand];
     bool ahead = t->knobs[KNOB_STAGING + i] == STAGE_AHEAD;
-    double part = ahead ? (double)tensor_bytes(o->tensor)
-                        : operand_footprint(o, stage_axis_count(&p->stage), sizes);
+    double part =
+        ahead ? p->staged[i].ahead_bytes : operand_footprint(o, stage_axis_count(&p->stage), sizes);
     double rate = 2 * part > cache ? FAR_BYTES / 2 : COPY_BYTES;
     if (t->knobs[KNOB_STAGING + i] != STAGE_IN_PLACE)
-      cycles += ahead ? part / rate + PHASE_CYCLES : tasks * part / rate;
+      cycles += ahead ? part / rate + (p->in_band ? 0 : PHASE_CYCLES) : tasks * part / rate;
   }
   return cycles;
 }
