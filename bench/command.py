@@ -106,7 +106,10 @@ class Bench:
         }
 
     def conditions(self) -> str:
-        """The machine, its limits and the method, to stand under the tables."""
+        """The machine, and the limits and method of any comparison, to stand under the tables."""
+        machine = f"{_cpu_name()}; target {self.options.target}; {peer.NAME} {peer.VERSION}."
+        if not any(self._limits.bytes_per_second.values()):
+            return machine
         limits = [
             {
                 "threads": str(threads),
@@ -116,9 +119,7 @@ class Bench:
             for threads in self.thread_counts
         ]
         return (
-            f"{markdown(limits)}\n\n"
-            f"{_cpu_name()}; target {self.options.target}; "
-            f"{peer.NAME} {peer.VERSION}.\n"
+            f"{markdown(limits)}\n\n{machine}\n"
             f"Times are the median of {self.options.rounds} interleaved rounds, ± half their "
             "interquartile range, and include one call from Python.\n"
             f"Every output was within {harness.TOLERANCE:.0e} of {peer.NAME}'s, as a share of its "

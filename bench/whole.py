@@ -7,9 +7,9 @@ from bench import command, peer, tuning, zoo
 
 def _rows(bench: command.Bench, name: str, threads: int) -> list[tuple[command.Row, float]]:
     workload = zoo.workload(name, bench.options.build)
-    budget = tuning.budget(bench.options.time)
+    search = [tuning.budget(bench.options.time), *["--no-winograd"] * bench.options.no_winograd]
     tunings = [
-        bench.tune(workload, threads, budget, f"--fusion={way}") for way in bench.options.fusion
+        bench.tune(workload, threads, *search, f"--fusion={way}") for way in bench.options.fusion
     ]
     ours = [bench.ours(each.module, threads) for each in tunings]
     *results, theirs = bench.compare([*ours, bench.theirs(workload, threads)], workload).values()
@@ -47,17 +47,10 @@ def _tables(bench: command.Bench) -> list[command.Section]:
 
 def main() -> None:
     parser = command.make_parser(__doc__, tune_seconds=120)
-    usual, ways = [*zoo.TWENTY, *zoo.PRETRAINED], ["solved", "greedy", "none"]
-    option = parser.add_argument
-    option(
-        "--models",
-        nargs="+",
-        choices=[*usual, *zoo.FOR_FUSION],
-        default=usual,
-        metavar="NAME",
-        help="some of: %(choices)s",
-    )
-    option("--fusion", nargs="+", choices=ways, default=ways[:1], help="the ways to compare")
+    zoo.add_option(parser, [*zoo.TWENTY, *zoo.PRETRAINED])
+    ways = ["solved", "greedy", "none"]
+    parser.add_argument("--fusion", nargs="+", choices=ways, default=ways[:1], help="to compare")
+    parser.add_argument("--no-winograd", action="store_true", help="pass that option on")
     command.run(parser.parse_args(), _tables)
 
 

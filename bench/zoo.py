@@ -1,6 +1,8 @@
 """Whole models as their makers export them, each of which is made or fetched when first needed."""
 
+import argparse
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -35,6 +37,17 @@ PRETRAINED = [
     "openai/whisper-tiny",
 ]
 FOR_FUSION = ["style-block", "style-transfer", "segformer", "efficientvit"]
+
+
+def add_option(parser: argparse.ArgumentParser, default: Sequence[str]) -> None:
+    parser.add_argument(
+        "--models",
+        nargs="+",
+        choices=[*TWENTY, *PRETRAINED, *FOR_FUSION],
+        default=default,
+        metavar="NAME",
+        help="some of: %(choices)s",
+    )
 
 
 def _fetch_minilm(path: Path) -> None:

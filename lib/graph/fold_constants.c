@@ -12,7 +12,7 @@ enum {
   SMALL_ELEMENTS = 1 << 12,
   /* The interpreter visits this many nodes in all, and so many more for each constant element. */
   BASE_WORK = 1 << 26,
-  WORK_PER_ELEMENT = 16,
+  WORK_PER_ELEMENT = 32,
   /* Of all the weights that are spelt out from a single value. */
   MAX_FILLED_BYTES = 1 << 30,
 };

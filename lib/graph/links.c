@@ -58,3 +58,16 @@ bool load_is_permuted(const expr *load, const shape *loaded, const stage *s) {
   }
   return shape_elements(loaded) == shape_elements(&s->space);
 }
+
+int dimension_along(const program *p, const stage *s, const expr *load, int axis) {
+  int found = -1;
+  for (int d = 0; d < load->count; d++) {
+    if (!expr_uses(load->args[d], axis))
+      continue;
+    if (found >= 0 || load->args[d]->op != OP_VARIABLE ||
+        p->tensors[load->id].shape.extents[d] != stage_axis_extent(s, axis))
+      return -1;
+    found = d;
+  }
+  return found;
+}

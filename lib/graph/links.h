@@ -26,6 +26,10 @@ bool load_is_in_place(const expr *load, const shape *loaded, const stage *s);
 /* Whether the stage takes each element of the tensor once, with its axes in any order. */
 bool load_is_permuted(const expr *load, const shape *loaded, const stage *s);
 
+/* The one dimension of a load that the axis moves, if it runs through that from end to end; or -1.
+ */
+int dimension_along(const program *p, const stage *s, const expr *load, int axis);
+
 static inline const facts *assume_stage_axes(arena *a, const stage *s) {
   return assume_axes(a, assume_axes(a, NULL, 0, &s->space), s->space.rank, &s->reduction);
 }

@@ -30,7 +30,8 @@ static bool is_mergeable(const stage_graph *g, const stage *s, weighted_sum sum)
 static bool is_sibling(const stage_graph *g, const siblings *found, const stage *s,
                        weighted_sum sum) {
   const stage *first = found->stages[0];
-  bool alike = sum.channel == found->first.channel && sum.dimension == found->first.dimension &&
+  bool alike = s->values[0]->op == first->values[0]->op && sum.channel == found->first.channel &&
+               sum.dimension == found->first.dimension &&
                expr_equal(sum.other, found->first.other) &&
                shape_equal(&s->reduction, &first->reduction) &&
                equal_but_along(s->space, &first->space, sum.channel) &&
@@ -80,7 +81,7 @@ static void offer_merged(arena *a, stage_graph *g, const siblings *found) {
   stage sum = *found->stages[0];
   sum.space.extents[channel] = found->channels;
   sum.values[0] = expr_binary(
-      a, OP_MUL, found->first.other,
+      a, sum.values[0]->op, found->first.other,
       expr_load(a, weights->type, join_weights(a, g, found), weights->count, weights->args));
   sum.results[0] = stage_graph_add_step(a, g, sum.results[0], sum, sum.results[0], 3);
   for (int64_t i = 0, start = 0; i < found->count; i++) {

@@ -13,6 +13,7 @@ tuner_sources += files(
   'menu.c',
   'merge_products.c',
   'orchestrate.c',
+  'pair_integers.c',
   'plan.c',
   'postpone_scales.c',
   'race.c',

@@ -8,9 +8,8 @@ typedef struct pass {
 
 /* Views go before constants, so that transposed weights are read in place rather than copied. */
 static const pass rewrites[] = {
-    {"simplify indices", simplify_indices},
-    {"inline views", inline_views},
-    {"fold constants", fold_constants},
+    {"simplify indices", simplify_indices},    {"inline views", inline_views},
+    {"pair integers", pair_integers},          {"fold constants", fold_constants},
     {"fold scales into weights", fold_scales},
 };
 

@@ -2,7 +2,7 @@
 #include "graph/weighted_sum.h"
 
 bool stage_contracts(const stage *s) {
-  return stage_fold_operation(s) == OP_ADD && s->values[0]->op == OP_MUL &&
+  return stage_fold_operation(s) == OP_ADD && op_is_product(s->values[0]->op) &&
          !expr_equal(s->values[0]->args[0], s->values[0]->args[1]);
 }
 

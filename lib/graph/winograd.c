@@ -49,23 +49,8 @@ static bool slides(arena *a, const expr *load, int axis, int tap) {
   return expr_uses(load, tap);
 }
 
-/* The one dimension of the weights that the axis runs through, from end to end; or -1. */
-static int weight_dimension(const convolution *c, const shape *weights, int axis) {
-  int found = -1;
-  for (int d = 0; d < weights->rank; d++) {
-    const expr *index = c->sum.weights->args[d];
-    if (!expr_uses(index, axis))
-      continue;
-    if (found >= 0 || index->op != OP_VARIABLE ||
-        weights->extents[d] != stage_axis_extent(c->stage, axis))
-      return -1;
-    found = d;
-  }
-  return found;
-}
-
-static bool match_term(convolution *c, const shape *weights, int tap) {
-  int dimension = weight_dimension(c, weights, tap), place = 0;
+static bool match_term(convolution *c, const program *p, int tap) {
+  int dimension = dimension_along(p, c->stage, c->sum.weights, tap), place = 0;
   while (place < c->row_count && !slides(c->arena, c->sum.other, c->rows[place], tap))
     place++;
   if (place == c->row_count) {
@@ -126,8 +111,7 @@ static bool match(convolution *c, const program *p) {
     c->rows[c->row_count++] = axis;
   }
   for (int axis = s->space.rank; axis < stage_axis_count(s); axis++)
-    if (stage_axis_extent(s, axis) > 1 &&
-        !match_term(c, &p->tensors[c->sum.weights->id].shape, axis))
+    if (stage_axis_extent(s, axis) > 1 && !match_term(c, p, axis))
       return false;
   return is_worthwhile(c);
 }

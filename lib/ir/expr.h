@@ -55,7 +55,8 @@ enum {
   X(SIN, "sin", 1, ON_FLOATS)                                                                      \
   X(COS, "cos", 1, ON_FLOATS)                                                                      \
   X(ATAN, "atan", 1, ON_FLOATS)                                                                    \
-  X(REINTERPRET, "reinterpret", 1, ON_NUMBERS)
+  X(REINTERPRET, "reinterpret", 1, ON_NUMBERS)                                                     \
+  X(PAIR_DOT, "pair_dot", 2, ON_INTEGERS) /* of two i32, each taken as two i16; it wraps */
 
 /* Only the loop IR has these, and vectors. See lower/loops.h. */
 #define LOOP_OPERATIONS(X)                                                                         \
@@ -82,6 +83,8 @@ typedef struct operation {
 extern const operation operations[OP_COUNT];
 
 static inline bool op_is_comparison(opcode op) { return op >= OP_EQ && op <= OP_LE; }
+
+static inline bool op_is_product(opcode op) { return op == OP_MUL || op == OP_PAIR_DOT; }
 
 /* Whether a kernel computes it by an approximation. */
 static inline bool op_is_function(opcode op) {

@@ -218,6 +218,8 @@ static scalar integer_binary(opcode op, ts_type type, int64_t x, int64_t y) {
   case OP_ADD: return wrapped(type, (uint64_t)x + (uint64_t)y);
   case OP_SUB: return wrapped(type, (uint64_t)x - (uint64_t)y);
   case OP_MUL: return wrapped(type, (uint64_t)x * (uint64_t)y);
+  case OP_PAIR_DOT:
+    return wrapped(type, (uint64_t)((int16_t)x * (int16_t)y + (x >> 16) * (y >> 16)));
   case OP_MIN: return integer(less(type, x, y) ? x : y);
   case OP_MAX: return integer(less(type, x, y) ? y : x);
   case OP_AND: return integer(x & y);

@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 import pytest
 
-from bench import catalog, models, peer, tuning
+from bench import catalog, formulas, models, peer, tuning
 from bench.harness import Bind
 from bench.runtime import Runtime, TensorschedError
 from test.project.support import run
@@ -69,3 +69,16 @@ def test_the_matmul_command_prints_a_row_for_each_thread_count(build: Path) -> N
     briefly = ["--time=0", "--rounds=1", "--turn=0", "--shapes=7x33x20", f"--build={build}"]
     lines = run(sys.executable, "-m", "bench.matmul", *briefly).splitlines()
     assert [line.split(" | ")[:2] for line in lines[2:4]] == [["| 7 x 33 x 20", n] for n in "12"]
+
+
+@pytest.mark.parametrize(
+    "operator", [formulas.CapsuleConv(5, 3, 2, 3, 2, 1, capsule=2), formulas.MatrixNorm(7, 9)]
+)
+def test_a_built_program_matches_the_peers_model(build: Path, tmp_path: Path, operator) -> None:
+    workload = operator.save(tmp_path / "m.onnx")
+    workload.build(build, tmp_path / "m.tsp")
+    module = tuning.tune(build, tmp_path / "m.tsp", ["--trials=0"], tmp_path).module
+    output = np.empty(workload.output_shape, np.float32)
+    with Runtime(build).bind(module, 1, workload.inputs, output) as call:
+        call()
+    np.testing.assert_allclose(output, peer.reference(workload), rtol=1e-4, atol=1e-4)

@@ -203,3 +203,30 @@ def test_open_dimensions_with_odd_names_get_options_that_work(trial):
     options = shlex.split(trial.refusal().split("size with")[1])
     assert options[1::2] == ["x:0=1", "x:1=1", "it's + 1=1", "s=1"]
     trial.compare(model, {"x": floats(2, 1, 1, 1, 1)}, "--dim=x:0=2", *options[2:])
+
+
+@pytest.mark.parametrize("target", ["host", "x86-64"])
+@pytest.mark.parametrize("terms", [5, 130])
+def test_integer_sums_by_pairs_are_exact(trial, terms, target):
+    generator = np.random.default_rng(terms)
+    inputs = {"x": generator.choice(np.array([0, 1, 200, 255], np.uint8), (1, terms, 7, terms))}
+    codes = np.array([-128, -3, 90, 127], np.int8)
+    weights = {
+        "w": generator.choice(codes, (terms, 37)),
+        "filters": generator.choice(codes, (19, terms, 3, 1)),
+        "zero": np.array(255, np.uint8),
+        "other_zero": np.array(127, np.int8),
+    }
+    nodes = [
+        node("MatMulInteger", "x,w,zero,other_zero", "a"),
+        node("ConvInteger", "x,filters,zero,other_zero", "b", pads=[1, 0, 1, 0]),
+    ]
+    trial.save(make_model(nodes, inputs, weights, outputs="ab"))
+    trial.tune(f"--target={target}")
+    x = inputs["x"].astype(np.int32) - 255
+    w, filters = (weights[name].astype(np.int32) - 127 for name in ("w", "filters"))
+    padded = np.pad(x, [(0, 0), (0, 0), (1, 1), (0, 0)])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 1), axis=(2, 3))
+    assert_close(trial.run(inputs), [x @ w, np.einsum("nchwrs,kcrs->nkhw", windows, filters)])
+    kernels = trial.command.json("inspect", "m.tsm", "--asm")["kernels"]
+    assert sum("pmaddwd" in kernel["assembly"] for kernel in kernels) == 2

@@ -14,6 +14,8 @@ typedef struct machine {
   /* Whether LLVM would draw neighbouring vector loads together. In an unrolled reduction that loads
    * the next step's operands early, and spills accumulators, so the loads are made volatile. */
   bool clusters_loads;
+  /* LLVM's intrinsics for OP_PAIR_DOT on 4, 8 and 16 lanes, which take vectors of i16; or nulls. */
+  const char *pair_dots[3];
 } machine;
 
 typedef struct relocation {

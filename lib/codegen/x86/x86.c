@@ -43,12 +43,16 @@ static machine describe(arena *a, const target *t) {
   for (int i = 0; i < COUNT_OF(feature_names); i++)
     if (t->features & feature_names[i].bit)
       write_format(&features, ",%s", feature_names[i].names);
-  return (machine){.backend = &x86_backend,
-                   .cpu = "x86-64",
-                   .features = features.data,
-                   .converts_f16 = t->features & FEATURE_F16C,
-                   .rounds_floats = t->features & FEATURE_SSE4_2,
-                   .clusters_loads = true};
+  return (machine){
+      .backend = &x86_backend,
+      .cpu = "x86-64",
+      .features = features.data,
+      .converts_f16 = t->features & FEATURE_F16C,
+      .rounds_floats = t->features & FEATURE_SSE4_2,
+      .clusters_loads = true,
+      .pair_dots = {"llvm.x86.sse2.pmadd.wd",
+                    t->features & FEATURE_AVX2 ? "llvm.x86.avx2.pmadd.wd" : NULL,
+                    t->features & FEATURE_AVX512 ? "llvm.x86.avx512.pmaddw.d.512" : NULL}};
 }
 
 static bool relocate(uint8_t *code, relocation r) {

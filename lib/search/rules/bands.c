@@ -101,7 +101,7 @@ static bool may_cut(const schedule *s, const band *b) {
     const expr *term = definition->values[0];
     if (definition->combiner && b->shared[definition->results[0]])
       return false;
-    for (int side = 0; definition->combiner && term->op == OP_MUL && side < 2; side++)
+    for (int side = 0; definition->combiner && op_is_product(term->op) && side < 2; side++)
       if (term->args[side]->op == OP_LOAD && !b->shared[term->args[side]->id] &&
           s->tensors[term->args[side]->id].definition.role == ROLE_CONSTANT)
         return false;

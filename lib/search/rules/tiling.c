@@ -122,7 +122,8 @@ static int64_t row_extent(const tiling_problem *p, int nth) {
 /* Beside the results, registers hold one row of vectors and one broadcast element. */
 static int64_t most_rows(const tiling_problem *p, int64_t vectors) {
   const target *t = &p->setting->target;
-  int64_t spare = t->vector_registers - vectors - (t->features & FEATURE_FMA ? 1 : 2);
+  bool fuses = t->features & FEATURE_FMA && type_is_float(p->stage.values[0]->type);
+  int64_t spare = t->vector_registers - vectors - (fuses ? 1 : 2);
   return max64(1, min64(spare / vectors, t->vector_registers * 7 / 8));
 }
 
