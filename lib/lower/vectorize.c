@@ -26,14 +26,17 @@ int vector_lanes(const statement *body, const target *t) {
   return t->vector_bytes / (int)widest;
 }
 
-/* The iterations from `first` on, as many as `count` and at most one vector. */
+/* The iterations from `first` on, as many as `count` and at most one vector. A later
+ * vector of a tile is never narrowed: LLVM spills accumulators of two widths that share a factor.
+ */
 static const statement *one_vector(arena *a, const statement *loop, const scope *at, int lanes,
                                    const expr *first, const expr *count) {
+  bool is_later = first->op == OP_CONSTANT && first->integer > 0;
   count = simplify(a, at->known, expr_by(a, OP_MIN, count, lanes));
   int64_t most = index_bounds(a, at->known, count).high;
   if (most < 1)
     return statement_nothing();
-  while (lanes >= 2 * most)
+  while (!is_later && lanes >= 2 * most)
     lanes /= 2;
 
   int lane = at->kernel->variable_count++;

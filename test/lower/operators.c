@@ -225,6 +225,22 @@ ARENA_TEST(full_tiles_and_each_remainder_get_a_loop_with_no_test_mask_or_store) 
   assert_agrees(a, prime_matmul(a), trace, &t, &(random_state){1}, "a hand-written schedule");
 }
 
+static void note_lanes(const statement *s, void *widths) {
+  *(int *)widths |= s->kind == STATEMENT_SET ? s->value->lanes : 0;
+}
+
+ARENA_TEST(a_tile_of_one_and_a_half_vectors_has_accumulators_of_one_width) {
+  maker m = {a, {1}, ts_builder_create()};
+  ts_tensor x = given(&m, "x", false, SHAPE(56, 96)), w = given(&m, "w", true, SHAPE(96, 24));
+  ts_output(m.builder, "y", ts_matmul(m.builder, x, w));
+  const program *p = finish_in(a, m.builder)->program;
+  setting where = {target_with_lanes(a, 16), 1};
+  int widths = 0;
+  statement_visit(lower(a, p, analytic_trace(a, p, &where), &where.target, NULL)->phases->body,
+                  note_lanes, &widths);
+  assert_int_equal(widths, 16);
+}
+
 /* The rules match structure, so a contraction that has no name gets a matmul's inner loop. */
 ARENA_TEST(an_unforeseen_contraction_starts_with_a_register_tile) {
   maker m = {a, {1}, ts_builder_create()};
@@ -248,6 +264,7 @@ ARENA_TEST(an_unforeseen_contraction_starts_with_a_register_tile) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       differential_test(operators_agree_all_over_their_spaces),
+      cmocka_unit_test(a_tile_of_one_and_a_half_vectors_has_accumulators_of_one_width),
       differential_test(banded_kernels_agree_all_over_their_spaces),
       differential_test(full_tiles_and_each_remainder_get_a_loop_with_no_test_mask_or_store),
       cmocka_unit_test(an_unforeseen_contraction_starts_with_a_register_tile),

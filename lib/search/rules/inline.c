@@ -41,6 +41,9 @@ void inline_cheap_stage(sketch *k, scheduled_stage *st) {
                       reader->values[v]->size + t.loads * value->size > MAX_INLINED_SIZE ||
                       reader->values[v]->depth + value->depth > MAX_INLINED_DEPTH))
         return;
+      /* A reduction's results have to be stored anyway, and are best finished first. */
+      if (t.loads && reader->combiner && is_in_epilogue(s, st))
+        return;
       evaluations += t.loads * (double)shape_elements(&reader->space) *
                      (double)shape_elements(&reader->reduction);
     }

@@ -25,6 +25,8 @@ scheduled_stage *sole_reader(const schedule *s, const scheduled_stage *st);
 
 /* The stage that alone reads a temporary reduction, each element once and in place; or null. */
 scheduled_stage *finisher_of(const schedule *s, const scheduled_stage *st);
+/* Whether it is a finisher, or follows one in the same way. */
+bool is_in_epilogue(const schedule *s, const scheduled_stage *st);
 
 /* Claims a reduction, and the elementwise stage that will host it: its finisher or a new copy. */
 typedef struct hosted {

@@ -45,11 +45,24 @@ static bool finishes_in_place(const stage *reader, const stage *source) {
   return r.in_place;
 }
 
-scheduled_stage *finisher_of(const schedule *s, const scheduled_stage *st) {
-  if (!st->definition.combiner || s->tensors[stage_name(st)].definition.role != ROLE_TEMPORARY)
+static scheduled_stage *in_place_reader(const schedule *s, const scheduled_stage *st) {
+  if (s->tensors[stage_name(st)].definition.role != ROLE_TEMPORARY)
     return NULL;
   scheduled_stage *reader = sole_reader(s, st);
   return reader && finishes_in_place(&reader->definition, &st->definition) ? reader : NULL;
+}
+
+scheduled_stage *finisher_of(const schedule *s, const scheduled_stage *st) {
+  return st->definition.combiner ? in_place_reader(s, st) : NULL;
+}
+
+bool is_in_epilogue(const schedule *s, const scheduled_stage *st) {
+  for (int i = 0; i < s->stage_count; i++)
+    for (const scheduled_stage *next = finisher_of(s, s->stages[i]); next;
+         next = in_place_reader(s, next))
+      if (next == st)
+        return true;
+  return false;
 }
 
 hosted claim_with_host(sketch *k, scheduled_stage *st) {

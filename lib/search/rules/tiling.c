@@ -57,13 +57,6 @@ static bool is_reused(const tiling_problem *p, const operand *o) {
   return false;
 }
 
-static bool finishes_a_fold(const schedule *s, const scheduled_stage *st) {
-  for (int i = 0; i < s->stage_count; i++)
-    if (finisher_of(s, s->stages[i]) == st)
-      return true;
-  return false;
-}
-
 /* What the bands do not divide is staged once for all of them. */
 static double ahead_bytes(const sketch *k, const tiling_problem *p, int t) {
   tensor part = k->schedule->tensors[t].definition;
@@ -81,7 +74,7 @@ static void find_staged(const sketch *k, const scheduled_stage *st, tiling_probl
     bool computed = producer && o->tensor->role == ROLE_TEMPORARY &&
                     !producer->definition.combiner && !is_claimed(k, stage_name(producer)) &&
                     sole_reader(k->schedule, producer) == st &&
-                    !finishes_a_fold(k->schedule, producer);
+                    !is_in_epilogue(k->schedule, producer);
     if (o->tensor->role != ROLE_CONSTANT && o->tensor->shape.rank && is_read_once(p, o) &&
         (computed || is_reused(p, o)))
       p->staged[p->staged_count++] =
