@@ -1,4 +1,4 @@
-"""The part of the C builder that the benchmarks call, for formulas that ONNX has no operator for."""
+"""The part of the C builder that the benchmarks call."""
 
 import ctypes
 from collections.abc import Sequence

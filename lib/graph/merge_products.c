@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+/* Larger weights take long enough to read that nothing is gained by copying them. */
+enum { MAX_WEIGHT_BYTES = 4 << 20 };
+
 typedef struct siblings {
   const stage **stages;
   weighted_sum first;
@@ -24,7 +27,8 @@ static bool is_mergeable(const stage_graph *g, const stage *s, weighted_sum sum)
   for (int d = 0; d < sum.weights->count; d++)
     if (d != sum.dimension && expr_uses(sum.weights->args[d], sum.channel))
       return false;
-  return tensor_bytes(&g->tensors[sum.weights->id]) > 0;
+  int64_t bytes = tensor_bytes(&g->tensors[sum.weights->id]);
+  return bytes > 0 && bytes <= MAX_WEIGHT_BYTES;
 }
 
 static bool is_sibling(const stage_graph *g, const siblings *found, const stage *s,

@@ -1,4 +1,5 @@
 /* Modules as C functions, and C functions as rivals. */
+#include "runtime/module.h"
 #include "support/building.h"
 #include "support/testing.h"
 
@@ -21,13 +22,11 @@ static const ts_program *make_program(arena *a, int64_t rows, float factor) {
   return finish_in(a, b);
 }
 
-static void destroy_module(void *module) { ts_module_destroy(module); }
-
 static const ts_module *make_module(arena *a, const ts_program *program) {
   ts_module *module;
   ts_tune_options options = {TS_TUNE_OPTIONS_SIZE, .threads = 1, .trials = TS_NO_TRIALS};
   assert_int_equal(ts_tune(program, &options, &module, NULL), TS_OK);
-  arena_defer(a, destroy_module, module);
+  module_defer(a, module);
   return module;
 }
 

@@ -8,7 +8,6 @@
 #define HEADER "tensorsched-trace 1\n"
 
 static void destroy_schedule(void *s) { ts_schedule_destroy(s); }
-static void destroy_module(void *module) { ts_module_destroy(module); }
 
 static ts_schedule *schedule_in(arena *a, const ts_program *p, const ts_tune_options *options) {
   ts_schedule *s = ts_schedule_create(p, options);
@@ -30,7 +29,7 @@ static const ts_module *compiled(arena *a, const ts_program *p, const char *trac
   ts_error error = {0};
   if (ts_compile(p, trace, options, &module, &error) != TS_OK)
     arena_raise(a, &error);
-  arena_defer(a, destroy_module, module);
+  module_defer(a, module);
   return module;
 }
 
@@ -192,7 +191,7 @@ static const ts_module *replayed(arena *a, const ts_program *p, uint32_t count,
   ts_error error = {0};
   if (ts_replay(p, count, traces, &(ts_tune_options){TS_TUNE_OPTIONS_SIZE, 1}, &module, &error))
     arena_raise(a, &error);
-  arena_defer(a, destroy_module, module);
+  module_defer(a, module);
   return module;
 }
 

@@ -84,14 +84,12 @@ sample *sample_create(arena *a) {
   return s;
 }
 
-static void destroy_module(void *module) { ts_module_destroy(module); }
-
 ts_module *sample_make(arena *a, const sample *s) {
   ts_module *module;
   ts_error error = {0};
   if (module_make(&s->parts, &module, &error) != TS_OK)
     arena_raise(a, &error);
-  arena_defer(a, destroy_module, module);
+  module_defer(a, module);
   return module;
 }
 

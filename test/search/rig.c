@@ -125,14 +125,12 @@ ts_extensions *rig_extensions(rig *r) {
   return extensions;
 }
 
-static void destroy_module(void *module) { ts_module_destroy(module); }
-
 const ts_module *rig_tune(rig *r, const ts_program *p) {
   ts_module *module;
   ts_error error = {0};
   if (ts_tune(p, &r->options, &module, &error) != TS_OK)
     arena_raise(r->arena, &error);
-  arena_defer(r->arena, destroy_module, module);
+  module_defer(r->arena, module);
   return module;
 }
 
