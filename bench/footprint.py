@@ -57,7 +57,7 @@ def _model_row(bench: command.Bench, name: str) -> command.Row:
 
 def _length_row(bench: command.Bench, blocks: int) -> command.Row:
     image, last = (1, 32, 14, 14), INPUT
-    graph = Graph({f"w{i}": random(f"w{i}", (32, 32, 3, 3)) / 32 for i in range(blocks)})
+    graph = Graph({f"w{i}": random(f"w{i}", (32, 32, 3, 3)) for i in range(blocks)})
     for i in range(blocks):
         sums = graph.add("Conv", graph.add("Relu", last), f"w{i}", pads=[1] * 4)
         last = graph.add("Softmax", graph.add("Add", last, sums), axis=1)

@@ -86,7 +86,8 @@ def _share_rows(studies: Sequence[_Study]) -> list[command.Row]:
 def _sections(bench: command.Bench, threads: int) -> list[command.Section]:
     studies = [_study(bench, operator, threads) for operator in bench.options.operators]
     picture = bench.results / f"strategies-{threads}t.svg"
-    picture.write_text(plot.svg({study.operator: study.curves for study in studies}))
+    panels = {study.operator: study.curves for study in studies if study.curves}
+    picture.write_text(plot.svg(panels))
     return [
         [row for study in studies for row in _curve_rows(study, bench.options.trials)],
         f"Best milliseconds so far as each search saw them, the median of {bench.options.seeds} "
