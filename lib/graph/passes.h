@@ -6,6 +6,6 @@
 
 const program *simplify_indices(arena *a, const program *p);
 const program *inline_views(arena *a, const program *p);
-const program *pair_integers(arena *a, const program *p);
+const program *pair_integers(arena *a, const program *original);
 const program *fold_constants(arena *a, const program *p);
 const program *fold_scales(arena *a, const program *p);

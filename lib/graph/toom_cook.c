@@ -6,8 +6,9 @@
 
 /* Points near 1 keep the rounding error low, and these make every coefficient exact in f32. */
 static double point(int points, int which) {
-  static const double pairs[][3] = {{1}, {0.625, 1.5}, {1, 0.5, 2}};
-  return which ? pairs[points / 2 - 2][(which - 1) / 2] * (which % 2 ? 1 : -1) : 0;
+  static const double six[MAX_POINTS] = {0, 0.625, -0.625, 1.5, -1.5};
+  static const double four_or_eight[MAX_POINTS] = {0, 1, -1, 0.5, -0.5, 2, -2};
+  return (points == 6 ? six : four_or_eight)[which];
 }
 
 /* The coefficients of the product of x - p, over each finite point p but this one. */

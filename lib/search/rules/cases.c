@@ -105,12 +105,14 @@ static int loop_over_tiles(sketch *k, int name, const shape *tile, int vector, i
     split parts = {axis_loop(k, name, axis), -1};
     if (axis == vector)
       continue;
+    int64_t steps = space.extents[axis];
     if (tile->extents[axis] > 1) {
       parts = schedule_split(s, name, parts.outer, tile->extents[axis]);
       list_add(&unrolled, parts.inner);
+      steps = ceil_div(steps, tile->extents[axis]);
     }
     list_add(&order, parts.outer);
-    outer.extents[outer.rank++] = ceil_div(space.extents[axis], tile->extents[axis]);
+    outer.extents[outer.rank++] = steps;
   }
   split vectors = schedule_split(s, name, axis_loop(k, name, vector), lanes);
   list_add(&order, vectors.outer);
