@@ -117,13 +117,10 @@ static bool may_race(const tuning_request *r, const plan *p) {
          target_check_host(r->target.architecture, r->target.features, NULL) == TS_OK;
 }
 
-static const plan *estimated_plan(arena *a, conductor *c) {
-  return cheapest_plan(a, c, c->estimates, ESTIMATED_FACTOR);
-}
-
 /* Solves again on what a race measured, and has the result race the holder. Null if no race ran. */
-static const plan *raced_plan(arena *a, conductor *c, const plan *greedy, const plan *holder) {
-  const plan *entries[] = {holder, greedy, estimated_plan(c->arena, c),
+static const plan *raced_plan(arena *a, conductor *c, const plan *greedy, const plan *holder,
+                              const plan *estimated) {
+  const plan *entries[] = {holder, greedy, estimated,
                            cheapest_plan(c->arena, c, c->estimates, HOPEFUL_FACTOR)};
   int count = 0;
   for (int i = 0; i < COUNT_OF(entries); i++) {
@@ -161,9 +158,11 @@ static const plan *choose_plan(arena *a, conductor *c, const plan *greedy) {
   c->budget.binding = true;
   if ((stored && !races) || !estimate_all(c))
     return holder;
-  const plan *fallback = stored ? stored : estimated_plan(a, c);
-  const plan *raced = races ? raced_plan(a, c, greedy, holder) : NULL;
-  return raced ? raced : fallback;
+  const plan *estimated = cheapest_plan(a, c, c->estimates, ESTIMATED_FACTOR);
+  const plan *raced = races ? raced_plan(a, c, greedy, holder, estimated) : NULL;
+  if (raced)
+    return raced;
+  return stored ? stored : estimated;
 }
 
 static bool is_cancelled(void *user) { return budget_interrupts(user); }

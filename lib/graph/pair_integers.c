@@ -72,7 +72,7 @@ static const expr *pack(pairing *p, const expr *load, int dimension) {
   arena *a = p->draft->arena;
   tensor packed = p->draft->tensors[load->id];
   int64_t extent = packed.shape.extents[dimension], half = ceil_div(extent, 2);
-  const expr *element = stage_element(a, &(stage){1, {(int)load->id}, {load}, packed.shape});
+  const expr *element = expr_element(a, load->type, (int)load->id, load->count);
   const expr *low = element->type == TS_I32 ? element : expr_cast(a, TS_I32, element);
   const expr *partner = expr_by(a, OP_ADD, expr_axis(a, dimension), half);
   const expr *high = expr_replace_variable(a, low, dimension, partner);

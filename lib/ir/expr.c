@@ -53,6 +53,13 @@ const expr *expr_load(arena *a, ts_type type, int tensor, int rank, const expr *
   return expr_make(a, OP_LOAD, type, 1, tensor, rank, indices);
 }
 
+const expr *expr_element(arena *a, ts_type type, int tensor, int rank) {
+  const expr *axes[MAX_RANK];
+  for (int d = 0; d < rank; d++)
+    axes[d] = expr_axis(a, d);
+  return expr_load(a, type, tensor, rank, axes);
+}
+
 const expr *expr_unary(arena *a, opcode op, const expr *x) {
   return expr_make(a, op, x->type, x->lanes, 0, 1, &x);
 }

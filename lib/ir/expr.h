@@ -116,6 +116,8 @@ const expr *expr_int(arena *a, ts_type type, int64_t value);
 const expr *expr_float(arena *a, ts_type type, double value);
 const expr *expr_variable(arena *a, ts_type type, int id);
 const expr *expr_load(arena *a, ts_type type, int tensor, int rank, const expr *const *indices);
+/* The load of a tensor at the first variables. */
+const expr *expr_element(arena *a, ts_type type, int tensor, int rank);
 const expr *expr_unary(arena *a, opcode op, const expr *x);
 const expr *expr_binary(arena *a, opcode op, const expr *x, const expr *y);
 const expr *expr_select(arena *a, const expr *condition, const expr *then, const expr *otherwise);

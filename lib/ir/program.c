@@ -4,10 +4,7 @@
 #include "ir/scalar.h"
 
 const expr *stage_element(arena *a, const stage *s) {
-  const expr *axes[MAX_RANK];
-  for (int d = 0; d < s->space.rank; d++)
-    axes[d] = expr_axis(a, d);
-  return expr_load(a, s->values[0]->type, s->results[0], s->space.rank, axes);
+  return expr_element(a, s->values[0]->type, s->results[0], s->space.rank);
 }
 
 bool stage_reads(const stage *s, int tensor) {

@@ -39,10 +39,7 @@ static void expand(schedule *s, scheduled_stage *st, expansion x) {
 /* The tensor's element at the first variables. */
 static const expr *element_of(const schedule *s, int tensor_id) {
   const tensor *source = &s->tensors[tensor_id].definition;
-  const expr *axes[MAX_RANK];
-  for (int d = 0; d < source->shape.rank; d++)
-    axes[d] = expr_axis(s->arena, d);
-  return expr_load(s->arena, source->type, tensor_id, source->shape.rank, axes);
+  return expr_element(s->arena, source->type, tensor_id, source->shape.rank);
 }
 
 static int add_twin(schedule *s, int tensor_id, const char *kind, const shape *extents) {
