@@ -10,6 +10,7 @@ from bench import harness, peer, tuning
 from bench.harness import Contender, Result
 from bench.limits import Limits
 from bench.models import Workload
+from bench.peers import intel
 from bench.runtime import Runtime, TensorschedError
 
 NAME = "tensorsched"
@@ -78,6 +79,11 @@ class Bench:
 
     def theirs(self, workload: Workload, threads: int) -> Contender:
         return Contender(peer.NAME, peer.bind, workload.path, threads)
+
+    def engines(self, workload: Workload, threads: int) -> list[Contender]:
+        """The peers that run ONNX files."""
+        second = Contender(intel.NAME, intel.bind, workload.path, threads)
+        return [self.theirs(workload, threads), second]
 
     def compare(
         self, contenders: Sequence[Contender], workload: Workload

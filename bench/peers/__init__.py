@@ -1,0 +1,1 @@
+"""The engines and libraries that tensorsched is timed against, besides ONNX Runtime."""
