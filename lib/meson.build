@@ -10,7 +10,7 @@ codegen_sources = []
 codegen_needs = []
 
 foreach folder : ['base', 'target', 'runtime', 'ir', 'schedule', 'lower', 'codegen', 'measure',
-                  'records', 'cost', 'search', 'graph', 'onnx', 'api']
+                  'records', 'cost', 'search', 'graph', 'ranges', 'onnx', 'api']
   subdir(folder)
 endforeach
 

@@ -4,6 +4,7 @@ serving = declare_dependency(sources: files('serve/serve.c'),
 pinning = dependency('hwloc', version: '>=2.5', required: false)
 runner_sources = files(
   'runner/caches.c',
+  'runner/crowd.c',
   'runner/faults.c',
   'runner/main.c',
   'runner/profile.c',

@@ -135,6 +135,22 @@ TS_API ts_status ts_module_run(const ts_module *module, const void *const *input
                                void *const *outputs, void *workspace, const ts_executor *executor,
                                ts_error *error);
 
+/* An open dimension that the module was tuned over a range of, with both ends included. */
+typedef struct ts_dim_info {
+  uint32_t struct_size;
+  const char *name;
+  int64_t least, most;
+} ts_dim_info;
+#define TS_DIM_INFO_SIZE TS_SIZE_THROUGH(ts_dim_info, most)
+
+/* Most modules have none. One that has some stands for their largest sizes. */
+TS_API uint32_t ts_module_dim_count(const ts_module *module);
+TS_API const ts_dim_info *ts_module_dim(const ts_module *module, uint32_t index);
+/* The module at one size for each of those dimensions, which every call that takes a const module
+ * accepts. It belongs to the loaded module, and needs the same workspace. Nothing is allocated. */
+TS_API ts_status ts_module_for_sizes(const ts_module *module, const int64_t *sizes,
+                                     const ts_module **sized, ts_error *error);
+
 /* One kernel launch of a module. */
 typedef struct ts_kernel_info {
   uint32_t struct_size;

@@ -166,8 +166,12 @@ typedef struct ts_onnx_options {
   uint32_t dim_count;
   const char *const *dim_names;
   const int64_t *dim_sizes;
+  /* Null, or for each dimension the least size of a range that ends at its `dim_sizes`. ts_tune
+   * then makes one module for all those sizes. To other calls the program is that of the largest,
+   * but it cannot be serialised, nor compiled from traces. */
+  const int64_t *dim_least;
 } ts_onnx_options;
-#define TS_ONNX_OPTIONS_SIZE TS_SIZE_THROUGH(ts_onnx_options, dim_sizes)
+#define TS_ONNX_OPTIONS_SIZE TS_SIZE_THROUGH(ts_onnx_options, dim_least)
 
 /* Options may be null. */
 TS_API ts_status ts_onnx_import(const char *path, const ts_onnx_options *options,
@@ -232,6 +236,11 @@ TS_API ts_status ts_space_predict(const ts_space *space, const uint32_t *points,
 /* Points worth trying early, the most promising first: the best records of this kernel and of
  * similar ones. An index past the last gives null. */
 TS_API const uint32_t *ts_space_hint(const ts_space *space, uint32_t index);
+/* A few dozen points that suit the hardware, the most promising first: each has another register
+ * tile, and the cache blocks that go with it. Some may be equal. Each costs about one estimate. */
+TS_API uint32_t ts_space_template_count(const ts_space *space);
+TS_API ts_status ts_space_template(const ts_space *space, uint32_t index, uint32_t *point,
+                                   ts_error *error);
 /* How many trials a strategy that explores and then descends should explore this kernel for. */
 TS_API uint64_t ts_space_exploration(const ts_space *space);
 
@@ -357,8 +366,11 @@ typedef struct ts_tune_options {
   uint64_t exploration; /* trials for each kernel; by default a share of the budget, up to 300 */
   ts_fusion fusion;
   uint32_t forbidden; /* algorithms, such as TS_WINOGRAD */
+  /* The instances that will run at once, each on `threads` threads; 1 by default. They share the
+   * cores, which sets the default of `threads`, and the last cache and the memory. */
+  uint32_t concurrent;
 } ts_tune_options;
-#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, forbidden)
+#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, concurrent)
 
 /* Options may be null. The `destroy` of the strategy, the measurer and the monitor each run exactly
  * once before this returns, whatever the result, unless a `struct_size` is too small to find them.

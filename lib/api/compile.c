@@ -113,6 +113,9 @@ static void compile(arena *a, void *data) {
   if (!call->program || !call->traces || !call->module)
     arena_fail(a, TS_ERROR_INVALID,
                "compiling needs a program, traces, and a place for the module");
+  if (call->program->family)
+    arena_fail(a, TS_ERROR_UNSUPPORTED,
+               "a program with ranges cannot be compiled from traces; import it at one size");
   call->request = read_request(a, call->options, &(ts_tune_options){0});
   const program *whole = call->program->program;
   const plan *p =
@@ -125,7 +128,7 @@ static void compile(arena *a, void *data) {
                p->kernel_count, call->count);
   kernel_set set = traced_kernels(a, p, call->traces);
   compile_kernels(a, &call->request, &set);
-  deliver_module(a, p, &set, &call->request, 0, call->module);
+  deliver_module(a, assemble_parts(a, p, &set), &call->request, call->module);
 }
 
 static ts_status run_call(compile_call *call, ts_error *error) {

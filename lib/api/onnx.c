@@ -1,29 +1,106 @@
 /* The entry points of the ONNX importer. */
 #include "base/sized.h"
+#include "ir/builder.h"
 #include "onnx/import.h"
+#include "ranges/family.h"
 
-static ts_status import(const char *path, const ts_onnx_options *options, const problem_sink *sink,
-                        ts_program **program, ts_error *error) {
-  ts_onnx_options known;
-  ts_status status = sized_read(&known, TS_ONNX_OPTIONS_SIZE, options, "ts_onnx_options", error);
-  return status == TS_OK ? onnx_import(path, &known, sink, program, error) : status;
+#include <inttypes.h>
+
+/* ---- Dimensions with a range ---- */
+
+typedef struct ranged_import {
+  const char *path;
+  ts_onnx_options options;
+  onnx_file *file;
+  const family *family;
+} ranged_import;
+
+static bool has_range(const ts_onnx_options *options, uint32_t i) {
+  return options->dim_least && options->dim_sizes && options->dim_names && options->dim_names[i] &&
+         options->dim_least[i] != options->dim_sizes[i];
 }
+
+static bool has_ranges(const ts_onnx_options *options) {
+  for (uint32_t i = 0; i < options->dim_count; i++)
+    if (has_range(options, i))
+      return true;
+  return false;
+}
+
+static const program *import_at(arena *a, const int64_t *values, void *data) {
+  const ranged_import *job = data;
+  ts_onnx_options options = job->options;
+  int64_t *sizes = COPY_ARRAY(a, int64_t, options.dim_sizes, options.dim_count);
+  for (uint32_t i = 0; i < options.dim_count; i++)
+    sizes[i] = has_range(&job->options, i) ? *values++ : sizes[i];
+  options.dim_sizes = sizes;
+  return onnx_program(a, job->file, &options);
+}
+
+static const program *import_family(arena *a, void *data) {
+  ranged_import *job = data;
+  const ts_onnx_options *o = &job->options;
+  ts_dim_info *dims = NULL;
+  int count = 0;
+  for (uint32_t i = 0; i < o->dim_count; i++) {
+    if (!has_range(o, i))
+      continue;
+    if (o->dim_least[i] < 0 || o->dim_least[i] > o->dim_sizes[i])
+      arena_fail(a, TS_ERROR_INVALID,
+                 "the range %" PRId64 "..%" PRId64 " of \"%.200s\" is empty or starts below 0",
+                 o->dim_least[i], o->dim_sizes[i], o->dim_names[i]);
+    PUSH(a, dims, count,
+         (ts_dim_info){TS_DIM_INFO_SIZE, arena_format(a, "%s", o->dim_names[i]), o->dim_least[i],
+                       o->dim_sizes[i]});
+  }
+  job->file = onnx_open(a, job->path);
+  job->family = family_create(a, dims, count, import_at, job);
+  return job->family->largest;
+}
+
+static ts_status import_ranges(const char *path, const ts_onnx_options *options,
+                               ts_program **program, ts_error *error) {
+  ranged_import job = {path, *options};
+  ts_status status = program_publish(import_family, &job, program, error);
+  if (status == TS_OK)
+    (*program)->family = job.family;
+  return status;
+}
+
+/* ---- The calls ---- */
 
 ts_status ts_onnx_import(const char *path, const ts_onnx_options *options, ts_program **program,
                          ts_error *error) {
   if (!path || !program)
     return error_set(error, TS_ERROR_INVALID, "ts_onnx_import needs a path and a result");
   *program = NULL;
-  return import(path, options, NULL, program, error);
+  ts_onnx_options known;
+  ts_status status = sized_read(&known, TS_ONNX_OPTIONS_SIZE, options, "ts_onnx_options", error);
+  if (status != TS_OK)
+    return status;
+  return has_ranges(&known) ? import_ranges(path, &known, program, error)
+                            : onnx_import(path, &known, NULL, program, error);
 }
 
+/* Of the smaller sizes in a range, only the first problem is reported. */
 ts_status ts_onnx_check(const char *path, const ts_onnx_options *options,
                         void (*report)(void *user, const ts_error *problem), void *user,
                         ts_error *error) {
   if (!path || !report)
     return error_set(error, TS_ERROR_INVALID, "ts_onnx_check needs a path and a callback");
+  ts_onnx_options known;
   ts_program *program = NULL;
-  ts_status status = import(path, options, &(problem_sink){report, user}, &program, error);
+  ts_status status = sized_read(&known, TS_ONNX_OPTIONS_SIZE, options, "ts_onnx_options", error);
+  if (status == TS_OK)
+    status = onnx_import(path, &known, &(problem_sink){report, user}, &program, error);
   ts_program_destroy(program);
-  return status;
+  if (status != TS_OK || !has_ranges(&known))
+    return status;
+  ts_error problem = {0};
+  status = import_ranges(path, &known, &program, &problem);
+  ts_program_destroy(program);
+  if (status == TS_OK)
+    return TS_OK;
+  report(user, &problem);
+  return error_set(error, status, "%s", problem.message);
 }

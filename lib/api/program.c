@@ -7,13 +7,6 @@
 
 void ts_free(void *memory) { free(memory); }
 
-void ts_program_destroy(ts_program *program) {
-  if (!program)
-    return;
-  arena owner = program->arena; /* the program itself lives in it */
-  arena_release(&owner);
-}
-
 uint32_t ts_program_input_count(const ts_program *program) { return program->input_count; }
 uint32_t ts_program_output_count(const ts_program *program) { return program->output_count; }
 
@@ -74,6 +67,9 @@ ts_status ts_program_serialize(const ts_program *program, void **bytes, size_t *
                                ts_error *error) {
   if (!program || !bytes || !size)
     return refuse_null(__func__, error);
+  if (program->family)
+    return error_set(error, TS_ERROR_UNSUPPORTED,
+                     "a program with ranges cannot be serialised; keep its ONNX file");
   rendering r = {program->program, write_with_data};
   ts_status status = run_apart(render, &r, error);
   *bytes = r.bytes;

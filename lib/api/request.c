@@ -1,6 +1,7 @@
 /* What the calls that take ts_tune_options share. */
 #include "api/request.h"
 
+#include "base/integer.h"
 #include "base/sized.h"
 #include "search/extensions.h"
 
@@ -23,14 +24,23 @@ tuning_request read_request(arena *a, const ts_tune_options *given, ts_tune_opti
   if (options->threads > MAX_THREADS)
     arena_fail(a, TS_ERROR_LIMIT, "the option \"threads\" is %u; give at most %d", options->threads,
                MAX_THREADS);
+  if (options->concurrent > MAX_THREADS)
+    arena_fail(a, TS_ERROR_LIMIT, "the option \"concurrent\" is %u; give at most %d",
+               options->concurrent, MAX_THREADS);
   if (options->fusion < TS_FUSION_SOLVED || options->fusion > TS_FUSION_NONE)
     arena_fail(a, TS_ERROR_INVALID, "the option \"fusion\" is %d, which is no TS_FUSION_ value",
                options->fusion);
   target host = find_target(a, "host");
   target wanted = options->target ? find_target(a, options->target) : host;
   wanted.intrinsics = options->extensions ? options->extensions->intrinsics : NULL;
+  int64_t instances = max64(options->concurrent, 1);
+  int64_t threads = options->threads ? options->threads : max64(host.cores / instances, 1);
+  wanted.cache_bytes[2] = max64(wanted.cache_bytes[2] / instances, LINE_BYTES);
   return (tuning_request){.target = wanted,
-                          .threads = options->threads ? (int)options->threads : host.cores,
+                          .threads = (int)threads,
+                          .other_instances = (int)instances - 1,
+                          .neighbours =
+                              (int)max64(min64(instances * threads, host.cores) - threads, 0),
                           .fusion = options->fusion,
                           .forbidden = options->forbidden,
                           .compilers = host.cores,
@@ -39,13 +49,12 @@ tuning_request read_request(arena *a, const ts_tune_options *given, ts_tune_opti
                           .extensions = options->extensions};
 }
 
-void deliver_module(arena *a, const plan *p, const kernel_set *set, const tuning_request *request,
-                    uint64_t trials, ts_module **module) {
-  module_parts parts = assemble_parts(a, p, set);
+void deliver_module(arena *a, module_parts parts, const tuning_request *request,
+                    ts_module **module) {
   parts.target = request->target;
   parts.target.intrinsics = NULL; /* the module may outlive the extensions */
   parts.threads = request->threads;
-  parts.trials = trials;
+  parts.other_instances = request->other_instances;
   ts_error error = {0};
   if (module_make(&parts, module, &error) != TS_OK)
     arena_raise(a, &error);

@@ -10,6 +10,6 @@ void read_struct(arena *a, void *to, uint32_t size, const void *from, const char
  * where the code is made and run: no kernels, limits, callbacks or records. */
 tuning_request read_request(arena *a, const ts_tune_options *given, ts_tune_options *options);
 
-/* Makes the module of a plan whose kernels all have their images. */
-void deliver_module(arena *a, const plan *p, const kernel_set *set, const tuning_request *request,
-                    uint64_t trials, ts_module **module);
+/* Makes the module of these parts, with the request's target, threads and instances. */
+void deliver_module(arena *a, module_parts parts, const tuning_request *request,
+                    ts_module **module);

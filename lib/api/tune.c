@@ -1,4 +1,5 @@
 /* ts_tune: checks the options, then plans, tunes and assembles. */
+#include "ranges/tune.h"
 #include "api/request.h"
 #include "base/clock.h"
 #include "base/sized.h"
@@ -63,6 +64,17 @@ static tuning_request read_options(arena *a, tune_call *call) {
   return request;
 }
 
+static module_parts tune_program(arena *a, const program *whole, tuning_request *request) {
+  const plan *p = orchestrate(a, whole, request);
+  kernel_set set = distinct_kernels(a, p);
+  request->kernels = set.kernels;
+  request->kernel_count = set.count;
+  uint64_t trials = tune_kernels(a, request);
+  module_parts parts = assemble_parts(a, p, &set);
+  parts.trials = trials;
+  return parts;
+}
+
 static void tune(arena *a, void *data) {
   tune_call *call = data;
   if (!call->program || !call->module)
@@ -70,11 +82,10 @@ static void tune(arena *a, void *data) {
   tuning_request *request = &call->request;
   *request = read_options(a, call);
 
-  const plan *p = orchestrate(a, call->program->program, request);
-  kernel_set set = distinct_kernels(a, p);
-  request->kernels = set.kernels;
-  request->kernel_count = set.count;
-  deliver_module(a, p, &set, request, tune_kernels(a, request), call->module);
+  const ts_program *given = call->program;
+  module_parts parts = given->family ? tune_family(a, given->family, request)
+                                     : tune_program(a, given->program, request);
+  deliver_module(a, parts, request, call->module);
 }
 
 ts_status ts_tune(const ts_program *program, const ts_tune_options *options, ts_module **module,

@@ -31,3 +31,7 @@ layout layout_read(reader *r);
 /* Whether the digits are such a mixed radix for this shape, within MAX_ELEMENTS. */
 bool layout_fits(const layout *l, const shape *s);
 bool layout_equal(const layout *x, const layout *y);
+
+/* Copies the first `box` elements along each dimension between row-major tensors that hold them. */
+void box_copy(int rank, const int64_t *box, size_t element_size, const void *from,
+              const int64_t *from_extents, void *to, const int64_t *to_extents);

@@ -18,6 +18,7 @@ codegen_sources += files(
   'llvm/arithmetic.c',
   'llvm/convert.c',
   'llvm/disassemble.c',
+  'llvm/dots.c',
   'llvm/expressions.c',
   'llvm/intrinsics.c',
   'llvm/link.c',

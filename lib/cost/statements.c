@@ -9,7 +9,7 @@
 static const double SPECIAL_COSTS[OP_COUNT] = {
     [OP_DIV] = 16,  [OP_SQRT] = 24, [OP_EXP] = 14,      [OP_LOG] = 20,
     [OP_TANH] = 28, [OP_ERF] = 28,  [OP_FLOOR_DIV] = 5, [OP_FLOOR_MOD] = 7,
-    [OP_SIN] = 250, [OP_COS] = 250, [OP_ATAN] = 100};
+    [OP_SIN] = 250, [OP_COS] = 250, [OP_ATAN] = 100,    [OP_SHORT_QUAD_DOT] = 2};
 static const double LANE_FOLD_COST = 8;
 
 typedef struct hint {
@@ -90,13 +90,14 @@ static void count_expr(arena *a, work *w, const expr *e, bool fuses) {
     return;
   }
   bool adds = fuses && type_is_float(e->type) && (e->op == OP_ADD || e->op == OP_SUB);
+  bool adds_dot = e->op == OP_ADD && e->args[1]->op == OP_QUAD_DOT;
   if (e->op == OP_FOLD_LANES)
     w->special += LANE_FOLD_COST * copies(w, e) / w->innermost->trips.steps;
   else if (SPECIAL_COSTS[e->op] > 0)
     w->special += SPECIAL_COSTS[e->op] * copies(w, e);
   else if (e->type == TS_BOOL || !e->reads)
     w->logic += copies(w, e);
-  else if (!adds || !(is_product(e->args[0]) || is_product(e->args[1])))
+  else if (!adds_dot && (!adds || !(is_product(e->args[0]) || is_product(e->args[1]))))
     w->arithmetic += copies(w, e);
   for (int i = 0; i < e->count; i++)
     count_expr(a, w, e->args[i], fuses);

@@ -30,15 +30,15 @@ kernel_set distinct_kernels(arena *a, const plan *p) {
 }
 
 /* One of the values made for a tensor. Only a constant has several: one for each layout. */
-typedef struct binding {
+typedef struct holder {
   int value;
-  const struct binding *next;
-} binding;
+  const struct holder *next;
+} holder;
 
 typedef struct assembly {
   arena *arena;
   const program *whole;
-  const binding **bindings; /* of each tensor of the whole */
+  const holder **bindings; /* of each tensor of the whole */
   module_value *values;
   live_buffer *lives; /* of each value; only workspace tensors have bytes here */
   int value_count;
@@ -50,8 +50,8 @@ static int value_of(assembly *m, int tensor_number, const layout *order, int lau
                                      [ROLE_CONSTANT] = VALUE_CONSTANT,
                                      [ROLE_TEMPORARY] = VALUE_WORKSPACE,
                                      [ROLE_OUTPUT] = VALUE_OUTPUT};
-  const binding **first = &m->bindings[tensor_number];
-  for (const binding *b = *first; b; b = b->next)
+  const holder **first = &m->bindings[tensor_number];
+  for (const holder *b = *first; b; b = b->next)
     if (layout_equal(&m->values[b->value].layout, order)) {
       m->lives[b->value].last = launch;
       return b->value;
@@ -61,7 +61,7 @@ static int value_of(assembly *m, int tensor_number, const layout *order, int lau
   int value = m->value_count++;
   m->values[value] = (module_value){kinds[t->role], t->name, t->type, t->shape, *order, t->data};
   m->lives[value] = (live_buffer){t->role == ROLE_TEMPORARY ? tensor_bytes(t) : 0, launch, launch};
-  *first = COPY_ARRAY(m->arena, binding, (&(binding){value, *first}), 1);
+  *first = COPY_ARRAY(m->arena, holder, (&(holder){value, *first}), 1);
   return value;
 }
 
@@ -137,7 +137,7 @@ module_parts assemble_parts(arena *a, const plan *p, const kernel_set *set) {
   int64_t most_values = p->whole->tensor_count;
   for (int i = 0; i < p->kernel_count; i++)
     most_values += images[set->of_launch[i]].parameter_count;
-  assembly m = {a, p->whole, NEW_ARRAY(a, const binding *, p->whole->tensor_count),
+  assembly m = {a, p->whole, NEW_ARRAY(a, const holder *, p->whole->tensor_count),
                 NEW_ARRAY(a, module_value, most_values), NEW_ARRAY(a, live_buffer, most_values)};
   add_inputs_and_outputs(&m);
   module_launch *launches = NEW_ARRAY(a, module_launch, p->kernel_count);

@@ -21,6 +21,27 @@ int draft_add_tensor(draft *d, tensor t) {
   return number;
 }
 
+draft *draft_without_stages(arena *a, const program *p) {
+  program bare = *p;
+  bare.stage_count = 0;
+  draft *d = draft_create(a, &bare);
+  d->stages = NULL;
+  return d;
+}
+
+void draft_add_stage(draft *d, stage s) {
+  PUSH(d->arena, d->stages, d->program.stage_count, s);
+  d->program.stages = d->stages;
+}
+
+int draft_add_step(draft *d, int model, stage s) {
+  const tensor *like = &d->tensors[model];
+  s.results[0] = draft_add_tensor(
+      d, (tensor){like->name, ROLE_TEMPORARY, s.values[0]->type, s.space, .source = like->source});
+  draft_add_stage(d, s);
+  return s.results[0];
+}
+
 typedef struct excerpt {
   draft *from;
   tensor *tensors;

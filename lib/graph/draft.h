@@ -14,6 +14,12 @@ typedef struct draft {
 draft *draft_create(arena *a, const program *p);
 int draft_add_tensor(draft *d, tensor t);
 
+/* For a pass that adds stages: it copies the program's own over, one by one, among the new. */
+draft *draft_without_stages(arena *a, const program *p);
+void draft_add_stage(draft *d, stage s);
+/* Adds a stage with a new temporary as its result, which is named after `model`, and gives that. */
+int draft_add_step(draft *d, int model, stage s);
+
 /* The stages as a program whose tensors are numbered in the order of their first use. A result is
  * an output if `exported` says so of its number in the draft, or is null. It has no name yet. */
 planned_kernel draft_excerpt(draft *d, const stage *stages, int count, const bool *exported);

@@ -41,33 +41,15 @@ static const expr *inline_value(arena *a, const expr *value, void *data) {
   return expr_rewrite(a, value, inline_load, data);
 }
 
-static bool has_plain_indices(const expr *load) {
-  for (int d = 0; d < load->count; d++)
-    if (load->args[d]->count)
-      return false;
-  return true;
-}
-
-static bool reads_only(arena *a, const stage *s, const bool *tensors) {
-  load_list loads = stage_loads(a, s);
-  for (int i = 0; i < loads.count; i++)
-    if (!tensors[loads.items[i]->id])
-      return false;
-  return true;
-}
-
 const program *inline_views(arena *a, const program *p) {
   draft *d = draft_create(a, p);
   const expr **views = NEW_ARRAY(a, const expr *, p->tensor_count);
-  bool *fixed = NEW_ARRAY(a, bool, p->tensor_count); /* whether it depends on no input */
-  for (int t = 0; t < p->tensor_count; t++)
-    fixed[t] = p->tensors[t].role == ROLE_CONSTANT;
+  const bool *fixed = find_fixed(a, p);
   for (stage *s = d->stages; s < d->stages + p->stage_count; s++) {
     draft_try_rewrite(d, s, inline_value, &(inlining){views, s, assume_stage_axes(a, s)});
     int result = s->results[0];
-    fixed[result] = reads_only(a, s, fixed);
     /* Reshaped weights are left to fold_constants, so that their readers keep plain indices. */
-    if (is_view(s) && (!fixed[result] || has_plain_indices(s->values[0])))
+    if (is_view(s) && (!fixed[result] || load_is_plain(s->values[0])))
       views[result] = s->values[0];
   }
   return &d->program;

@@ -66,7 +66,7 @@ static moved_set choose_axes(arena *a, const program *p, const moved_set *moved,
   for (int i = 0; i < s->width; i++)
     if (pinned[s->results[i]])
       return 0;
-  int channel = match_weighted_sum(p, s).channel;
+  int channel = output_channel(a, p, s);
   moved_set axes = channel >= 0 ? 1U << channel : 0;
   if (!stage_contracts(s))
     axes = inherit(a, p, moved, s);

@@ -71,3 +71,53 @@ int dimension_along(const program *p, const stage *s, const expr *load, int axis
   }
   return found;
 }
+
+int common_axis(const program *p, const stage *s, const expr *x, const expr *y) {
+  int best = -1;
+  for (int axis = s->space.rank; axis < stage_axis_count(s); axis++)
+    if (stage_axis_extent(s, axis) >= (best < 0 ? 2 : stage_axis_extent(s, best)) &&
+        dimension_along(p, s, x, axis) >= 0 && dimension_along(p, s, y, axis) >= 0)
+      best = axis;
+  return best;
+}
+
+unsigned sliding_axes(arena *a, const stage *s) {
+  load_list loads = stage_loads(a, s);
+  unsigned axes = 0;
+  for (int i = 0; i < loads.count; i++)
+    for (int d = 0; d < loads.items[i]->count; d++) {
+      const expr *index = loads.items[i]->args[d];
+      for (int axis = 0; axis < s->space.rank && index->last_variable >= s->space.rank; axis++)
+        axes |= (unsigned)expr_uses(index, axis) << axis;
+    }
+  return axes;
+}
+
+bool load_is_plain(const expr *load) {
+  for (int d = 0; d < load->count; d++)
+    if (load->args[d]->count)
+      return false;
+  return true;
+}
+
+const expr *formula_of_load(arena *a, const program *p, const tensor_links *links,
+                            const expr *load) {
+  enum { MAX_NODES = 96 };
+  const stage *s = links[load->id].producer < 0 ? NULL : &p->stages[links[load->id].producer];
+  return s && !s->combiner && s->values[0]->size + load->size <= MAX_NODES
+             ? expr_substitute(a, s->values[0], load->count, load->args)
+             : NULL;
+}
+
+const bool *find_fixed(arena *a, const program *p) {
+  bool *fixed = NEW_ARRAY(a, bool, p->tensor_count);
+  for (int t = 0; t < p->tensor_count; t++)
+    fixed[t] = p->tensors[t].role != ROLE_INPUT;
+  for (const stage *s = p->stages; s < p->stages + p->stage_count; s++) {
+    load_list loads = stage_loads(a, s);
+    for (int i = 0; i < loads.count; i++)
+      for (int r = 0; r < s->width; r++)
+        fixed[s->results[r]] &= fixed[loads.items[i]->id];
+  }
+  return fixed;
+}

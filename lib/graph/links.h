@@ -30,6 +30,18 @@ bool load_is_permuted(const expr *load, const shape *loaded, const stage *s);
  */
 int dimension_along(const program *p, const stage *s, const expr *load, int axis);
 
+/* The longest reduction axis that so runs through both loads, or -1. */
+int common_axis(const program *p, const stage *s, const expr *x, const expr *y);
+/* The space axes, as bits, that share an index with a reduction axis, as a window's do. */
+unsigned sliding_axes(arena *a, const stage *s);
+/* Whether each index is an axis or a number. */
+bool load_is_plain(const expr *load);
+/* The formula of the loaded element, if a small stage that does not reduce computes it; or null. */
+const expr *formula_of_load(arena *a, const program *p, const tensor_links *links,
+                            const expr *load);
+/* For each tensor, whether it depends on no input. */
+const bool *find_fixed(arena *a, const program *p);
+
 static inline const facts *assume_stage_axes(arena *a, const stage *s) {
   return assume_axes(a, assume_axes(a, NULL, 0, &s->space), s->space.rank, &s->reduction);
 }

@@ -4,6 +4,7 @@
 #include "base/integer.h"
 #include "graph/draft.h"
 #include "graph/groups.h"
+#include "graph/specialize.h"
 #include "graph/winograd.h"
 
 #include <stdlib.h>
@@ -282,16 +283,20 @@ static const int *fuse_nothing(arena *a, const program *p) {
 }
 
 const menu *menu_create(arena *a, const program *p, menu_options options) {
-  p = rewrite_program(a, p);
+  p = rewrite_program(a, p, options.features);
   stage_graph *g = stage_graph_create(
       a, p, (options.fusion == TS_FUSION_NONE ? fuse_nothing : fuse_greedily)(a, p));
-  if (options.fusion == TS_FUSION_SOLVED) {
+  if (options.fusion == TS_FUSION_SOLVED)
     postpone_scales(a, g);
+  if (options.fusion == TS_FUSION_SOLVED && !options.sizes_change)
     merge_products(a, g);
-  }
   stage_graph_finish(a, g);
   cook c = {a, g, .options = options};
   lay_out_tensors(&c);
   add_items(&c);
+  for (menu_item *item = c.items; options.sizes_change && item < c.items + c.count; item++) {
+    item->kernel.general = item->kernel.program;
+    item->kernel.program = at_largest_size(a, item->kernel.general);
+  }
   return serve(&c);
 }

@@ -44,6 +44,8 @@ typedef struct menu {
 typedef struct menu_options {
   ts_fusion fusion;
   bool winograd;
+  uint64_t features; /* of the target */
+  bool sizes_change; /* then the weights are left apart, so that every size can share them */
 } menu_options;
 
 /* The menu may point into `p`. */

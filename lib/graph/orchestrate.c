@@ -168,9 +168,11 @@ static const plan *choose_plan(arena *a, conductor *c, const plan *greedy) {
 static bool is_cancelled(void *user) { return budget_interrupts(user); }
 
 menu_options menu_options_of(const tuning_request *request) {
-  if (solver_exists())
-    return (menu_options){request->fusion, !(request->forbidden & TS_WINOGRAD)};
-  return (menu_options){request->fusion == TS_FUSION_NONE ? TS_FUSION_NONE : TS_FUSION_GREEDY};
+  menu_options options = {request->fusion, solver_exists() && !(request->forbidden & TS_WINOGRAD),
+                          request->target.features, request->sizes_change};
+  if (!solver_exists() && options.fusion == TS_FUSION_SOLVED)
+    options.fusion = TS_FUSION_GREEDY;
+  return options;
 }
 
 const plan *orchestrate(arena *a, const program *p, tuning_request *request) {

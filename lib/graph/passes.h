@@ -6,6 +6,10 @@
 
 const program *simplify_indices(arena *a, const program *p);
 const program *inline_views(arena *a, const program *p);
-const program *pair_integers(arena *a, const program *original);
+const program *multiply_codes(arena *a, const program *p);
+const program *pack_bytes(arena *a, const program *p);
+const program *pack_small_bytes(arena *a, const program *p);
+const program *pack_pairs(arena *a, const program *p);
+const program *widen_factors(arena *a, const program *p);
 const program *fold_constants(arena *a, const program *p);
 const program *fold_scales(arena *a, const program *p);

@@ -10,6 +10,7 @@ typedef struct planned_kernel {
   const int *tensors; /* for each of its tensors, that tensor's number in the whole */
   int item;           /* its number in the menu that it was chosen from */
   const char *mark;   /* a line for the end of its trace, unless it is the greedy plan's; or null */
+  const program *general; /* if sizes change: what `program` is the largest case of */
 } planned_kernel;
 
 typedef struct plan {
@@ -18,5 +19,5 @@ typedef struct plan {
   int kernel_count;
 } plan;
 
-/* Simplifies indices, inlines views, and folds constants and scales. It may point into `p`. */
-const program *rewrite_program(arena *a, const program *p);
+/* Runs the passes of passes.h, for a target with these features. It may point into `p`. */
+const program *rewrite_program(arena *a, const program *p, uint64_t features);

@@ -65,7 +65,7 @@ static const double *time_launches(arena *a, racetrack *track, const plan *p) {
   if (module_make(&parts, &module, NULL) != TS_OK)
     return NULL;
   module_defer(a, module);
-  return runner_profile(a, track->runner, module);
+  return runner_profile(a, track->runner, module, track->request->neighbours);
 }
 
 const double *race(arena *a, racetrack *track, const plan *const *plans, int count) {

@@ -1,15 +1,23 @@
 /* Rewrites a whole program, pass by pass. */
 #include "graph/passes.h"
+#include "target/target.h"
 
 typedef struct pass {
   const char *name;
   const program *(*run)(arena *a, const program *p);
+  uint64_t features; /* of which the target must have one, unless there are none */
 } pass;
 
 /* Views go before constants, so that transposed weights are read in place rather than copied. */
 static const pass rewrites[] = {
-    {"simplify indices", simplify_indices},    {"inline views", inline_views},
-    {"pair integers", pair_integers},          {"fold constants", fold_constants},
+    {"simplify indices", simplify_indices},
+    {"inline views", inline_views},
+    {"multiply codes", multiply_codes},
+    {"pack bytes", pack_bytes, FEATURES_VNNI},
+    {"pack small bytes", pack_small_bytes, FEATURE_SSE4_2},
+    {"pack pairs", pack_pairs},
+    {"widen factors", widen_factors},
+    {"fold constants", fold_constants},
     {"fold scales into weights", fold_scales},
 };
 
@@ -25,9 +33,11 @@ static void run_pass(arena *a, void *data) {
   program_validate(a, state->program);
 }
 
-const program *rewrite_program(arena *a, const program *p) {
+const program *rewrite_program(arena *a, const program *p, uint64_t features) {
   planning state = {.program = drop_unused(a, p)};
   for (int i = 0; i < COUNT_OF(rewrites); i++) {
+    if (rewrites[i].features && !(rewrites[i].features & features))
+      continue;
     ts_error error = {0};
     state.pass = &rewrites[i];
     if (arena_try(a, run_pass, &state, &error) != TS_OK) {

@@ -1,6 +1,8 @@
 /* Recognises sums of products with constant weights. */
 #include "graph/weighted_sum.h"
 
+#include "graph/links.h"
+
 bool stage_contracts(const stage *s) {
   return stage_fold_operation(s) == OP_ADD && op_is_product(s->values[0]->op) &&
          !expr_equal(s->values[0]->args[0], s->values[0]->args[1]);
@@ -36,4 +38,17 @@ weighted_sum match_weighted_sum(const program *p, const stage *s) {
     }
   }
   return sum;
+}
+
+int output_channel(arena *a, const program *p, const stage *s) {
+  weighted_sum sum = match_weighted_sum(p, s);
+  for (int side = 1; side >= 0 && !sum.weights && stage_contracts(s); side--) {
+    load_list loads = stage_loads(a, &(stage){1, .values = {s->values[0]->args[side]}});
+    if (!loads.count || p->tensors[loads.items[0]->id].role != ROLE_CONSTANT)
+      continue;
+    sum.weights = loads.items[0];
+    sum.other = s->values[0]->args[1 - side];
+    find_channel(&sum, &p->tensors[sum.weights->id].shape, s);
+  }
+  return sum.channel;
 }

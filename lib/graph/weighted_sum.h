@@ -14,3 +14,5 @@ typedef struct weighted_sum {
 /* Whether it sums the products of two different factors, as a matrix product does. */
 bool stage_contracts(const stage *s);
 weighted_sum match_weighted_sum(const program *p, const stage *s);
+/* The channel of a weighted sum, or of one that decodes its weights; or -1. */
+int output_channel(arena *a, const program *p, const stage *s);

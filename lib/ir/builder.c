@@ -134,6 +134,7 @@ typedef struct declaration {
   tensor tensor; /* but for its shape */
   uint32_t rank;
   const int64_t *extents;
+  bool lasts; /* whether its data outlives a builder that borrows */
 } declaration;
 
 static int32_t declare(ts_builder *b, const void *arguments) {
@@ -148,7 +149,8 @@ static int32_t declare(ts_builder *b, const void *arguments) {
   if (t.role == ROLE_CONSTANT) {
     if (!t.data && tensor_bytes(&t))
       REFUSE(b, "the data of \"%s\" is null", b->tensors[place].name);
-    b->tensors[place].data = arena_copy(&b->arena, t.data, (size_t)tensor_bytes(&t), 1);
+    if (!d->lasts || !b->borrows)
+      b->tensors[place].data = arena_copy(&b->arena, t.data, (size_t)tensor_bytes(&t), 1);
   }
   return builder_tensor_id(place);
 }
@@ -162,6 +164,17 @@ ts_tensor ts_constant(ts_builder *b, const char *name, ts_type type, uint32_t ra
                       const int64_t *shape, const void *data) {
   declaration d = {{name, ROLE_CONSTANT, type, .data = data}, rank, shape};
   return builder_run(b, __func__, declare, &d);
+}
+
+ts_tensor builder_lasting_constant(ts_builder *b, const char *name, ts_type type, const shape *s,
+                                   const void *data) {
+  declaration d = {{name, ROLE_CONSTANT, type, .data = data}, (uint32_t)s->rank, s->extents, true};
+  return builder_run(b, "ts_constant", declare, &d);
+}
+
+void builder_start_borrowing(ts_builder *b) {
+  if (b)
+    b->borrows = true;
 }
 
 static int add_copy(ts_builder *b, int place) {

@@ -10,6 +10,7 @@ struct ts_program {
   const program *program;
   ts_tensor_info *inputs, *outputs;
   uint32_t input_count, output_count;
+  const struct family *family; /* if dimensions have ranges; `program` is then its largest */
 };
 
 /* It points into the tensor. */
@@ -37,5 +38,11 @@ const tensor *builder_tensor(ts_builder *b, ts_tensor id);
 ts_type builder_type(ts_builder *b, ts_expr id);
 /* The temporaries that are made from now on get this name and this source. Both are copied. */
 void builder_label(ts_builder *b, const char *name, const char *source);
+/* As ts_constant. Once builder_start_borrowing was called, the data is not copied, and must outlive
+ * the program. */
+ts_tensor builder_lasting_constant(ts_builder *b, const char *name, ts_type type, const shape *s,
+                                   const void *data);
+void builder_start_borrowing(ts_builder *b);
+
 /* Lets the builder go on after an error. What was made before it stays valid. */
 void builder_forgive(ts_builder *b);

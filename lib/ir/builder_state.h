@@ -8,6 +8,7 @@
 struct ts_builder {
   arena arena;
   ts_error error;
+  bool borrows;
   const char *name, *source; /* of new temporaries, or null */
   tensor *tensors;
   stage *stages;

@@ -56,7 +56,9 @@ enum {
   X(COS, "cos", 1, ON_FLOATS)                                                                      \
   X(ATAN, "atan", 1, ON_FLOATS)                                                                    \
   X(REINTERPRET, "reinterpret", 1, ON_NUMBERS)                                                     \
-  X(PAIR_DOT, "pair_dot", 2, ON_INTEGERS) /* of two i32, each taken as two i16; it wraps */
+  X(PAIR_DOT, "pair_dot", 2, ON_INTEGERS) /* of two i32, each taken as two i16; it wraps */        \
+  X(QUAD_DOT, "quad_dot", 2, ON_INTEGERS) /* of two i32, taken as four u8 and as four i8 */        \
+  X(SHORT_QUAD_DOT, "short_quad_dot", 2, ON_INTEGERS) /* each half's sum saturates to an i16 */
 
 /* Only the loop IR has these, and vectors. See lower/loops.h. */
 #define LOOP_OPERATIONS(X)                                                                         \
@@ -84,7 +86,8 @@ extern const operation operations[OP_COUNT];
 
 static inline bool op_is_comparison(opcode op) { return op >= OP_EQ && op <= OP_LE; }
 
-static inline bool op_is_product(opcode op) { return op == OP_MUL || op == OP_PAIR_DOT; }
+static inline bool op_is_dot(opcode op) { return op >= OP_PAIR_DOT && op <= OP_SHORT_QUAD_DOT; }
+static inline bool op_is_product(opcode op) { return op == OP_MUL || op_is_dot(op); }
 
 /* Whether a kernel computes it by an approximation. */
 static inline bool op_is_function(opcode op) {

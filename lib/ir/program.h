@@ -15,6 +15,9 @@ typedef struct tensor {
   shape shape;
   const void *data;   /* a constant's elements; null where only the structure matters */
   const char *source; /* the node of an imported model that computes it, or null */
+  /* Of an input that a module with open dimensions supplies itself: its elements for each size. It
+   * is not serialised. See ranges/family.h. */
+  const void *by_size;
 } tensor;
 
 /* Merges two tuples. In `merge`, variable i is the left tuple's item i, and variable width + i the

@@ -43,3 +43,10 @@ ts_status program_publish(const program *(*make)(arena *a, void *data), void *da
     arena_release(&a);
   return status;
 }
+
+void ts_program_destroy(ts_program *program) {
+  if (!program)
+    return;
+  arena owner = program->arena; /* the program itself lives in it */
+  arena_release(&owner);
+}

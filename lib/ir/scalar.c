@@ -1,6 +1,8 @@
 /* What each operation does to single values of each type, in plain C. */
 #include "ir/scalar.h"
 
+#include "base/integer.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -213,6 +215,15 @@ static bool less(ts_type type, int64_t x, int64_t y) {
   return type == TS_U64 ? (uint64_t)x < (uint64_t)y : x < y;
 }
 
+static int64_t quad_dot(opcode op, int64_t x, int64_t y) {
+  int64_t sum = 0;
+  for (int half = 0; half < 2; half++, x >>= 16, y >>= 16) {
+    int pair = (uint8_t)x * (int8_t)y + (uint8_t)(x >> 8) * (int8_t)(y >> 8);
+    sum += op == OP_QUAD_DOT ? pair : min64(max64(pair, INT16_MIN), INT16_MAX);
+  }
+  return sum;
+}
+
 static scalar integer_binary(opcode op, ts_type type, int64_t x, int64_t y) {
   switch (op) {
   case OP_ADD: return wrapped(type, (uint64_t)x + (uint64_t)y);
@@ -220,6 +231,8 @@ static scalar integer_binary(opcode op, ts_type type, int64_t x, int64_t y) {
   case OP_MUL: return wrapped(type, (uint64_t)x * (uint64_t)y);
   case OP_PAIR_DOT:
     return wrapped(type, (uint64_t)((int16_t)x * (int16_t)y + (x >> 16) * (y >> 16)));
+  case OP_QUAD_DOT:
+  case OP_SHORT_QUAD_DOT: return integer(quad_dot(op, x, y));
   case OP_MIN: return integer(less(type, x, y) ? x : y);
   case OP_MAX: return integer(less(type, x, y) ? y : x);
   case OP_AND: return integer(x & y);

@@ -110,7 +110,7 @@ const char *operand_fault(arena *a, const expr *e) {
   if (first != last)
     return arena_format(a, "the operands of \"%s\" are %s and %s; convert one with ts_cast", name,
                         ts_type_name(first), ts_type_name(last));
-  if (!(operations[e->op].types & class_of(first)) || (e->op == OP_PAIR_DOT && first != TS_I32))
+  if (!(operations[e->op].types & class_of(first)) || (op_is_dot(e->op) && first != TS_I32))
     return arena_format(a, "\"%s\" does not take %s; convert it with ts_cast", name,
                         ts_type_name(first));
   bool fits = e->op == OP_REINTERPRET

@@ -1,8 +1,8 @@
 /* The explicit loop IR: loops, vectors, masks, registers and buffers, ready for any emitter.
  *
  * Expressions are those of ir/expr.h, with OP_READ in place of OP_LOAD, and these rules:
- *  - A variable is a scalar i64 that a loop or a phase binds, and is never negative. An inner
- *    loop's variable has a larger id than those around it.
+ *  - A variable is a scalar i64 that a loop, a phase or the kernel binds, and is never negative. An
+ * inner loop's variable has a larger id than those around it.
  *  - The operands of an operation have its lanes, but for those of BROADCAST, CALL, FIRST_LANES and
  *    FOLD_LANES, the offset and mask of an access, and a select's condition, which may be scalar.
  *    Constants are scalar. Lanes are a power of two.
@@ -66,13 +66,20 @@ typedef struct phase {
   const statement *body;
 } phase;
 
+/* A variable that keeps one value, from 0 to `most`, for a whole run. */
+typedef struct binding {
+  const expr *value; /* reads only parameters */
+  int64_t most;
+} binding;
+
 typedef struct loop_kernel {
   buffer *buffers; /* the parameters' stand in their order */
   int buffer_count, parameter_count;
   phase *phases;
   int phase_count;
   const struct intrinsic *intrinsics; /* that it may call */
-  int variable_count, register_count;
+  binding *bindings;                  /* of the first variables */
+  int binding_count, variable_count, register_count;
   int64_t shared_bytes, scratch_bytes;
 } loop_kernel;
 

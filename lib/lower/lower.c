@@ -29,14 +29,15 @@ static void finish_step(arena *a, const loop_kernel *k, const char *name, writer
 }
 
 static const loop_kernel *run_passes(arena *a, const program *p, const char *trace, const target *t,
-                                     int count, writer *dump) {
-  loop_kernel *k = build_loop_nests(a, trace ? trace_replay(a, p, trace, t->intrinsics)
-                                             : schedule_create(a, p, NULL));
+                                     const trimming *trimmed, int count, writer *dump) {
+  loop_kernel *k = build_loop_nests(
+      a, trace ? trace_replay(a, p, trace, t->intrinsics) : schedule_create(a, p, NULL), trimmed);
   plan_shared(a, k);
   finish_step(a, k, "build loop nests", dump);
   for (const struct pass *pass = lowering; pass < lowering + count; pass++) {
     for (phase *ph = k->phases; ph < k->phases + k->phase_count; ph++) {
-      const facts *known = assume_range(a, NULL, expr_axis(a, ph->variable), 0, ph->tasks - 1);
+      const facts *known =
+          assume_range(a, assume_bindings(a, k), expr_axis(a, ph->variable), 0, ph->tasks - 1);
       ph->body = pass->run(a, ph->body, &(scope){k, t, known, ph->variable});
     }
     finish_step(a, k, pass->name, dump);
@@ -45,10 +46,15 @@ static const loop_kernel *run_passes(arena *a, const program *p, const char *tra
 }
 
 const loop_kernel *lower_outline(arena *a, const program *p, const char *trace, const target *t) {
-  return run_passes(a, p, trace, t, OUTLINE_PASSES, NULL);
+  return run_passes(a, p, trace, t, NULL, OUTLINE_PASSES, NULL);
 }
 
 const loop_kernel *lower(arena *a, const program *p, const char *trace, const target *t,
                          writer *dump) {
-  return run_passes(a, p, trace, t, COUNT_OF(lowering), dump);
+  return run_passes(a, p, trace, t, NULL, COUNT_OF(lowering), dump);
+}
+
+const loop_kernel *lower_trimmed(arena *a, const program *p, const char *trace, const target *t,
+                                 const trimming *trimmed) {
+  return run_passes(a, p, trace, t, trimmed, COUNT_OF(lowering), NULL);
 }

@@ -14,6 +14,23 @@ const loop_kernel *lower_outline(arena *a, const program *p, const char *trace, 
 const loop_kernel *lower(arena *a, const program *p, const char *trace, const target *t,
                          writer *dump);
 
+/* A space axis of one of a schedule's stages. */
+typedef struct trimmed_axis {
+  int stage, axis;
+} trimmed_axis;
+
+/* If there are any axes, the kernel gets a last parameter with an i64 limit for each. Elements at
+ * or past a limit may be left with any value. */
+typedef struct trimming {
+  trimmed_axis *axes;
+  int count;
+} trimming;
+
+/* As `lower`, for a program that reads its sizes from its inputs. Its loops end early by those,
+ * unless `trimmed` is null. */
+const loop_kernel *lower_trimmed(arena *a, const program *p, const char *trace, const target *t,
+                                 const trimming *trimmed);
+
 /* The lanes of a vector loop: as many as fit a register, of the widest data in its body. Indices do
  * not count. */
 int vector_lanes(const statement *body, const target *t);

@@ -12,6 +12,7 @@ tuner_sources += files(
   'storage.c',
   'tensorize.c',
   'tiles.c',
+  'trim.c',
   'unroll.c',
   'validate.c',
   'variables.c',

@@ -103,6 +103,21 @@ static limits limits_at(arena *a, const nest *n, int depth) {
   return l;
 }
 
+/* A phase has a constant number of tasks, and only a serial loop can afford a test in it. */
+static void apply_stops(arena *a, const nest *n, int depth, loop_mark mark, limits *l) {
+  int variable = n->first_variable + depth;
+  for (const stop *s = n->stops; s < n->stops + n->stop_count; s++) {
+    limits stopped = *l;
+    if (stop_applies(n, s, depth))
+      apply_constraint(a, n, s->constraint, variable, &stopped);
+    if (mark == MARK_PARALLEL && stopped.extent != l->extent)
+      stopped.guard = expr_both(
+          a, stopped.guard, expr_binary(a, OP_LT, expr_axis(a, variable), stopped.extent->args[1]));
+    l->extent = mark == MARK_PARALLEL ? l->extent : stopped.extent;
+    l->guard = mark == MARK_PARALLEL || mark == MARK_NONE ? stopped.guard : l->guard;
+  }
+}
+
 static const statement *guarded(arena *a, const expr *guard, const statement *body) {
   return guard ? statement_if(a, guard, body, statement_nothing()) : body;
 }
@@ -118,6 +133,7 @@ static const statement *wrap_loop(arena *a, const nest *n, int depth, loop_mark 
                                     [MARK_UNROLL] = LOOP_UNROLLED,
                                     [MARK_INTRINSIC] = LOOP_INTRINSIC};
   limits l = limits_at(a, n, depth);
+  apply_stops(a, n, depth, mark, &l);
   body = guarded(a, l.guard, body);
   /* A parallel loop becomes the phase. It is outermost, so its extent is a constant. */
   if (mark == MARK_PARALLEL)
@@ -193,20 +209,27 @@ static phase build_phase(arena *a, const nests *all, const nest *n) {
   return (phase){n->first_variable - 1, 1, build_nest(a, all, n)};
 }
 
-loop_kernel *build_loop_nests(arena *a, const schedule *s) {
+loop_kernel *build_loop_nests(arena *a, const schedule *s, const trimming *trimmed) {
   nests all = {s, NEW_ARRAY(a, nest, s->stage_count), NEW_ARRAY(a, nest *, s->tensor_count),
-               .kernel = NEW(a, loop_kernel)};
+               .kernel = NEW(a, loop_kernel), trimmed};
+  if (trimmed)
+    declare_bindings(a, &all);
   all.kernel->intrinsics = s->intrinsics;
   /* Readers come first, since they decide what their producers compute. */
   for (int i = s->stage_count - 1; i >= 0; i--) {
     nest *n = &all.nests[i];
     n->stage = s->stages[i];
+    n->known = assume_bindings(a, all.kernel);
     for (int r = 0; r < n->stage->definition.width; r++)
       all.producer[n->stage->definition.results[r]] = n;
     infer_region(a, &all, n);
     assign_variables(a, &all, n);
+    if (trimmed)
+      find_stops(a, &all, n);
   }
   declare_buffers(a, &all);
+  if (trimmed)
+    define_bindings(a, &all);
   for (const nest *n = all.nests; n < all.nests + s->stage_count; n++)
     if (n->stage->place.stage == AT_ROOT && !nest_is_empty(n))
       PUSH(a, all.kernel->phases, all.kernel->phase_count, build_phase(a, &all, n));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ir/simplify.h"
-#include "lower/loops.h"
+#include "lower/lower.h"
 #include "schedule/schedule.h"
 
 /* The condition value < limit, which cuts a tile short at the end of an axis. */
@@ -10,6 +10,12 @@ typedef struct constraint {
   const expr *value;
   int64_t limit;
 } constraint;
+
+/* A constraint that only saves work, on the loops that reduce or else on the others. */
+typedef struct stop {
+  constraint constraint;
+  bool reduces;
+} stop;
 
 /* How one stage runs. Its expressions are over the loop IR's variables. */
 typedef struct nest {
@@ -24,7 +30,8 @@ typedef struct nest {
   const expr *axes[MAX_AXES];    /* the value of each of its axes */
   const expr *values[MAX_TUPLE]; /* its formulas, with those values put in */
   constraint *constraints;
-  int constraint_count;
+  stop *stops;
+  int constraint_count, stop_count;
   const facts *known; /* the ranges of its variables, and of those around it */
 } nest;
 
@@ -34,6 +41,9 @@ typedef struct nests {
   nest **producer; /* of each tensor, or null */
   int *buffer;     /* of each tensor that is stored */
   loop_kernel *kernel;
+  const trimming *trimming; /* or null */
+  const expr **sizes;       /* what the first bindings stand for in formulas */
+  int size_count;
 } nests;
 
 /* Whether there is no element to compute, and whether there is no term to fold. */
@@ -62,3 +72,12 @@ const expr *lower_loads(arena *a, const nests *all, const facts *known, const ex
  * the depth returned. */
 int prefetch_depth(const nest *n);
 const statement *prefetch_hints(arena *a, const nests *all, const nest *n);
+
+/* ---- trim.c: all but bind_sizes need a trimming ---- */
+
+/* The first comes before any other variable, and the second after the buffers. */
+void declare_bindings(arena *a, nests *all);
+void define_bindings(arena *a, nests *all);
+const expr *bind_sizes(arena *a, const nests *all, const expr *e);
+void find_stops(arena *a, const nests *all, nest *n);
+bool stop_applies(const nest *n, const stop *s, int depth);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ir/simplify.h"
-#include "lower/loops.h"
+#include "lower/lower.h"
 #include "schedule/schedule.h"
 #include "target/target.h"
 
@@ -23,7 +23,9 @@ const statement *map_in_scope(arena *a, const statement *s, const scope *at, pas
 /* Iteration `value` of a loop, under a test if the loop may end before it. Not yet simplified. */
 const statement *loop_iteration(arena *a, const statement *loop, int64_t value);
 
-loop_kernel *build_loop_nests(arena *a, const schedule *s);
+/* `trimmed` may be null. */
+loop_kernel *build_loop_nests(arena *a, const schedule *s, const trimming *trimmed);
+const facts *assume_bindings(arena *a, const loop_kernel *k);
 pass_function simplify_statement, separate_branches, separate_full_tiles, unroll_loops,
     call_intrinsics, vectorize_loops, promote_accumulators, plan_scratch;
 void plan_shared(arena *a, loop_kernel *k);

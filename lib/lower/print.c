@@ -49,6 +49,10 @@ void loop_kernel_print(writer *w, const loop_kernel *k) {
     write_format(w, "b%d: %s[%lld] in %s %lld\n", i, ts_type_name(b->type), (long long)b->elements,
                  storages[b->storage], (long long)b->place);
   }
+  for (int i = 0; i < k->binding_count; i++) {
+    print_expr(w, "", expr_axis(w->arena, i), " = ");
+    print_expr(w, "", k->bindings[i].value, "\n");
+  }
   for (const phase *p = k->phases; p < k->phases + k->phase_count; p++) {
     print_expr(w, "tasks ", expr_axis(w->arena, p->variable), " < ");
     write_format(w, "%lld:\n", (long long)p->tasks);

@@ -70,6 +70,10 @@ static void check_statement(checker *c, const statement *s) {
 void loop_kernel_validate(arena *a, const loop_kernel *k) {
   checker c = {a, k, NEW_ARRAY(a, bool, k->variable_count),
                NEW_ARRAY(a, const expr *, k->register_count)};
+  for (int i = 0; i < k->binding_count; i++) {
+    expr_visit(k->bindings[i].value, check_node, &c);
+    c.bound[i] = true;
+  }
   for (const phase *p = k->phases; p < k->phases + k->phase_count; p++) {
     c.bound[p->variable] = true;
     check_statement(&c, p->body);

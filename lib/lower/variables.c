@@ -76,8 +76,9 @@ void assign_variables(arena *a, nests *all, nest *n) {
       constrain(a, n, n->axes[axis], definition->space.extents[axis]);
     }
   }
-  for (int i = 0; i < definition->width; i++)
-    n->values[i] =
-        simplify(a, n->known,
-                 expr_substitute(a, definition->values[i], stage_axis_count(definition), n->axes));
+  for (int i = 0; i < definition->width; i++) {
+    const expr *value =
+        expr_substitute(a, definition->values[i], stage_axis_count(definition), n->axes);
+    n->values[i] = simplify(a, n->known, bind_sizes(a, all, value));
+  }
 }

@@ -29,6 +29,9 @@ static void submit(arena *a, process *compiler, const compilation *job) {
   write_u32(&w, job->trace != NULL);
   if (job->trace)
     write_string(&w, job->trace);
+  write_u32(&w, job->trimming != NULL);
+  if (job->trimming)
+    write_blob(&w, job->trimming->axes, (size_t)job->trimming->count * sizeof(trimmed_axis));
   process_begin(a, compiler,
                 job->timeout_seconds > 0 ? job->timeout_seconds : DEFAULT_TIMEOUT_SECONDS);
   process_send(compiler, MESSAGE_COMPILE, w.data, w.size);
@@ -60,7 +63,8 @@ static void collect(arena *a, process *compiler, compilation *job) {
 
 void compile_all(arena *a, compiler_pool *pool, compilation *jobs, int count) {
   for (compilation *job = jobs; job < jobs + count; job++)
-    *job = (compilation){job->program, job->trace, job->target, job->timeout_seconds, TS_CANCELLED};
+    *job = (compilation){job->program,         job->trace,    job->target,
+                         job->timeout_seconds, job->trimming, TS_CANCELLED};
   int width = (int)min64(pool->count, count), next = 0, busy = 0;
   compilation **assigned = NEW_ARRAY(a, compilation *, width);
   for (int i = 0; i < width; i++)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/program.h"
+#include "lower/lower.h"
 #include "measure/helper.h"
 #include "runtime/image.h"
 #include "target/target.h"
@@ -17,7 +18,8 @@ typedef struct compilation {
   const program *program;
   const char *trace; /* null for no schedule at all */
   const target *target;
-  double timeout_seconds; /* 0 for a minute */
+  double timeout_seconds;   /* 0 for a minute */
+  const trimming *trimming; /* or null */
 
   /* TS_MEASURED if there is an image. Otherwise TS_CANCELLED, or a failure with a message, where
    * TS_REFUSED covers a compiler that crashed over it. */

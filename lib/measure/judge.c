@@ -56,7 +56,7 @@ static void run_in_runner(arena *a, const reference *r, candidate *candidates, i
       continue;
     if (helper_cancelled(&o->helpers))
       return;
-    timing how = {c->best_seconds, place_weights(r), o->target.cache_bytes[1]};
+    timing how = {c->best_seconds, place_weights(r), o->target.cache_bytes[1], o->neighbours};
     run_request request = {r->kernel.id, *c->image, o->threads, timed, how};
     double start = clock_seconds();
     c->measurement =

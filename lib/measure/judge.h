@@ -18,6 +18,7 @@ typedef struct judge_options {
   /* The most that the references may hold together, or 0 for 256 MiB. Those that do not fit are
    * computed again when they are needed. */
   int64_t reference_bytes;
+  int neighbours; /* threads of other instances, which the runner keeps busy while it times */
 } judge_options;
 
 typedef struct judge judge;
@@ -37,6 +38,10 @@ typedef struct reference reference;
  * that arena. Gives null if cancelled, and fails with TS_ERROR_INTERNAL if the interpreter
  * disagrees. */
 reference *reference_create(arena *a, judge *j, const program *p);
+
+/* Accepts anything in an output outside the box. The reference must be the judge's newest, and
+ * not yet used. */
+void reference_confine(reference *r, int output, const shape *box);
 
 /* The longest that a run of the program may take with no schedule at all, which can be far slower
  * than its reference. */

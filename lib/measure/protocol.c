@@ -38,6 +38,7 @@ void run_request_write(writer *w, const run_request *request) {
   write_f64(w, request->timing.best_seconds);
   write_u32(w, request->timing.weights);
   write_u64(w, (uint64_t)request->timing.core_cache_bytes);
+  write_u32(w, (uint32_t)request->timing.neighbours);
 }
 
 run_request run_request_read(reader *r) {
@@ -48,6 +49,7 @@ run_request run_request_read(reader *r) {
   request.timing.best_seconds = read_f64(r);
   request.timing.weights = (weights_place)read_u32(r);
   request.timing.core_cache_bytes = (int64_t)read_u64(r);
+  request.timing.neighbours = (int)read_u32(r);
   return request;
 }
 

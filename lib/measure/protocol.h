@@ -24,7 +24,8 @@ typedef enum message {
   MESSAGE_HELLO = 1, /* the protocol's version, and the helper's name and release as one string */
   MESSAGE_DATA,      /* one buffer's bytes */
 
-  MESSAGE_COMPILE,     /* a target, intrinsics, a program, and a u32 that says if a trace follows */
+  /* A target, intrinsics and a program; then a trace and a trimming, each if a u32 says so. */
+  MESSAGE_COMPILE,
   MESSAGE_DISASSEMBLE, /* a target and an image */
   MESSAGE_IMAGE,       /* the seconds spent, and an image */
   MESSAGE_TEXT,        /* a string */
@@ -42,7 +43,8 @@ typedef enum message {
 
   MESSAGE_VERSION, /* empty; the compiler answers with TEXT */
 
-  /* A u64 size, and then DATA with a module. The VERDICT has a sample for each of its launches. */
+  /* A u64 size and a u64 of neighbours, and then DATA with a module. The VERDICT has a sample for
+   * each of its launches. */
   MESSAGE_PROFILE,
 
   MESSAGE_COVER,  /* a cover_problem, for the solver */
@@ -78,6 +80,7 @@ typedef struct timing {
   double best_seconds; /* the time to beat, or 0 */
   weights_place weights;
   int64_t core_cache_bytes; /* of the largest cache that a core has to itself */
+  int neighbours;           /* threads of other instances, which run the same code meanwhile */
 } timing;
 
 typedef struct run_request {

@@ -236,6 +236,23 @@ bool reference_restore(arena *a, reference *r) {
   return r->held_bytes || hold_buffers(a, r, compute_again);
 }
 
+static bool box_holds(const shape *box, const shape *whole, int64_t offset) {
+  for (int d = whole->rank - 1; d >= 0; offset /= whole->extents[d--])
+    if (offset % whole->extents[d] >= box->extents[d])
+      return false;
+  return true;
+}
+
+void reference_confine(reference *r, int output, const shape *box) {
+  const expectation *e = r->kernel.expected;
+  for (int t = 0; t < output; t++)
+    e += tensor_is_parameter(&r->program->tensors[t]);
+  const shape *whole = &r->program->tensors[output].shape;
+  for (int64_t i = shape_equal(box, whole) ? 0 : e->count; i--;)
+    if (!box_holds(box, whole, i))
+      expect_anything(e, i);
+}
+
 /* ---- Candidates ---- */
 
 module_parts reference_parts(arena *a, const reference *r, const image *i) {

@@ -88,12 +88,13 @@ static void parse_profile(reader *r, message kind, void *launches) {
   *(ts_measurement *)launches = measurement_read(r);
 }
 
-const double *runner_profile(arena *a, process *runner, const ts_module *module) {
+const double *runner_profile(arena *a, process *runner, const ts_module *module, int neighbours) {
   size_t size;
   const void *bytes = ts_module_bytes(module, &size);
   ts_measurement launches = {0};
   process_begin(a, runner, PROFILE_TIMEOUT_SECONDS + (double)size / LEAST_BYTES_PER_SECOND);
-  process_send(runner, MESSAGE_PROFILE, &(uint64_t){size}, sizeof(uint64_t));
+  process_send(runner, MESSAGE_PROFILE, (uint64_t[]){size, (uint64_t)neighbours},
+               2 * sizeof(uint64_t));
   process_send(runner, MESSAGE_DATA, bytes, size);
   process_receive(a, runner, parse_profile, &launches);
   bool whole = process_end(a, runner).outcome == TS_MEASURED &&

@@ -10,4 +10,4 @@ ts_measurement runner_run(arena *a, process *runner, const kernel_data *k,
 
 /* The seconds of each launch in runs of the whole module, which nothing checks. Gives null if it
  * crashes, hangs or is cancelled. */
-const double *runner_profile(arena *a, process *runner, const ts_module *module);
+const double *runner_profile(arena *a, process *runner, const ts_module *module, int neighbours);

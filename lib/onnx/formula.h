@@ -18,7 +18,7 @@ typedef struct indices {
 /* ---- Operands ---- */
 
 static inline ts_tensor value_as_constant(ts_builder *b, const value *v) {
-  return ts_constant(b, v->name, v->type, (uint32_t)v->shape.rank, v->shape.extents, v->data);
+  return builder_lasting_constant(b, v->name, v->type, &v->shape, v->data);
 }
 
 /* Fails with the builder's error, if it has latched one. */

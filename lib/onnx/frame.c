@@ -24,6 +24,40 @@ void frame_bind(frame *f, const char *name, value *v) {
   f->values[body_find(f->body, name) - f->body->definitions] = v;
 }
 
+typedef struct decoding {
+  const importer *importer;
+  const definition *definition;
+  value *result;
+} decoding;
+
+static void decode(arena *a, void *data) {
+  decoding *d = data;
+  d->result = wire_constant(a, d->definition->initializer, d->importer->path,
+                            arena_format(a, "initializer " QUOTED, d->definition->name));
+}
+
+static void decode_once(arena *a, void *data) {
+  decoding *d = data;
+  onnx_file *file = d->importer->file;
+  int count = file->initializers.count;
+  int number = key_set_add(&file->initializers, &d->definition->initializer);
+  if (number == count) {
+    decode(a, d);
+    PUSH(a, file->decoded, count, d->result);
+  }
+  d->result = (value *)file->decoded[number];
+}
+
+static value *initializer_value(const importer *im, const definition *wanted) {
+  decoding d = {im, wanted};
+  ts_error error = {0};
+  if (!im->file)
+    decode(im->arena, &d);
+  else if (arena_try(&im->file->memory, decode_once, &d, &error) != TS_OK)
+    arena_raise(im->arena, &error);
+  return COPY_ARRAY(im->arena, value, d.result, 1);
+}
+
 /* Initialisers are decoded on first use, so that unused ones cost nothing. */
 value *frame_find(frame *f, const char *name) {
   importer *im = f->importer;
@@ -38,8 +72,7 @@ value *frame_find(frame *f, const char *name) {
   if (v || !d->initializer)
     return v;
   if (!d->decoded)
-    d->decoded =
-        wire_constant(a, d->initializer, im->path, arena_format(a, "initializer " QUOTED, name));
+    d->decoded = initializer_value(im, d);
   return d->decoded;
 }
 

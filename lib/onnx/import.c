@@ -94,6 +94,8 @@ static void import_graph(arena *a, void *data) {
 
 static void import_model(importer *im, ts_program **result) {
   im->b = ts_builder_create();
+  if (im->file)
+    builder_start_borrowing(im->b);
   ts_error problem = {0};
   if (arena_try(im->arena, import_graph, im, &problem) != TS_OK)
     take_failure(im, &problem);
@@ -119,4 +121,39 @@ ts_status onnx_import(const char *path, const ts_onnx_options *options, const pr
   arena_release(&a);
   status = im.first_problem.status;
   return status == TS_OK ? TS_OK : error_set(error, status, "%s", im.first_problem.message);
+}
+
+/* ---- Many imports of one file ---- */
+
+static void close_file(void *data) {
+  onnx_file *file = data;
+  tsonnx__model__free_unpacked(file->model, NULL);
+  arena_release(&file->memory);
+}
+
+onnx_file *onnx_open(arena *a, const char *path) {
+  onnx_file *file = NEW(a, onnx_file);
+  *file = (onnx_file){.path = path, .initializers = {&file->memory, sizeof(wire_tensor *)}};
+  arena_defer(a, close_file, file);
+  importer im = {.path = path};
+  ts_error problem = {0};
+  ts_status status = arena_try(&file->memory, parse_file, &im, &problem);
+  arena_release(&file->memory);
+  file->model = im.model;
+  if (status != TS_OK)
+    arena_raise(a, &problem);
+  return file;
+}
+
+static void destroy_program(void *data) { ts_program_destroy(data); }
+
+const program *onnx_program(arena *a, onnx_file *file, const ts_onnx_options *options) {
+  importer im = {a,           file->path, options, .model = file->model, ONLY(file->model, graph),
+                 .file = file};
+  ts_program *result = NULL;
+  import_model(&im, &result);
+  if (!result)
+    arena_raise(a, &im.first_problem);
+  arena_defer(a, destroy_program, result);
+  return result->program;
 }

@@ -3,6 +3,7 @@
 
 #include "onnx/import.h"
 #include "onnx/node.h"
+#include "search/key_set.h"
 
 /* Once functions are expanded and loops unrolled. */
 enum { MAX_IMPORTED_NODES = 250000 };
@@ -11,6 +12,14 @@ typedef struct local_function {
   const wire_function *wire;
   const body *body; /* null until it is first called */
 } local_function;
+
+struct onnx_file {
+  arena memory; /* of the initialisers */
+  const char *path;
+  wire_model *model;
+  key_set initializers; /* the addresses of those that were decoded */
+  const value **decoded;
+};
 
 typedef struct importer {
   arena *arena;
@@ -23,6 +32,7 @@ typedef struct importer {
   local_function *functions; /* sorted */
   int64_t nodes;             /* imported so far */
   ts_builder *b;
+  onnx_file *file; /* null if this is the only import of the model */
   /* What a failure leaves to be released, or to be named in its message. */
   ts_builder *trial_builder;
   ts_program *trial_program;

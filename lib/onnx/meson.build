@@ -31,6 +31,7 @@ tuner_sources += files(
   'operators/linear_attention.c',
   'operators/losses.c',
   'operators/matrices.c',
+  'operators/microsoft.c',
   'operators/normalizations.c',
   'operators/pads.c',
   'operators/pooling.c',

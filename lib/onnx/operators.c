@@ -218,6 +218,30 @@ const operator_row *find_operator(const char *name, int opset) {
   return NULL;
 }
 
+/* The domain has a single version. */
+static const operator_row microsoft_operators[] = {
+    {"DequantizeLinear", build_dequantize, 1, 2, 3, .traits = TAKES_NARROW},
+    {"MatMulNBits", build_matmul_nbits, 1, 3, 6},
+    {"QGemm", build_quantized_gemm, 1, 6, 9},
+    {"QLinearAdd", build_qlinear_binary, 1, 2, 8},
+    {"QLinearAveragePool", build_qlinear_unary, 1, 2, 5},
+    {"QLinearConcat", build_qlinear_concat, 1, 4, MANY},
+    {"QLinearGlobalAveragePool", build_qlinear_unary, 1, 5, 5},
+    {"QLinearLeakyRelu", build_qlinear_unary, 1, 2, 5},
+    {"QLinearMul", build_qlinear_binary, 1, 2, 8},
+    {"QLinearSigmoid", build_qlinear_unary, 1, 2, 5},
+    {"QLinearSoftmax", build_qlinear_unary, 1, 2, 5},
+    {"QLinearWhere", build_qlinear_where, 1, 9, 9},
+    {"QuantizeLinear", build_quantize, 1, 2, 3, .traits = TAKES_NARROW},
+};
+
+const operator_row *find_microsoft_operator(const char *name) {
+  for (int i = 0; i < COUNT_OF(microsoft_operators); i++)
+    if (!strcmp(microsoft_operators[i].name, name))
+      return &microsoft_operators[i];
+  return NULL;
+}
+
 const char *refusal_cause(const char *name) {
   static const char shaped[] = "the shape of its result depends on the data";
   static const char random[] = "its result is random";

@@ -7,6 +7,8 @@ enum { OLDEST_OPSET = 7, NEWEST_OPSET = 29 };
 
 /* Null if the operator is not supported in that opset. */
 const operator_row *find_operator(const char *name, int opset);
+/* One of the domain com.microsoft, or null. */
+const operator_row *find_microsoft_operator(const char *name);
 /* Why an operator cannot be supported, or null if it merely is not. */
 const char *refusal_cause(const char *name);
 
@@ -56,6 +58,9 @@ operator_builder build_cross_entropy_loss, build_likelihood_loss;
 /* matrices.c */
 operator_builder build_gemm, build_grouped_matmul, build_matmul;
 
+/* microsoft.c */
+operator_builder build_matmul_nbits, build_qlinear_binary, build_qlinear_concat,
+    build_qlinear_unary, build_qlinear_where, build_quantized_gemm;
 /* normalizations.c */
 operator_builder build_batch_normalization, build_group_normalization, build_instance_normalization,
     build_layer_normalization, build_local_response_normalization, build_lp_normalization,

@@ -41,7 +41,7 @@ static size_t place_constants(arena *a, module_parts *parts) {
   module_value *values = COPY_ARRAY(a, module_value, parts->values, parts->value_count);
   size_t size = 0;
   for (module_value *v = values; v < values + parts->value_count; v++) {
-    if (v->kind != VALUE_CONSTANT)
+    if (!value_is_stored(v))
       continue;
     if (!v->data && shape_elements(&v->shape))
       arena_fail(a, TS_ERROR_INVALID, "cannot make the module: value %td has no data", v - values);
@@ -58,7 +58,7 @@ static size_t place_constants(arena *a, module_parts *parts) {
 static void pack_constants(const module_parts *parts, uint8_t *constants) {
   for (int i = 0; i < parts->value_count; i++) {
     const module_value *v = &parts->values[i];
-    if (v->kind != VALUE_CONSTANT)
+    if (!value_is_stored(v))
       continue;
     size_t bytes = (size_t)value_bytes(v);
     layout_pack(&v->layout, &v->shape, ts_type_size(v->type), v->data, constants + v->offset);
@@ -119,7 +119,7 @@ static header read_header(reader *r) {
 static const char *constants_fault(arena *a, const module_parts *parts, size_t size) {
   for (int i = 0; i < parts->value_count; i++) {
     const module_value *v = &parts->values[i];
-    if (v->kind == VALUE_CONSTANT && (size_t)(v->offset + value_bytes(v)) > size)
+    if (value_is_stored(v) && (size_t)(v->offset + value_bytes(v)) > size)
       return arena_format(a, "value %d lies past its end", i);
   }
   return NULL;

@@ -25,10 +25,19 @@ struct ts_module {
   tensor_list inputs, outputs;
   uint32_t *positions; /* of each value that is an input or an output, in its list */
 
-  ts_error refusal; /* why this CPU cannot run it; then no code is mapped */
+  const ts_error *refusal; /* why this CPU cannot run it, or null; then no code is mapped */
   const uint8_t *code;
   size_t *code_offsets; /* of each image */
 
   size_t parameter_bytes;        /* at the start of AREA_TENSORS; also overlap_check's room */
   size_t area_bytes[AREA_COUNT]; /* for one thread */
+
+  /* With open dimensions, the loaded module is that of the last size, and owns those of the others.
+   */
+  const ts_module *owner, *views;
+  const int *stand_ins; /* of its size's variant, or null */
+  int row;
 };
+
+/* Once all else is filled in. */
+void make_views(arena *a, ts_module *m);

@@ -7,8 +7,10 @@ runtime_sources += files(
   'parts.c',
   'phases.c',
   'profile.c',
+  'ranges.c',
   'run.c',
   'sections.c',
+  'sized.c',
 )
 runtime_needs += dependency('threads')
 

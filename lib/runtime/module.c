@@ -101,10 +101,15 @@ static void prepare_to_run(arena *a, void *data) {
   list_inputs_and_outputs(a, m);
   size_areas(m);
   const target *t = &m->parts.target;
-  if (target_check_host(t->architecture, t->features, &m->refusal) == TS_OK)
+  ts_error refusal = {0};
+  if (target_check_host(t->architecture, t->features, &refusal) == TS_OK)
     map_images(a, m);
   else if (l->must_run_here)
-    arena_raise(a, &m->refusal);
+    arena_raise(a, &refusal);
+  else
+    m->refusal = COPY_ARRAY(a, ts_error, &refusal, 1);
+  m->owner = m;
+  make_views(a, m);
 }
 
 static ts_status load(loading l, ts_module **module, ts_error *error) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/image.h"
+#include "runtime/ranges.h"
 #include "target/target.h"
 
 /* Modules store these numbers, so each keeps its value. */
@@ -10,6 +11,7 @@ typedef enum value_kind {
   VALUE_OUTPUT = 2,
   VALUE_CONSTANT = 3,
   VALUE_WORKSPACE = 4, /* passed from one launch to later ones */
+  VALUE_BY_SIZE = 5,   /* a constant matrix, of which a launch gets the row of the run's size */
 } value_kind;
 
 /* A tensor that launches read or write. Inputs and outputs are numbered in the order of values. */
@@ -27,6 +29,10 @@ typedef struct module_value {
   int64_t offset;
 } module_value;
 
+static inline bool value_is_stored(const module_value *v) {
+  return v->kind == VALUE_CONSTANT || v->kind == VALUE_BY_SIZE;
+}
+
 typedef struct module_launch {
   int image;
   const int *values;   /* the value bound to each of the image's parameters */
@@ -43,6 +49,8 @@ typedef struct module_parts {
   int image_count;
   const module_launch *launches; /* in the order of a run */
   int launch_count;
+  module_ranges ranges;
+  int other_instances; /* that it was tuned to run beside */
 } module_parts;
 
 /* Unlike the public loaders, these three accept a module whose instructions this CPU lacks. It can
@@ -56,7 +64,7 @@ ts_status module_borrow(const void *bytes, size_t size, ts_module **module, ts_e
 /* Has the arena destroy the module. */
 void module_defer(arena *a, ts_module *module);
 
-/* They live as long as the module. No value has `data`. */
+/* They live as long as the module. No value has `data`, and the launches are those of one size. */
 const module_parts *module_parts_of(const ts_module *module);
 /* All the packed constants, which lie together at the end of the module's bytes. */
 const void *module_constants(const ts_module *module, size_t *size);

@@ -53,7 +53,25 @@ static void *find_value(const ts_module *m, int value, const void *const *inputs
   case VALUE_INPUT: return (void *)inputs[m->positions[value]];
   case VALUE_OUTPUT: return outputs[m->positions[value]];
   case VALUE_CONSTANT: return (void *)(m->bytes + m->constants_offset + v->offset);
+  case VALUE_BY_SIZE:
+    return (void *)(m->bytes + m->constants_offset + v->offset +
+                    m->row * v->shape.extents[1] * (int64_t)ts_type_size(v->type));
   default: return tensors + m->parameter_bytes + v->offset;
+  }
+}
+
+/* Copies the inputs to the tensors that stand in for them, or else the outputs from theirs. */
+static void copy_ports(const ts_module *m, void *const *buffers, bool inwards, char *tensors) {
+  const tensor_list *list = inwards ? &m->inputs : &m->outputs;
+  for (uint32_t i = 0; m->stand_ins && i < list->count; i++) {
+    int value = m->stand_ins[inwards ? i : m->inputs.count + i];
+    const ts_tensor_info *t = &list->items[i];
+    if (value < 0 || !t->bytes)
+      continue;
+    void *sides[] = {buffers[i], find_value(m, value, NULL, NULL, tensors)};
+    const int64_t *extents[] = {t->shape, m->parts.values[value].shape.extents};
+    box_copy((int)t->rank, t->shape, ts_type_size(t->type), sides[!inwards], extents[!inwards],
+             sides[inwards], extents[inwards]);
   }
 }
 
@@ -61,13 +79,14 @@ static void *find_value(const ts_module *m, int value, const void *const *inputs
 static ts_status run_in(const ts_module *module, const void *const *inputs, void *const *outputs,
                         void *const areas[AREA_COUNT], const ts_executor *executor, double *seconds,
                         ts_error *error) {
-  if (module->refusal.status != TS_OK)
-    return error_set(error, module->refusal.status, "%s", module->refusal.message);
+  if (module->refusal)
+    return error_set(error, module->refusal->status, "%s", module->refusal->message);
   ts_status status =
       check_tensors(module, inputs, (const void *const *)outputs, areas[AREA_TENSORS], error);
   if (status != TS_OK)
     return status;
   void **parameters = areas[AREA_TENSORS];
+  copy_ports(module, (void *const *)inputs, true, areas[AREA_TENSORS]);
   for (int n = 0; n < module->parts.launch_count; n++) {
     const module_launch *launch = &module->parts.launches[n];
     const image *i = &module->parts.images[launch->image];
@@ -79,6 +98,7 @@ static ts_status run_in(const ts_module *module, const void *const *inputs, void
     if (seconds)
       seconds[n] = clock_seconds() - start;
   }
+  copy_ports(module, outputs, false, areas[AREA_TENSORS]);
   return TS_OK;
 }
 

@@ -14,11 +14,13 @@ static void read_target(reader *r, module_parts *parts) { parts->target = target
 static void write_tuning(writer *w, const module_parts *parts) {
   write_u32(w, (uint32_t)parts->threads);
   write_u64(w, parts->trials);
+  write_u32(w, (uint32_t)parts->other_instances);
 }
 
 static void read_tuning(reader *r, module_parts *parts) {
   parts->threads = (int)read_u32(r);
   parts->trials = read_u64(r);
+  parts->other_instances = (int)read_u32(r);
 }
 
 void value_write(writer *w, const module_value *v) {
@@ -146,6 +148,9 @@ static void read_launches(reader *r, module_parts *parts) {
   parts->launches = launches;
 }
 
+static void write_ranges(writer *w, const module_parts *parts) { ranges_write(w, &parts->ranges); }
+static void read_ranges(reader *r, module_parts *parts) { parts->ranges = ranges_read(r); }
+
 /* Every module has each of these once, in this order. */
 static const struct {
   const char *tag, *what;
@@ -157,6 +162,7 @@ static const struct {
     {"VALS", "module's list of values", write_values, read_values},
     {"CODE", "module's code", write_images, read_images},
     {"CALL", "module's list of launches", write_launches, read_launches},
+    {"DIMS", "module's list of sizes", write_ranges, read_ranges},
 };
 
 void sections_write(writer *w, const module_parts *parts) {

@@ -205,7 +205,7 @@ descent *descent_create(logbook *book, int centre, uint64_t patience) {
 static void fill(logbook *book) {
   if (!book->state)
     book->state = descent_create(book, 0, UINT64_MAX);
-  if (!logbook_offer_hints(book))
+  if (!logbook_offer_seeds(book))
     descent_propose(book->state);
 }
 

@@ -224,7 +224,7 @@ evolution *evolution_create(logbook *book) {
 static void fill(logbook *book) {
   if (!book->state)
     book->state = evolution_create(book);
-  if (!logbook_offer_hints(book))
+  if (!logbook_offer_seeds(book))
     evolution_propose(book->state);
 }
 

@@ -97,7 +97,7 @@ static void fill(logbook *book) {
     book->state = COPY_ARRAY(&book->memory, hybrid, &fresh, 1);
   }
   hybrid *h = book->state;
-  if (logbook_offer_hints(book))
+  if (logbook_offer_seeds(book))
     return;
   for (; h->act < COUNT_OF(acts); h->act++) {
     acts[h->act](book, h);

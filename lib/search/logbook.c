@@ -30,6 +30,22 @@ bool logbook_offer_hints(logbook *book) {
   return book->batch.count > 0;
 }
 
+bool logbook_offer_templates(logbook *book, uint32_t most) {
+  while (logbook_has_room(book) && book->templates_taken < most &&
+         book->templates_taken < ts_space_template_count(book->space)) {
+    ts_error error = {TS_ERROR_SIZE};
+    if (ts_space_template(book->space, book->templates_taken++, next_place(book), &error) != TS_OK)
+      arena_raise(&book->memory, &error);
+    logbook_offer(book, next_place(book));
+  }
+  return book->batch.count > 0;
+}
+
+bool logbook_offer_seeds(logbook *book) {
+  enum { SEEDING_TEMPLATES = 5 };
+  return logbook_offer_hints(book) || logbook_offer_templates(book, SEEDING_TEMPLATES);
+}
+
 void logbook_draw(logbook *book, uint32_t *point) {
   for (uint32_t d = 0; d < book->width; d++)
     point[d] = (uint32_t)random_below(&book->random, ts_space_choice_count(book->space, d));

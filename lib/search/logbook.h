@@ -32,7 +32,7 @@ struct logbook {
   visit *visits;
   key_set means;
   uint64_t trials; /* the points that seem to have cost one */
-  uint32_t hints_taken;
+  uint32_t hints_taken, templates_taken;
   proposer *fill;
   void *state; /* the proposer's own, in `memory`; null at first */
   batch batch;
@@ -62,6 +62,9 @@ static inline const uint32_t *logbook_point(const logbook *book, int number) {
 int logbook_offer(logbook *book, const uint32_t *point);
 /* Offers the next of the space's hints, and tells whether the batch now has any point. */
 bool logbook_offer_hints(logbook *book);
+/* The same for its templates, up to so many in all; and for the hints and then a few templates. */
+bool logbook_offer_templates(logbook *book, uint32_t most);
+bool logbook_offer_seeds(logbook *book);
 /* Offers one new point, drawn evenly, and gives false if there is no room or none is left. */
 bool logbook_offer_random(logbook *book);
 void logbook_draw(logbook *book, uint32_t *point);

@@ -19,6 +19,7 @@ tuner_sources += files(
   'start.c',
   'statistics.c',
   'strategies.c',
+  'template.c',
   'timing.c',
   'tuner.c',
 )

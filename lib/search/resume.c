@@ -47,6 +47,13 @@ static const char *code_version(arena *a, const tuning *t) {
                       (uint64_t)XXH3_64bits(w.data, w.size));
 }
 
+static const char *machine_text(arena *a, const tuning_request *request) {
+  const char *machine = records_machine(a, &request->target);
+  if (request->other_instances)
+    machine = arena_format(a, "%s; concurrent %d", machine, request->other_instances + 1);
+  return request->sizes_change ? arena_format(a, "%s; shared weights", machine) : machine;
+}
+
 static bool is_in_haste(void *data) {
   budget *b = data;
   return budget_interrupts(b) || b->stopped || budget_seconds_left(b) <= 0;
@@ -58,7 +65,7 @@ void open_database(arena *a, tuning *t) {
     return;
   t->database = records_open(a, request->database, RECORDS_CREATE);
   records_set_haste(t->database, is_in_haste, &t->budget);
-  t->shared_key = (record_key){.machine = records_machine(a, &request->target),
+  t->shared_key = (record_key){.machine = machine_text(a, request),
                                .compiler = code_version(a, t),
                                .threads = request->threads,
                                .custom_measurer = request->measurer != NULL};

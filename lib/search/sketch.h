@@ -36,6 +36,7 @@ typedef struct sketch {
   discovery *discovery;  /* takes in the other decisions; null once the space is made */
   int *claimed;          /* the stages whose loops some rule has scheduled */
   int claimed_count;
+  int template;      /* during a discovery: 0 for the start, or 1 + the number of a template */
   struct band *band; /* null unless the kernel runs by bands */
 } sketch;
 

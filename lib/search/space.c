@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "schedule/trace.h"
+#include "search/nearest.h"
 #include "search/outside.h"
 #include "search/rules/bands.h"
 #include "search/rules/rules.h"
@@ -35,6 +36,7 @@ typedef struct run {
   const uint32_t *point;
   int length;           /* of the point */
   discovery *discovery; /* or null */
+  int template;
   const char *trace;
 } run;
 
@@ -48,7 +50,8 @@ static void apply_rules(arena *a, void *data) {
               .decisions = space->decisions,
               .decision_count = r->length,
               .point = r->point,
-              .discovery = r->discovery};
+              .discovery = r->discovery,
+              .template = r->template};
   offer_stages(&k, inline_cheap_stage, NULL);
   for (int i = 0; added && i < added->rule_count; i++)
     offer_stages(&k, NULL, &added->rules[i]);
@@ -70,6 +73,42 @@ const char *analytic_trace(arena *a, const program *p, const setting *where) {
   run r = {&(ts_space){p, *where}, .discovery = &(discovery){0}};
   apply_rules(a, &r);
   return r.trace;
+}
+
+/* ---- Templates ---- */
+
+enum { TEMPLATES = 24 };
+
+typedef struct template_call {
+  run run;
+  uint32_t *point;
+} template_call;
+
+/* One that extensions refuse is the start. */
+static void find_template(arena *a, void *data) {
+  template_call *call = data;
+  const ts_space *space = call->run.space;
+  ts_error error = {0};
+  ts_status status = arena_try(a, apply_rules, &call->run, &error);
+  if (status != TS_OK && status != TS_ERROR_INVALID)
+    arena_raise(a, &error);
+  const uint32_t *found = status == TS_OK ? nearest_point(a, space, call->run.trace) : NULL;
+  memcpy(call->point, found ? found : space->start, (size_t)space->decision_count * sizeof *found);
+}
+
+uint32_t ts_space_template_count(const ts_space *space) { return space->template_count; }
+
+ts_status ts_space_template(const ts_space *space, uint32_t index, uint32_t *point,
+                            ts_error *error) {
+  if (index >= space->template_count)
+    return error_set(error, TS_ERROR_INVALID, "the space has %u templates, so none is number %u",
+                     space->template_count, index);
+  template_call call = {{space, .discovery = &(discovery){0}, (int)index + 1}};
+  call.point = point;
+  arena a = {0};
+  ts_status status = arena_try(&a, find_template, &call, error);
+  arena_release(&a);
+  return status;
 }
 
 /* ---- Discovering the decisions ---- */
@@ -144,5 +183,6 @@ ts_space *space_create(arena *a, const program *p, const setting *where) {
     arena_fail(a, TS_ERROR_INVALID, "the rules refuse every schedule of \"%s\" that was tried: %s",
                p->tensors[p->outputs[0]].name, e.refusal.message);
   e.space->start = completed(&e, e.start.point, e.start.length);
+  e.space->template_count = e.space->decision_count ? TEMPLATES : 0;
   return e.space;
 }

@@ -22,6 +22,7 @@ typedef struct setting {
   int threads;
   bool cold_weights; /* other kernels evict its constants from the core's caches between its runs */
   const ts_extensions *extensions; /* or null */
+  bool shares_weights; /* with its like at other sizes, so all must pack them the same way */
 } setting;
 
 /* What a tuning tells strategies beyond the decisions themselves. It starts as {0}. */
@@ -42,6 +43,7 @@ struct ts_space {
   int decision_count;
   const uint32_t *start;
   guidance guidance;
+  uint32_t template_count;
 };
 
 /* Every valid program has a space, and its start is a valid schedule. Only extensions make it fail:

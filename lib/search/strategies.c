@@ -9,10 +9,9 @@ static const struct {
   const char *name;
   const ts_strategy *strategy;
 } strategies[] = {
-    {"droplet", &droplet_strategy},
-    {"evolutionary", &evolutionary_strategy},
-    {"hybrid", &hybrid_strategy},
-    {"random", &random_strategy},
+    {"droplet", &droplet_strategy},   {"evolutionary", &evolutionary_strategy},
+    {"hybrid", &hybrid_strategy},     {"random", &random_strategy},
+    {"template", &template_strategy},
 };
 
 const ts_strategy *ts_strategy_find(const char *name) {

@@ -5,7 +5,8 @@
 
 #define DEFAULT_STRATEGY "hybrid"
 
-extern const ts_strategy droplet_strategy, evolutionary_strategy, hybrid_strategy, random_strategy;
+extern const ts_strategy droplet_strategy, evolutionary_strategy, hybrid_strategy, random_strategy,
+    template_strategy;
 
 /* ---- The parts that the hybrid is made of ---- */
 

@@ -13,7 +13,8 @@ static const double CLOSING_SECONDS = 0.1, PACKED_BYTES_PER_SECOND = 3e8;
 setting kernel_setting(const tuning_request *request, const program *p) {
   int64_t cached_bytes = request->threads * request->target.cache_bytes[1];
   bool cold = request->weight_bytes - program_constant_bytes(p) > cached_bytes;
-  return (setting){request->target, request->threads, cold, request->extensions};
+  return (setting){request->target, request->threads, cold, request->extensions,
+                   request->sizes_change};
 }
 
 /* ---- Setting up ---- */
@@ -31,7 +32,8 @@ static void start_helpers(arena *a, tuning *t) {
                                               .threads = request->threads,
                                               .measurer = timed ? request->measurer : NULL,
                                               .cold_weight_bytes = request->weight_bytes,
-                                              .seed = request->seed});
+                                              .seed = request->seed,
+                                              .neighbours = request->neighbours});
   open_database(a, t);
   ts_error error = {0};
   t->runnable = judge_check_target(t->judge, &error) == TS_OK;

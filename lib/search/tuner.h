@@ -20,6 +20,9 @@ typedef struct tuning_request {
   int64_t weight_bytes; /* of all the constants of the whole */
   target target;
   int threads;
+  int other_instances; /* that will run beside this one */
+  int neighbours;      /* their threads, as far as this machine has cores for them */
+  bool sizes_change;   /* whether the program is one variant of a family */
   ts_fusion fusion;
   uint32_t forbidden;
   int compilers; /* processes */

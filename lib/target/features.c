@@ -7,6 +7,7 @@
 /* The bits of the CPUID words that list features, and of XCR0, which lists the saved registers. */
 typedef struct cpu_bits {
   uint32_t basic, extended, saved;
+  uint32_t extended_more, newer; /* ECX beside `extended`, and EAX of the next sub-leaf */
 } cpu_bits;
 
 enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6 };
@@ -24,6 +25,8 @@ static const struct {
     {FEATURE_F16C, "F16C", {bit_AVX | bit_F16C, 0, SAVES_YMM}},
     {FEATURE_BMI2, "BMI2", {0, bit_BMI | bit_BMI2, 0}},
     {FEATURE_AVX512, "AVX-512", {bit_AVX, AVX512_BITS, SAVES_ZMM}},
+    {FEATURE_AVX512_VNNI, "AVX512-VNNI", {bit_AVX, AVX512_BITS, SAVES_ZMM, bit_AVX512VNNI}},
+    {FEATURE_AVX_VNNI, "AVX-VNNI", {bit_AVX, bit_AVX2, SAVES_YMM, 0, bit_AVXVNNI}},
 };
 
 static cpu_bits read_cpu_bits(void) {
@@ -31,8 +34,12 @@ static cpu_bits read_cpu_bits(void) {
   uint32_t eax, ebx, ecx, edx;
   if (__get_cpuid(1, &eax, &ebx, &ecx, &edx))
     bits.basic = ecx;
-  if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx))
+  if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx)) {
     bits.extended = ebx;
+    bits.extended_more = ecx;
+    if (eax >= 1 && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx))
+      bits.newer = eax;
+  }
   if (bits.basic & bit_OSXSAVE)
     __asm__ volatile("xgetbv" : "=a"(bits.saved), "=d"(edx) : "c"(0));
   return bits;
@@ -44,7 +51,8 @@ uint64_t target_host_features(void) {
   for (int i = 0; i < COUNT_OF(known); i++) {
     cpu_bits needs = known[i].needs;
     if (!(needs.basic & ~has.basic) && !(needs.extended & ~has.extended) &&
-        !(needs.saved & ~has.saved))
+        !(needs.saved & ~has.saved) && !(needs.extended_more & ~has.extended_more) &&
+        !(needs.newer & ~has.newer))
       features |= known[i].feature;
   }
   return features;

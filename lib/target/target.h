@@ -14,6 +14,9 @@ enum {
   FEATURE_F16C = 1 << 4,
   FEATURE_BMI2 = 1 << 5,   /* with BMI1 */
   FEATURE_AVX512 = 1 << 6, /* F, CD, BW, DQ and VL */
+  FEATURE_AVX512_VNNI = 1 << 7,
+  FEATURE_AVX_VNNI = 1 << 8,
+  FEATURES_VNNI = FEATURE_AVX512_VNNI | FEATURE_AVX_VNNI,
 };
 
 /* Of a cache line, on every target. */

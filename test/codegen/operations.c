@@ -152,8 +152,10 @@ static void add_operations(arena *a, trial *t) {
     if (takes(op, t->type) && (t->type != TS_F64 || (op != OP_SIN && op != OP_COS)))
       add(a, t,
           operations[op].arity == 1 ? expr_unary(a, op, t->x) : expr_binary(a, op, t->x, t->y));
-  if (t->type == TS_I32)
-    add(a, t, expr_binary(a, OP_PAIR_DOT, t->x, t->y));
+  for (opcode op = OP_PAIR_DOT; t->type == TS_I32 && op_is_dot(op); op++) {
+    add(a, t, expr_binary(a, op, t->x, t->y));
+    add(a, t, expr_binary(a, OP_ADD, t->x, expr_binary(a, op, t->x, t->y)));
+  }
   add(a, t, expr_select(a, expr_cast(a, TS_BOOL, t->y), t->x, t->y));
 }
 

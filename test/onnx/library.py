@@ -1,8 +1,8 @@
 """Imports and runs a model in this process, which is quick, and takes types that .npy lacks."""
 
 import ctypes
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from ctypes import POINTER, c_char, c_char_p, c_double, c_int32, c_int64, c_uint32, c_void_p
 from pathlib import Path
 from typing import Any
@@ -66,6 +66,7 @@ class Library:
     def __init__(self, build: Path) -> None:
         self.c = ctypes.CDLL(str(build / "lib/libtensorsched.so"))
         self.c.ts_program_output.restype = POINTER(TensorInfo)
+        self.c.ts_module_output.restype = POINTER(TensorInfo)
         self.c.ts_module_kernel.restype = POINTER(KernelInfo)
         self.c.ts_module_workspace_size.restype = ctypes.c_size_t
 
@@ -105,3 +106,27 @@ class Library:
             dense = [np.array(each, order="C") for each in inputs]
             run(program, pointers(dense), pointers(outputs))
             return outputs
+
+    def run_sized(
+        self, module: c_void_p, sizes: Sequence[int], inputs: Sequence[Array]
+    ) -> list[Array]:
+        """The workspace starts as NaNs, which would show any element that was wrongly skipped."""
+        sized = c_void_p()
+        values = (c_int64 * len(sizes))(*sizes)
+        self.call("ts_module_for_sizes", module, values, ctypes.byref(sized))
+        count = self.c.ts_module_output_count(sized)
+        infos = [self.c.ts_module_output(sized, i).contents for i in range(count)]
+        outputs = [np.empty(info.shape[: info.rank], TYPES[info.type]) for info in infos]
+        workspace = np.full(self.c.ts_module_workspace_size(module, None), 0xFF, np.uint8)
+        room = c_void_p(workspace.ctypes.data)
+        self.call("ts_module_run", sized, pointers(inputs), pointers(outputs), room, None)
+        return outputs
+
+    @contextmanager
+    def load(self, path: Path) -> Iterator[c_void_p]:
+        module = c_void_p()
+        self.call("ts_module_load", bytes(path), ctypes.byref(module))
+        try:
+            yield module
+        finally:
+            self.c.ts_module_destroy(module)

@@ -26,6 +26,12 @@ FIELD(ts_executor, user, 8, 8);
 FIELD(ts_executor, parallel_for, 16, 8);
 SIZE(TS_EXECUTOR_SIZE, 24);
 
+FIELD(ts_dim_info, struct_size, 0, 4);
+FIELD(ts_dim_info, name, 8, 8);
+FIELD(ts_dim_info, least, 16, 8);
+FIELD(ts_dim_info, most, 24, 8);
+SIZE(TS_DIM_INFO_SIZE, 32);
+
 FIELD(ts_kernel_info, struct_size, 0, 4);
 FIELD(ts_kernel_info, checked, 4, 4);
 FIELD(ts_kernel_info, name, 8, 8);
@@ -50,7 +56,8 @@ FIELD(ts_onnx_options, struct_size, 0, 4);
 FIELD(ts_onnx_options, dim_count, 4, 4);
 FIELD(ts_onnx_options, dim_names, 8, 8);
 FIELD(ts_onnx_options, dim_sizes, 16, 8);
-SIZE(TS_ONNX_OPTIONS_SIZE, 24);
+FIELD(ts_onnx_options, dim_least, 24, 8);
+SIZE(TS_ONNX_OPTIONS_SIZE, 32);
 
 FIELD(ts_measurement, struct_size, 0, 4);
 FIELD(ts_measurement, outcome, 4, 4);
@@ -117,7 +124,8 @@ FIELD(ts_tune_options, extensions, 80, 8);
 FIELD(ts_tune_options, exploration, 88, 8);
 FIELD(ts_tune_options, fusion, 96, 4);
 FIELD(ts_tune_options, forbidden, 100, 4);
-SIZE(TS_TUNE_OPTIONS_SIZE, 104);
+FIELD(ts_tune_options, concurrent, 104, 4);
+SIZE(TS_TUNE_OPTIONS_SIZE, 108);
 
 FIELD(ts_load_info, struct_size, 0, 4);
 FIELD(ts_load_info, tensor, 4, 4);

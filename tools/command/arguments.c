@@ -75,10 +75,21 @@ void parse_dimension(arena *a, ts_onnx_options *dims, const char *text) {
     if (!strcmp(name, dims->dim_names[i]))
       usage_fail("--dim %s is given twice", name);
   const char **names = (const char **)dims->dim_names;
-  int64_t *sizes = (int64_t *)dims->dim_sizes;
-  uint32_t size_count = dims->dim_count;
-  PUSH(a, sizes, size_count, (int64_t)parse_count("--dim", equals + 1, 0, MAX_ELEMENTS));
+  int64_t *sizes = (int64_t *)dims->dim_sizes, *least = (int64_t *)dims->dim_least;
+  const char *first = equals + 1, *dots = strstr(first, ".."), *last = dots ? dots + 2 : first;
+  first = dots ? arena_format(a, "%.*s", (int)(dots - first), first) : first;
+  uint64_t start = parse_count("--dim", first, 0, MAX_ELEMENTS);
+  uint32_t size_count = dims->dim_count, least_count = dims->dim_count;
+  PUSH(a, least, least_count, (int64_t)start);
+  PUSH(a, sizes, size_count, (int64_t)parse_count("--dim", last, start, MAX_ELEMENTS));
   PUSH(a, names, dims->dim_count, name);
   dims->dim_names = names;
   dims->dim_sizes = sizes;
+  dims->dim_least = least;
+}
+
+void require_single_sizes(const ts_onnx_options *dims) {
+  for (uint32_t i = 0; i < dims->dim_count; i++)
+    if (dims->dim_least[i] != dims->dim_sizes[i])
+      usage_fail("only tune and check take a range; give --dim %s one size", dims->dim_names[i]);
 }

@@ -15,6 +15,7 @@ typedef struct arguments {
 
 void command_tune(arena *a, const arguments *given);
 void command_check(arena *a, const arguments *given);
+void command_advise(arena *a, const arguments *given);
 void command_run(arena *a, const arguments *given);
 void command_db(arena *a, const arguments *given);
 void command_inspect(arena *a, const arguments *given);
@@ -31,5 +32,6 @@ const char *only_operand(const arguments *given, const char *what);
 /* Both take the whole text or nothing, with no sign and no spaces. */
 uint64_t parse_count(const char *flag, const char *text, uint64_t least, uint64_t most);
 double parse_seconds(const char *flag, const char *text);
-/* Adds the NAME=SIZE of a --dim. */
+/* Adds the NAME=SIZE or NAME=LEAST..MOST of a --dim. */
 void parse_dimension(arena *a, ts_onnx_options *dims, const char *text);
+void require_single_sizes(const ts_onnx_options *dims);

@@ -4,6 +4,7 @@
 #include "measure/compiler.h"
 #include "report.h"
 #include "runtime/module.h"
+#include "sizes.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -70,6 +71,11 @@ static void report_text(arena *a, const inspection *in) {
   for (int i = 0; i < in->feature_count; i++)
     printf(" %s", in->features[i]);
   printf("\nthreads: %d\ntrials: %" PRIu64 "\n", in->parts->threads, in->parts->trials);
+  if (in->parts->other_instances)
+    printf("concurrent: %d\n", in->parts->other_instances + 1);
+  if (ts_module_dim_count(in->module))
+    printf("ranges: %s (variants: %d)\n", ranges_text(a, in->module),
+           in->parts->ranges.variant_count);
   for (uint32_t i = 0; i < ts_module_input_count(in->module); i++)
     print_tensor(a, "input", i, ts_module_input(in->module, i));
   for (uint32_t i = 0; i < ts_module_output_count(in->module); i++)
@@ -78,6 +84,15 @@ static void report_text(arena *a, const inspection *in) {
          in->code_bytes, in->workspace_bytes);
   for (int i = 0; i < in->parts->launch_count; i++)
     print_kernel(in, i);
+}
+
+static json_t *dims_json(arena *a, const ts_module *module) {
+  json_t *dims = json_array();
+  const ts_dim_info *d;
+  for (uint32_t i = 0; (d = ts_module_dim(module, i)); i++)
+    json_array_append_new(dims, json_pack("{so sI sI}", "name", text_json(a, d->name), "least",
+                                          (json_int_t)d->least, "most", (json_int_t)d->most));
+  return dims;
 }
 
 static void report_json(arena *a, const inspection *in) {
@@ -91,6 +106,8 @@ static void report_json(arena *a, const inspection *in) {
   json_object_set_new(result, "features", features);
   json_object_set_new(result, "threads", json_integer(in->parts->threads));
   json_object_set_new(result, "trials", json_integer((json_int_t)in->parts->trials));
+  json_object_set_new(result, "concurrent", json_integer(in->parts->other_instances + 1));
+  json_object_set_new(result, "dims", dims_json(a, in->module));
   json_object_set_new(result, "inputs", tensors_json(a, in->module, ts_module_input));
   json_object_set_new(result, "outputs", tensors_json(a, in->module, ts_module_output));
   json_object_set_new(result, "constant_bytes", json_integer((json_int_t)in->constant_bytes));
@@ -101,16 +118,20 @@ static void report_json(arena *a, const inspection *in) {
 }
 
 void command_inspect(arena *a, const arguments *given) {
-  enum { ASM = 1, JSON };
+  enum { ASM = 1, DIM, JSON };
   static const struct option options[] = {
       {"asm", no_argument, NULL, ASM},
+      {"dim", required_argument, NULL, DIM},
       {"json", no_argument, NULL, JSON},
       {0},
   };
+  ts_onnx_options dims = {0};
   bool assembly = false, json = false;
   for (int option; (option = next_option(given, ":", options)) != -1;) {
     assembly |= option == ASM;
     json |= option == JSON;
+    if (option == DIM)
+      parse_dimension(a, &dims, optarg);
   }
 
   ts_module *module;
@@ -118,7 +139,7 @@ void command_inspect(arena *a, const arguments *given) {
   if (module_open(only_operand(given, "module"), &module, &error) != TS_OK)
     arena_raise(a, &error);
   module_defer(a, module);
-  inspection in = inspect(a, module);
+  inspection in = inspect(a, choose_size(a, module, &dims, NULL));
   if (assembly)
     in.listings = disassemble(a, in.parts);
   (json ? report_json : report_text)(a, &in);

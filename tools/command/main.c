@@ -8,6 +8,8 @@
 static const char help[] =
     "usage: tensorsched tune MODEL.onnx|PROGRAM.tsp -o OUT.tsm [OPTION]...\n"
     "       tensorsched check MODEL.onnx [--dim NAME=SIZE]... [--json]\n"
+    "       tensorsched advise MODEL.onnx [--dim NAME=SIZE]... [--threads N] [--time SECONDS] "
+    "[--json]\n"
     "       tensorsched run MODULE.tsm [OPTION]...\n"
     "       tensorsched inspect MODULE.tsm [--asm] [--json]\n"
     "       tensorsched db list DB [--json] | merge DB OTHER... | export DB\n"
@@ -18,15 +20,17 @@ static const char help[] =
     "  -o, --output FILE      the module to write\n"
     "  --target NAME          host (the default), x86-64, x86-64-v2, x86-64-v3 or x86-64-v4\n"
     "  --threads N            threads to tune for; by default, one for each core\n"
+    "  --concurrent N         tune for N instances that run at once, and share the cores\n"
     "  --time SECONDS         end the whole command in about this time\n"
     "  --trials N             measure at most N candidates; 0 measures nothing\n"
     "  --seed N               seed the search\n"
-    "  --strategy NAME        hybrid, evolutionary, droplet or random\n"
+    "  --strategy NAME        hybrid, evolutionary, droplet, random or template\n"
     "  --explore N            explore each kernel for N trials before the descent\n"
     "  --fusion NAME          solved (the default), greedy or none\n"
     "  --no-winograd          compute every convolution by its own formula\n"
     "  --db FILE              resume from this database of records, and add to it\n"
     "  --dim NAME=SIZE        give an open dimension its size; may be repeated\n"
+    "  --dim NAME=LEAST..MOST make one module for every size in the range\n"
     "  --json                 print the result as JSON\n"
     "  --history              add every trial to the JSON\n"
     "  With no limit, tuning ends when it stops gaining, within about two minutes.\n"
@@ -34,15 +38,19 @@ static const char help[] =
     "\n"
     "check: list all that keeps a model from being imported, by node\n"
     "\n"
+    "advise: measure what aligned channels, other activations and added 1x1 convolutions cost\n"
+    "\n"
     "run: run a module\n"
     "  --input NAME=FILE.npy  one for each input\n"
     "  --output-dir DIR       write output number i to DIR/i.npy\n"
     "  --threads N            by default, as many as it was tuned for\n"
+    "  --dim NAME=SIZE        a size in the module's range; by default, that of the inputs\n"
     "  --bench                time warm runs; inputs that are not given are random\n"
     "  --profile              give each kernel's time, nodes and share of the roofline\n"
     "  --json                 print the result as JSON\n"
     "\n"
     "inspect: show a module's target, tensors, memory and kernels\n"
+    "  --dim NAME=SIZE        a size in the module's range; by default, the largest\n"
     "  --asm                  add each kernel's instructions\n"
     "  --json                 print it all as JSON\n"
     "\n"
@@ -67,10 +75,9 @@ static const struct {
   const char *name;
   void (*perform)(arena *a, const arguments *given);
 } commands[] = {
-    {"tune", command_tune}, {"check", command_check},
-    {"run", command_run},   {"inspect", command_inspect},
-    {"db", command_db},     {"export", command_export},
-    {"help", command_help}, {"--version", command_version},
+    {"tune", command_tune},       {"check", command_check}, {"run", command_run},
+    {"inspect", command_inspect}, {"db", command_db},       {"export", command_export},
+    {"advise", command_advise},   {"help", command_help},   {"--version", command_version},
 };
 
 static bool asks_for_help(const arguments *given) {
@@ -83,13 +90,14 @@ static bool asks_for_help(const arguments *given) {
 static void dispatch(arena *a, void *data) {
   const arguments *given = data;
   if (given->count < 1)
-    usage_fail("give a subcommand: tune, check, run, inspect or db");
+    usage_fail("give a subcommand: tune, check, advise, run, inspect or db");
   const char *name = asks_for_help(given) ? "help" : given->values[0];
   int i = 0;
   while (i < COUNT_OF(commands) && strcmp(name, commands[i].name) != 0)
     i++;
   if (i == COUNT_OF(commands))
-    usage_fail("there is no subcommand \"%s\"; choose tune, check, run, inspect or db", name);
+    usage_fail("there is no subcommand \"%s\"; choose tune, check, advise, run, inspect or db",
+               name);
   commands[i].perform(a, given);
   if (fflush(stdout) || ferror(stdout))
     arena_fail(a, TS_ERROR_IO, "cannot write to standard output: %m");

@@ -1,5 +1,6 @@
 probe_source = files('probes.c')
 command_sources = probe_source + files(
+  'advise.c',
   'arguments.c',
   'check.c',
   'db.c',
@@ -12,5 +13,7 @@ command_sources = probe_source + files(
   'report.c',
   'roofline.c',
   'run.c',
+  'sizes.c',
   'tune.c',
+  'what_ifs.c',
 )

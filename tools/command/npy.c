@@ -203,27 +203,44 @@ static void swap_bytes(uint8_t *data, size_t size, size_t element_size) {
 
 typedef struct reading {
   reader file;
-  const ts_tensor_info *input;
+  header header;
+  const ts_tensor_info *input; /* null to read only the header */
   void *to;
 } reading;
 
 static void read_array(arena *a, void *data) {
   reading *r = data;
-  header h = read_header(&r->file);
-  check_type(a, &h, r->input);
-  check_shape(a, &h, r->input);
+  const header *h = &r->header;
+  r->header = read_header(&r->file);
+  if (!r->input)
+    return;
+  check_type(a, h, r->input);
+  check_shape(a, h, r->input);
   size_t element_size = ts_type_size(r->input->type);
-  copy_elements(&h, element_size, read_bytes(&r->file, r->input->bytes), r->to);
-  if (h.big_endian)
+  copy_elements(h, element_size, read_bytes(&r->file, r->input->bytes), r->to);
+  if (h->big_endian)
     swap_bytes(r->to, r->input->bytes, element_size);
 }
 
-void npy_read(arena *a, const char *path, const ts_tensor_info *input, void *to) {
-  reading r = {{.arena = a, .what = ".npy file"}, input, to};
-  r.file.data = file_read(a, path, &r.file.size);
+static void parse_file(arena *a, const npy_file *file, reading *r) {
+  r->file = (reader){a, ".npy file", file->bytes, file->size};
   ts_error error = {0};
-  if (arena_try(a, read_array, &r, &error) != TS_OK)
-    arena_fail(a, error.status, "%s: %s", path, error.message);
+  if (arena_try(a, read_array, r, &error) != TS_OK)
+    arena_fail(a, error.status, "%s: %s", file->path, error.message);
+}
+
+npy_file npy_open(arena *a, const char *path) {
+  npy_file file = {path};
+  file.bytes = file_read(a, path, &file.size);
+  reading r = {0};
+  parse_file(a, &file, &r);
+  file.rank = r.header.rank;
+  file.shape = COPY_ARRAY(a, int64_t, r.header.extents, r.header.rank);
+  return file;
+}
+
+void npy_read(arena *a, const npy_file *file, const ts_tensor_info *input, void *to) {
+  parse_file(a, file, &(reading){.input = input, to});
 }
 
 /* ---- Writing ---- */

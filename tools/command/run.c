@@ -6,6 +6,7 @@
 #include "report.h"
 #include "roofline.h"
 #include "runtime/image.h"
+#include "sizes.h"
 
 #include <errno.h>
 #include <string.h>
@@ -17,16 +18,18 @@ typedef struct request {
   const char *module_path, *output_directory;
   const char **bindings; /* NAME=FILE */
   int binding_count;
+  ts_onnx_options dims;
   uint32_t threads;
   bool bench, profile, json;
 } request;
 
 static request parse_request(arena *a, const arguments *given) {
-  enum { INPUT = 1, OUTPUT_DIR, THREADS, RUNNER, EMULATE, BENCH, PROFILE, JSON };
+  enum { INPUT = 1, OUTPUT_DIR, THREADS, DIM, RUNNER, EMULATE, BENCH, PROFILE, JSON };
   static const struct option options[] = {
       {"input", required_argument, NULL, INPUT},
       {"output-dir", required_argument, NULL, OUTPUT_DIR},
       {"threads", required_argument, NULL, THREADS},
+      {"dim", required_argument, NULL, DIM},
       {"runner", required_argument, NULL, RUNNER},
       {"emulate", no_argument, NULL, EMULATE},
       {"bench", no_argument, NULL, BENCH},
@@ -44,6 +47,7 @@ static request parse_request(arena *a, const arguments *given) {
       break;
     case OUTPUT_DIR: r.output_directory = optarg; break;
     case THREADS: r.threads = (uint32_t)parse_count("--threads", optarg, 1, MAX_THREADS); break;
+    case DIM: parse_dimension(a, &r.dims, optarg); break;
     case RUNNER: unsupported_fail(a, "--runner");
     case EMULATE: unsupported_fail(a, "--emulate");
     case BENCH: r.bench = true; break;
@@ -62,7 +66,7 @@ static const char *list_inputs(arena *a, const ts_module *module) {
 }
 
 /* Both a name and a path may hold an equals sign, so the longest name that fits is meant. */
-static void bind_input(arena *a, const ts_module *module, const char *binding, const char **paths) {
+static void bind_input(arena *a, const ts_module *module, const char *binding, npy_file *files) {
   const char *path = binding;
   uint32_t input = 0;
   for (uint32_t i = 0; i < ts_module_input_count(module); i++) {
@@ -76,20 +80,17 @@ static void bind_input(arena *a, const ts_module *module, const char *binding, c
   if (path == binding)
     arena_fail(a, TS_ERROR_INVALID, "the module has no input \"%.*s\"; it has %s",
                (int)strcspn(binding, "="), binding, list_inputs(a, module));
-  if (paths[input])
+  if (files[input].path)
     arena_fail(a, TS_ERROR_INVALID, "input \"%s\" is given twice",
                ts_module_input(module, input)->name);
-  paths[input] = path;
+  files[input] = npy_open(a, path);
 }
 
-static void fill_inputs(arena *a, const request *r, const execution *e) {
-  const char **paths = NEW_ARRAY(a, const char *, ts_module_input_count(e->module));
-  for (int i = 0; i < r->binding_count; i++)
-    bind_input(a, e->module, r->bindings[i], paths);
+static void fill_inputs(arena *a, const request *r, const npy_file *files, const execution *e) {
   for (uint32_t i = 0; i < ts_module_input_count(e->module); i++) {
     const ts_tensor_info *input = ts_module_input(e->module, i);
-    if (paths[i])
-      npy_read(a, paths[i], input, e->inputs[i]);
+    if (files[i].path)
+      npy_read(a, &files[i], input, e->inputs[i]);
     else if (r->bench || r->profile)
       execution_randomize(e, i);
     else
@@ -149,8 +150,13 @@ void command_run(arena *a, const arguments *given) {
     arena_raise(a, &error);
   module_defer(a, module);
 
-  execution e = execution_create(a, module, r.threads ? r.threads : ts_module_threads(module));
-  fill_inputs(a, &r, &e);
+  npy_file *files = NEW_ARRAY(a, npy_file, ts_module_input_count(module));
+  for (int i = 0; i < r.binding_count; i++)
+    bind_input(a, module, r.bindings[i], files);
+  execution e = execution_create(a, choose_size(a, module, &r.dims, files),
+                                 r.threads ? r.threads : ts_module_threads(module));
+  fill_inputs(a, &r, files, &e);
+
   timing t = {0};
   if (r.bench)
     t = execution_time(a, &e, BENCH_SECONDS, LEAST_BENCH_RUNS);

@@ -36,8 +36,9 @@ static const ts_strategy *parse_strategy(arena *a, const char *name) {
   const ts_strategy *strategy = ts_strategy_find(name);
   if (!strategy)
     unsupported_fail(
-        a, arena_format(a, "the strategy \"%s\"; choose hybrid, evolutionary, droplet or random",
-                        name));
+        a, arena_format(
+               a, "the strategy \"%s\"; choose hybrid, evolutionary, droplet, random or template",
+               name));
   return strategy;
 }
 
@@ -51,13 +52,14 @@ static ts_fusion parse_fusion(const char *name) {
 }
 
 enum { TARGET = 1, THREADS, TIME, TRIALS, SEED, DB, STRATEGY, EXPLORE, FUSION, DIM, RUNNER };
-enum { JSON = RUNNER + 1, HISTORY, NO_WINOGRAD, OUTPUT = 'o' };
+enum { JSON = RUNNER + 1, HISTORY, NO_WINOGRAD, CONCURRENT, OUTPUT = 'o' };
 
 static request parse_request(arena *a, const arguments *given) {
   static const struct option options[] = {
       {"output", required_argument, NULL, OUTPUT},
       {"target", required_argument, NULL, TARGET},
       {"threads", required_argument, NULL, THREADS},
+      {"concurrent", required_argument, NULL, CONCURRENT},
       {"time", required_argument, NULL, TIME},
       {"trials", required_argument, NULL, TRIALS},
       {"seed", required_argument, NULL, SEED},
@@ -81,6 +83,9 @@ static request parse_request(arena *a, const arguments *given) {
     case OUTPUT: r.output_path = optarg; break;
     case TARGET: o->target = optarg; break;
     case THREADS: o->threads = (uint32_t)parse_count("--threads", optarg, 1, MAX_THREADS); break;
+    case CONCURRENT:
+      o->concurrent = (uint32_t)parse_count("--concurrent", optarg, 1, MAX_THREADS);
+      break;
     case TIME: r.seconds = parse_seconds("--time", optarg); break;
     case TRIALS: o->trials = parse_trials(optarg); break;
     case SEED: o->seed = parse_count("--seed", optarg, 0, UINT64_MAX); break;

@@ -5,13 +5,21 @@
 #include "schedule/intrinsic.h"
 #include "serve/serve.h"
 
+static const trimming *read_trimming(reader *r) {
+  size_t size;
+  const void *bytes = read_blob(r, &size);
+  trimming t = {arena_copy(r->arena, bytes, size, 1), (int)(size / sizeof(trimmed_axis))};
+  return COPY_ARRAY(r->arena, trimming, &t, 1);
+}
+
 static void compile(arena *a, void *request) {
   double start = clock_seconds();
   target t = target_read(request);
   t.intrinsics = intrinsics_read(request);
   const program *p = program_read(request);
   const char *trace = read_u32(request) ? read_string(request) : NULL;
-  image compiled = generate_image(a, lower(a, p, trace, &t, NULL), &t);
+  const trimming *trimmed = read_u32(request) ? read_trimming(request) : NULL;
+  image compiled = generate_image(a, lower_trimmed(a, p, trace, &t, trimmed), &t);
   writer w = {.arena = a};
   write_f64(&w, clock_seconds() - start);
   image_write(&w, &compiled);

@@ -32,6 +32,12 @@ static line_action find_flush(void) {
 static line_action find_flush(void) { return NULL; }
 #endif
 
+void caches_evict(const void *start, size_t size) {
+  line_action flush = find_flush();
+  if (flush)
+    flush(start, ceil_div((int64_t)size, LINE_BYTES));
+}
+
 typedef struct sweep {
   const launch *launch;
   line_action flush; /* null to read the filler instead */

@@ -77,7 +77,7 @@ static void run_trial(arena *a, void *data) {
   const char *fault = find_fault(a, l);
   t->verdict = measurement_of(fault ? TS_WRONG_RESULT : TS_MEASURED, fault);
   if (!fault && t->request.timed)
-    t->verdict = sample_launch(a, l, &t->request.timing, t->runner->filler);
+    t->verdict = sample_launch(a, l, &t->request.timing, &t->runner->cores, t->runner->filler);
 }
 
 static void send_outputs(const stored_kernel *k) {

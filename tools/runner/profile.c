@@ -2,6 +2,7 @@
 #include "runner/profile.h"
 
 #include "base/pages.h"
+#include "runner/crowd.h"
 #include "runtime/profile.h"
 #include "serve/serve.h"
 
@@ -18,9 +19,24 @@ static void **zeroed_buffers(arena *a, const ts_module *module, uint32_t count,
   return buffers;
 }
 
+static module_call *call_on_zeros(arena *a, const ts_module *module, const ts_executor *executor) {
+  module_call call = {module,
+                      zeroed_buffers(a, module, ts_module_input_count(module), ts_module_input),
+                      zeroed_buffers(a, module, ts_module_output_count(module), ts_module_output),
+                      pages_alloc(a, ts_module_workspace_size(module, executor)), executor};
+  return COPY_ARRAY(a, module_call, &call, 1);
+}
+
+static void run_neighbour(void *data) {
+  const module_call *call = data;
+  ts_module_run(call->module, (const void *const *)call->inputs, call->outputs, call->workspace,
+                NULL, NULL);
+}
+
 void answer_profile(reader *request, const core_list *cores) {
   arena *a = request->arena;
   size_t size = read_u64(request);
+  int count = (int)read_u64(request);
   void *bytes = pages_alloc(a, size);
   serve_receive_data(a, bytes, size);
   ts_module *module;
@@ -28,14 +44,16 @@ void answer_profile(reader *request, const core_list *cores) {
   if (module_borrow(bytes, size, &module, &error) != TS_OK)
     arena_raise(a, &error);
   module_defer(a, module);
-
-  module_call call = {module,
-                      zeroed_buffers(a, module, ts_module_input_count(module), ts_module_input),
-                      zeroed_buffers(a, module, ts_module_output_count(module), ts_module_output),
-                      .executor = threads_start(a, cores, (int)ts_module_threads(module))};
-  call.workspace = pages_alloc(a, ts_module_workspace_size(module, call.executor));
+  const module_call *call =
+      call_on_zeros(a, module, threads_start(a, cores, (int)ts_module_threads(module)));
+  arena *crowd = arena_child(a);
+  void **neighbours = NEW_ARRAY(crowd, void *, count);
+  for (int i = 0; i < count; i++)
+    neighbours[i] = call_on_zeros(crowd, module, NULL);
+  crowd_start(crowd, cores, run_neighbour, neighbours, count);
   ts_measurement launches = measurement_of(TS_MEASURED, NULL);
-  launches.samples = median_launch_seconds(a, &call, PROFILE_SECONDS);
+  launches.samples = median_launch_seconds(a, call, PROFILE_SECONDS);
+  arena_release(crowd);
   launches.sample_count = ts_module_kernel_count(module);
   writer w = {.arena = a};
   measurement_write(&w, &launches);

@@ -113,29 +113,12 @@ LLVMValueRef emit_unary(emitter *em, opcode op, ts_type type, LLVMValueRef x) {
                    float_unary(em, op, working, emit_cast(em, type, working, x)));
 }
 
-static LLVMValueRef product_of_high_halves(emitter *em, LLVMValueRef x, LLVMValueRef y) {
-  return apply(em, LLVMMul, apply_int(em, LLVMAShr, x, 16), apply_int(em, LLVMAShr, y, 16));
-}
-
-static LLVMValueRef pair_dot(emitter *em, LLVMValueRef x, LLVMValueRef y) {
-  for (int i = 0, lanes = lanes_of(x); i < COUNT_OF(em->machine->pair_dots); i++)
-    if (lanes == 4 << i && em->machine->pair_dots[i]) {
-      LLVMTypeRef halves = value_type(em, TS_I16, 2 * lanes);
-      LLVMValueRef operands[] = {LLVMBuildBitCast(em->builder, x, halves, ""),
-                                 LLVMBuildBitCast(em->builder, y, halves, "")};
-      return call_intrinsic(em, em->machine->pair_dots[i], 0, NULL, 2, operands);
-    }
-  LLVMValueRef low =
-      product_of_high_halves(em, apply_int(em, LLVMShl, x, 16), apply_int(em, LLVMShl, y, 16));
-  return apply(em, LLVMAdd, low, product_of_high_halves(em, x, y));
-}
-
 /* `type` is not a half. */
 static LLVMValueRef combine(emitter *em, opcode op, ts_type type, LLVMValueRef x, LLVMValueRef y) {
   if (op == OP_MIN || op == OP_MAX)
     return extreme(em, op, type, x, y);
-  if (op == OP_PAIR_DOT)
-    return pair_dot(em, x, y);
+  if (op_is_dot(op))
+    return emit_dot(em, op, x, y);
   LLVMOpcode instruction = (type_is_float(type) ? float_instructions : integer_instructions)[op];
   return instruction ? apply(em, instruction, x, y) : divide(em, op, type, x, y);
 }

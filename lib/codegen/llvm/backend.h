@@ -5,6 +5,8 @@
 
 typedef struct backend backend;
 
+enum { DOT_WIDTHS = 3 };
+
 /* A target in LLVM's terms. Nothing in it comes from the machine that compiles. */
 typedef struct machine {
   const backend *backend;
@@ -14,8 +16,9 @@ typedef struct machine {
   /* Whether LLVM would draw neighbouring vector loads together. In an unrolled reduction that loads
    * the next step's operands early, and spills accumulators, so the loads are made volatile. */
   bool clusters_loads;
-  /* LLVM's intrinsics for OP_PAIR_DOT on 4, 8 and 16 lanes, which take vectors of i16; or nulls. */
-  const char *pair_dots[3];
+  /* LLVM's intrinsics on 4, 8 and 16 lanes, or nulls: for OP_PAIR_DOT, for the saturated halves of
+   * OP_SHORT_QUAD_DOT, and for adding an OP_QUAD_DOT to a first operand. */
+  const char *pair_dots[DOT_WIDTHS], *short_dots[DOT_WIDTHS], *quad_dots[DOT_WIDTHS];
 } machine;
 
 typedef struct relocation {

@@ -59,7 +59,7 @@ typedef struct emitter {
   LLVMValueRef function;
   place entry, at;
   known_value **known;
-  LLVMValueRef *register_slots;
+  LLVMValueRef *register_slots, *bindings;
   LLVMValueRef *intrinsics; /* by number: the function of each that has been called */
   /* Each grows whenever its buffer or register may have changed. */
   int64_t *buffer_versions, *register_versions;
@@ -87,6 +87,9 @@ LLVMValueRef choose(emitter *em, LLVMValueRef condition, LLVMValueRef then, LLVM
 /* `overloads` are the types that select among the intrinsic's variants. */
 LLVMValueRef call_intrinsic(emitter *em, const char *name, int overload_count,
                             LLVMTypeRef *overloads, int count, LLVMValueRef *arguments);
+/* For an intrinsic with no variants. The arguments' bits are taken as the types that it wants,
+ * which differ between versions of LLVM, and the result's as the type of the first argument. */
+LLVMValueRef call_on_bits(emitter *em, const char *name, int count, LLVMValueRef *arguments);
 LLVMValueRef float_intrinsic(emitter *em, const char *name, LLVMValueRef x);
 LLVMValueRef copy_sign(emitter *em, LLVMValueRef magnitude, LLVMValueRef sign);
 /* x * y + z, rounded once if the target can do that. */
@@ -121,6 +124,11 @@ LLVMValueRef emit_binary(emitter *em, opcode op, ts_type type, LLVMValueRef x, L
 /* FLOOR_DIV or FLOOR_MOD of a signed integer by a positive constant. */
 LLVMValueRef emit_floor_by(emitter *em, opcode op, LLVMValueRef x, int64_t divisor);
 LLVMValueRef emit_fold(emitter *em, opcode op, ts_type type, LLVMValueRef x);
+
+/* ---- dots.c ---- */
+
+LLVMValueRef emit_dot(emitter *em, opcode op, LLVMValueRef x, LLVMValueRef y);
+LLVMValueRef emit_quad_dot_add(emitter *em, LLVMValueRef sum, LLVMValueRef x, LLVMValueRef y);
 
 /* ---- convert.c ---- */
 

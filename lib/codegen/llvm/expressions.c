@@ -97,6 +97,10 @@ static int fused_operand(const expr *e) {
 }
 
 static LLVMValueRef emit_sum(emitter *em, const expr *e) {
+  if (e->op == OP_ADD && e->args[1]->op == OP_QUAD_DOT) {
+    LLVMValueRef sum = emit_expr(em, e->args[0]), codes = emit_expr(em, e->args[1]->args[0]);
+    return emit_quad_dot_add(em, sum, codes, emit_expr(em, e->args[1]->args[1]));
+  }
   int fused = fused_operand(e);
   if (fused < 0)
     return emit_operation(em, e);
@@ -127,7 +131,8 @@ static bool is_read_or_zero(const expr *select) {
 static LLVMValueRef emit_here(emitter *em, const expr *e) {
   switch (e->op) {
   case OP_CONSTANT: return emit_constant(em, e);
-  case OP_VARIABLE: return loop_of(em, e->id)->counter;
+  case OP_VARIABLE:
+    return e->id < em->kernel->binding_count ? em->bindings[e->id] : loop_of(em, e->id)->counter;
   case OP_LOAD: arena_fail(em->arena, TS_ERROR_INTERNAL, "a load was not lowered to a read");
   case OP_READ: return emit_read(em, e);
   case OP_CALL: return emit_call(em, e);

@@ -75,7 +75,8 @@ static LLVMValueRef pointer_to(emitter *em, int64_t id, const expr *offset) {
   const expr *rest = offset->op == OP_ADD ? offset->args[0] : NULL;
   const expr *term = offset->op == OP_ADD ? offset->args[1] : offset;
   LLVMValueRef start = rest ? pointer_to(em, id, rest) : buffer_start(em, id);
-  if (stride_of(term) && (!rest || (!rest->reads && rest->last_variable < term->last_variable)))
+  if (stride_of(term) && term->last_variable >= em->kernel->binding_count &&
+      (!rest || (!rest->reads && rest->last_variable < term->last_variable)))
     return step_through(em, loop_of(em, term->last_variable), type, start, stride_of(term));
 
   place from = hoist(em, offset);

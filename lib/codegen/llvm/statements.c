@@ -149,6 +149,9 @@ static void emit_phase(emitter *em, int index) {
   em->at = (place){0};
   open_scope(em, LLVMAppendBasicBlockInContext(em->context, em->function, ""));
   em->entry = em->at;
+  em->bindings = NEW_ARRAY(em->arena, LLVMValueRef, em->kernel->binding_count);
+  for (int i = 0; i < em->kernel->binding_count; i++)
+    em->bindings[i] = emit_expr(em, em->kernel->bindings[i].value);
   emit_iterations(em, p->variable, LLVMGetParam(em->function, BEGIN_ARGUMENT),
                   LLVMGetParam(em->function, END_ARGUMENT), p->body);
   LLVMBuildRetVoid(em->builder);

@@ -90,6 +90,16 @@ LLVMValueRef call_intrinsic(emitter *em, const char *name, int overload_count,
                         (unsigned)count, "");
 }
 
+LLVMValueRef call_on_bits(emitter *em, const char *name, int count, LLVMValueRef *arguments) {
+  LLVMTypeRef result = LLVMTypeOf(arguments[0]), *wanted = NEW_ARRAY(em->arena, LLVMTypeRef, count);
+  unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
+  LLVMGetParamTypes(LLVMIntrinsicGetType(em->context, id, NULL, 0), wanted);
+  for (int i = 0; i < count; i++)
+    arguments[i] = LLVMBuildBitCast(em->builder, arguments[i], wanted[i], "");
+  return LLVMBuildBitCast(em->builder, call_intrinsic(em, name, 0, NULL, count, arguments), result,
+                          "");
+}
+
 static LLVMValueRef call_on_floats(emitter *em, const char *name, int count,
                                    LLVMValueRef *arguments) {
   LLVMTypeRef type = LLVMTypeOf(arguments[0]);

@@ -80,6 +80,20 @@ ts_tensor build_dequantize(node *n) {
       .id;
 }
 
+operand dequantize_along(node *n, const operand *codes, int scale, int zero, int axis) {
+  indices axes = new_axes(n, &codes->shape);
+  ts_expr steps = shifted(n, ts_cast(n->b, TS_F32, element(n, codes, &axes)), TS_SUB,
+                          parameter(n, zero, &codes->shape, &axes, axis, 0));
+  return compute(n, ts_mul(n->b, steps, parameter(n, scale, &codes->shape, &axes, axis, 0)), &axes);
+}
+
+operand quantize_whole(node *n, const operand *x, int scale, int zero, ts_type type) {
+  indices axes = new_axes(n, &x->shape);
+  ts_expr steps = ts_div(n->b, element(n, x, &axes), input_scalar(n, scale, TS_F32));
+  ts_expr offset = node_has_input(n, zero) ? input_scalar(n, zero, type) : 0;
+  return compute(n, integer_code(n, steps, offset, type, NULL), &axes);
+}
+
 ts_tensor build_dynamic_quantize(node *n) {
   ts_builder *b = n->b;
   const indices single = {0};

@@ -19,6 +19,13 @@ ts_expr negated_if(node *n, ts_expr condition, ts_expr x);
 /* `x` must not be negative, unless the exponent is whole. */
 ts_expr constant_power(node *n, ts_expr x, double exponent);
 
+/* ---- quantization.c: the numbers are of the node's inputs, of which a zero may be left out ----
+ */
+
+/* To f32, with one scale for all or one for each index of the axis. */
+operand dequantize_along(node *n, const operand *codes, int scale, int zero, int axis);
+operand quantize_whole(node *n, const operand *x, int scale, int zero, ts_type type);
+
 /* ---- casts.c ---- */
 
 /* The number that an element of the value stands for. */

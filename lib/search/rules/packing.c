@@ -39,6 +39,21 @@ static void pack(schedule *s, const tiling_problem *p, const operand *o, int t,
     schedule_layout(s, t, count, digits);
 }
 
+/* Loops that follow from the columns alone, for weights that kernels of other sizes share. */
+static tiled_nest shared_nest(const tiling_problem *p, const tiling *t) {
+  tiled_nest nest = {0};
+  for (int axis = 0; axis < stage_axis_count(&p->stage); axis++) {
+    if (axis == p->stage.space.rank)
+      nest.digits[nest.digit_count++] = (digit){p->column, t->tile[p->column]};
+    if (axis < p->stage.space.rank && axis != p->column)
+      nest.digits[nest.digit_count++] = (digit){axis, 1};
+  }
+  for (int i = 0; i < p->term_count; i++)
+    nest.digits[nest.digit_count++] = (digit){p->terms[i], 1};
+  nest.digits[nest.digit_count++] = (digit){p->column, 1};
+  return nest;
+}
+
 /* Has the copy's loops write whole vectors of its panels. */
 static void copy_by_panels(sketch *k, int copy, int dimension, int64_t width, bool at_root) {
   schedule *s = k->schedule;
@@ -93,7 +108,8 @@ void arrange_operands(sketch *k, const tiling_problem *p, const tiling *t, const
     int tensor = (int)o->load->id;
     if (o->tensor->role != ROLE_CONSTANT || s->tensors[tensor].layout.count)
       continue;
-    pack(s, p, o, tensor, nest);
+    tiled_nest order = p->setting->shares_weights ? shared_nest(p, t) : *nest;
+    pack(s, p, o, tensor, &order);
     if (t->knobs[KNOB_PREFETCH] && operand_repacks_freely(o, p->column))
       schedule_prefetch(s, nest->fold, tensor, nest->panel.stage, nest->panel.loop);
   }

@@ -178,7 +178,7 @@ static tiling decide_tiling(sketch *k, const tiling_problem *p) {
   tiling_choices(p, all);
   tiling t = {0};
   if (k->discovery)
-    t = tiling_start(p, all);
+    t = k->template ? tiling_template(p, all, k->template) : tiling_start(p, all);
   for (int n = 0; n < KNOB_COUNT; n++)
     t.knobs[n] = decide(k, p->stage.results[0], names[n], &all[n],
                         k->discovery ? t.knobs[n] : all[n].values[0]);

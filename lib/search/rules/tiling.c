@@ -82,6 +82,32 @@ static void find_staged(const sketch *k, const scheduled_stage *st, tiling_probl
   }
 }
 
+static int fold_instructions(const tiling_problem *p) {
+  const expr *term = p->stage.values[0];
+  if (term->op == OP_PAIR_DOT)
+    return p->setting->target.features & FEATURES_VNNI ? 1 : 2;
+  return term->op == OP_SHORT_QUAD_DOT ? 3 : 1;
+}
+
+/* Of a choice, only one side is left after unrolling. */
+static int count_arithmetic(const expr *e) {
+  if (e->op == OP_SELECT)
+    return count_arithmetic(e->args[1]);
+  int count = e->count && e->op != OP_LOAD;
+  for (int i = 0; e->op != OP_LOAD && i < e->count; i++)
+    count += count_arithmetic(e->args[i]);
+  return count;
+}
+
+static int decoding_instructions(const tiling_problem *p) {
+  const expr *term = p->stage.values[0];
+  int count = 0;
+  for (int side = 0; side < 2 && op_is_product(term->op) && p->row_count; side++)
+    if (!expr_uses(term->args[side], p->rows[p->row_count - 1]))
+      count += count_arithmetic(term->args[side]);
+  return count;
+}
+
 bool tiling_problem_of(const sketch *k, const scheduled_stage *st, tiling_problem *p) {
   const band *b = band_of(k, stage_name(st));
   *p = (tiling_problem){b ? &b->setting : k->setting, b != NULL, st->definition};
@@ -102,6 +128,8 @@ bool tiling_problem_of(const sketch *k, const scheduled_stage *st, tiling_proble
       p->sliced = p->terms[i];
   p->adjacent = shape_last_long_axis(&definition->space);
   find_staged(k, st, p);
+  p->fold_instructions = fold_instructions(p);
+  p->decoding_instructions = decoding_instructions(p);
   return true;
 }
 
@@ -112,11 +140,14 @@ static int64_t row_extent(const tiling_problem *p, int nth) {
   return nth < p->row_count ? p->stage.space.extents[p->rows[p->row_count - 1 - nth]] : 1;
 }
 
-/* Beside the results, registers hold one row of vectors and one broadcast element. */
-static int64_t most_rows(const tiling_problem *p, int64_t vectors) {
+/* Beside the results, registers hold one row of vectors, one broadcast element, and what lies
+ * between the instructions of a fold or of a decoding. */
+int64_t tiling_most_rows(const tiling_problem *p, int64_t vectors) {
   const target *t = &p->setting->target;
-  bool fuses = t->features & FEATURE_FMA && type_is_float(p->stage.values[0]->type);
-  int64_t spare = t->vector_registers - vectors - (fuses ? 1 : 2);
+  const expr *term = p->stage.values[0];
+  bool fuses = op_is_dot(term->op) || (t->features & FEATURE_FMA && type_is_float(term->type));
+  int64_t spare = t->vector_registers - vectors - (fuses ? p->fold_instructions : 2) -
+                  min64(p->decoding_instructions / 2, 2);
   return max64(1, min64(spare / vectors, t->vector_registers * 7 / 8));
 }
 
@@ -124,7 +155,7 @@ static int64_t most_rows(const tiling_problem *p, int64_t vectors) {
  * rounds of the innermost row axis. */
 static choices row_choices(const tiling_problem *p) {
   choices c = {0};
-  int64_t extent = row_extent(p, 0), most = most_rows(p, 1);
+  int64_t extent = row_extent(p, 0), most = tiling_most_rows(p, 1);
   for (int64_t rows = 1; rows <= min64(extent, most); rows += rows < 10 ? 1 : 2)
     choices_add(&c, ceil_div(extent, ceil_div(extent, rows)));
   for (int64_t rounds = 1; rounds <= row_extent(p, 1) && rounds * extent <= most; rounds++)
@@ -156,6 +187,11 @@ static choices slice_choices(const tiling_problem *p) {
   return c;
 }
 
+/* Shared weights have panels of one width, which therefore must not depend on the rows. */
+static int64_t shared_vectors(const tiling_problem *p, int64_t vectors) {
+  return ceil_div(vectors, ceil_div(vectors, p->setting->target.vector_registers / 8));
+}
+
 void tiling_choices(const tiling_problem *p, choices all[KNOB_COUNT]) {
   int64_t vectors = ceil_div(p->stage.space.extents[p->column], p->operands.lanes);
   int64_t rows = shape_elements(&p->stage.space) / p->stage.space.extents[p->column];
@@ -173,8 +209,11 @@ void tiling_choices(const tiling_problem *p, choices all[KNOB_COUNT]) {
   if (p->row_count && vectors > 1)
     all[KNOB_TILE_ORDER] = all[KNOB_TASK_ORDER] = CHOICES(0, 1);
   for (int i = 0; i < p->operands.count; i++)
-    if (operand_repacks_freely(&p->operands.items[i], p->column))
+    if (operand_repacks_freely(&p->operands.items[i], p->column)) {
       all[KNOB_PREFETCH] = CHOICES(0, 1);
+      if (p->setting->shares_weights)
+        all[KNOB_VECTORS] = CHOICES(shared_vectors(p, vectors));
+    }
   for (int i = 0; i < p->staged_count; i++) {
     all[KNOB_STAGING + i] = CHOICES(STAGE_PER_TASK, STAGE_AHEAD);
     if (!p->staged[i].computed)
@@ -190,7 +229,7 @@ static int64_t part_size(int64_t extent, int64_t tile, int64_t parts) {
 }
 
 static void resolve_tile(const tiling_problem *p, const choices *row_counts, tiling *t) {
-  int64_t most = min64(t->knobs[KNOB_ROWS], most_rows(p, t->knobs[KNOB_VECTORS])), rows = 1;
+  int64_t most = min64(t->knobs[KNOB_ROWS], tiling_most_rows(p, t->knobs[KNOB_VECTORS])), rows = 1;
   for (int i = 0; i < row_counts->count && row_counts->values[i] <= most; i++)
     rows = row_counts->values[i];
   for (int axis = 0; axis < stage_axis_count(&p->stage); axis++)

@@ -36,6 +36,8 @@ typedef struct tiling_problem {
   int adjacent; /* the space axis along which results lie side by side in memory */
   staged_operand staged[MAX_STAGED];
   int staged_count;
+  /* The instructions that fold one vector of terms, and that prepare one vector for all rows. */
+  int fold_instructions, decoding_instructions;
 } tiling_problem;
 
 typedef enum knob {
@@ -61,6 +63,8 @@ typedef struct tiling {
 /* False if the stage is no such reduction. */
 bool tiling_problem_of(const sketch *k, const scheduled_stage *st, tiling_problem *problem);
 void tiling_choices(const tiling_problem *p, choices all[KNOB_COUNT]);
+/* That a tile of so many vectors across has room for. */
+int64_t tiling_most_rows(const tiling_problem *p, int64_t vectors);
 /* Fills in `tile` and `block` from the knobs. */
 void tiling_resolve(const tiling_problem *p, const choices *rows, tiling *t);
 /* Whether the tile is finished as soon as it is computed, rather than with its whole block. */
@@ -71,6 +75,8 @@ static inline bool tiling_is_direct(const tiling_problem *p, const tiling *t) {
 /* The analytic model: the estimated cycles of a resolved tiling, and the choice with the fewest. */
 double tiling_cycles(const tiling_problem *p, const tiling *t);
 tiling tiling_start(const tiling_problem *p, const choices all[KNOB_COUNT]);
+/* The best with the register tile that ranks so many places behind the start's, or else last. */
+tiling tiling_template(const tiling_problem *p, const choices all[KNOB_COUNT], int rank);
 
 /* Packs the constants, and stages the other operands. The nest lists the digits of the fold's axes
  * in the order of its loops. `task` and `panel` are the loops over blocks and over what a prefetch

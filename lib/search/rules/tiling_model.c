@@ -6,6 +6,8 @@
 #include "search/rules/tiling.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 static const double FOLD_LATENCY = 4, SUSTAINED_LOADS = 1.6;
 static const double LOOP_EXIT_CYCLES = 4, TILE_CYCLES = 30, TASK_CYCLES = 100, PHASE_CYCLES = 3000;
@@ -60,9 +62,10 @@ static double step_loads(const tiling_problem *p, const tiling *t, int64_t rows,
 
 static double tile_cycles(const tiling_problem *p, const tiling *t, int64_t rows, int64_t vectors) {
   double folds = (double)(rows * vectors), loads = step_loads(p, t, rows, vectors);
-  double issued = (folds + loads + 3 / (double)t->knobs[KNOB_UNROLL]) / 4;
-  double step = fmax(fmax(folds / 2, loads / SUSTAINED_LOADS), fmax(issued, 1.25 * FOLD_LATENCY)) +
-                issued / 8;
+  double work = folds * p->fold_instructions + (double)vectors * p->decoding_instructions;
+  double issued = (work + loads + 3 / (double)t->knobs[KNOB_UNROLL]) / 4;
+  double step =
+      fmax(fmax(work / 2, loads / SUSTAINED_LOADS), fmax(issued, 1.25 * FOLD_LATENCY)) + issued / 8;
   double terms = (double)shape_elements(&p->stage.reduction);
   int innermost = p->terms[p->term_count - 1];
   double exits = t->block[innermost] > t->tile[innermost] ? terms / (double)t->block[innermost] : 0;
@@ -315,4 +318,38 @@ tiling tiling_start(const tiling_problem *p, const choices all[KNOB_COUNT]) {
     }
   }
   return best;
+}
+
+/* ---- Templates ---- */
+
+typedef struct ranked_tile {
+  int64_t vectors, rows;
+  double cycles;
+} ranked_tile;
+
+static int by_cycles(const void *left, const void *right) {
+  const ranked_tile *x = left, *y = right;
+  if (x->cycles != y->cycles)
+    return x->cycles < y->cycles ? -1 : 1;
+  return x->vectors != y->vectors ? (int)(x->vectors - y->vectors) : (int)(x->rows - y->rows);
+}
+
+tiling tiling_template(const tiling_problem *p, const choices all[KNOB_COUNT], int rank) {
+  ranked_tile tiles[MAX_CHOICES * MAX_CHOICES];
+  int count = 0;
+  tiling t = tiling_start(p, all);
+  for (int v = 0; v < all[KNOB_VECTORS].count; v++)
+    for (int r = 0; r < all[KNOB_ROWS].count; r++) {
+      int64_t vectors = t.knobs[KNOB_VECTORS] = all[KNOB_VECTORS].values[v];
+      int64_t rows = t.knobs[KNOB_ROWS] = all[KNOB_ROWS].values[r];
+      if (!r || rows <= tiling_most_rows(p, vectors))
+        tiles[count++] = (ranked_tile){vectors, rows, estimate(p, all, &t)};
+    }
+  qsort(tiles, (size_t)count, sizeof *tiles, by_cycles);
+  const ranked_tile *chosen = &tiles[min64(rank, count - 1)];
+  choices narrowed[KNOB_COUNT];
+  memcpy(narrowed, all, sizeof narrowed);
+  narrowed[KNOB_VECTORS] = CHOICES(chosen->vectors);
+  narrowed[KNOB_ROWS] = CHOICES(chosen->rows);
+  return tiling_start(p, narrowed);
 }

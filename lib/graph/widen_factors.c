@@ -1,0 +1,79 @@
+/* Decides where the narrow factors of a sum of f32 products become f32.
+ *
+ * Weights stay as they are stored, in halves or in codes, and the sum widens them in registers, so
+ * they take less room and less time to read. Other factors are widened once, before the sum. So are
+ * the weights of a sliding window, which are read many times, and which Winograd's forms need. */
+#include "graph/draft.h"
+#include "graph/links.h"
+#include "graph/passes.h"
+#include "graph/weighted_sum.h"
+
+enum { MAX_STAGES_BACK = 3 };
+
+typedef struct widener {
+  draft *draft;
+  const program *original;
+  const tensor_links *links;
+  const bool *fixed;
+} widener;
+
+typedef struct decoding {
+  const widener *widener;
+  int64_t elements; /* of the weights */
+  int stages_back;
+  bool is_narrow; /* whether what it reads that is about that large is narrow, and read plainly */
+  bool is_wide;
+} decoding;
+
+/* Smaller tensors, such as scales, are left to be folded. Several codes may share a byte. */
+static const expr *decode(arena *a, const expr *e, void *data) {
+  enum { MOST_CODES = 4 };
+  decoding *d = data;
+  if (e->op != OP_LOAD)
+    return expr_map_operands(a, e, decode, data);
+  const tensor *t = &d->widener->original->tensors[e->id];
+  if (shape_elements(&t->shape) * MOST_CODES < d->elements)
+    return e;
+  const expr *formula = ts_type_size(e->type) > 1 && d->stages_back
+                            ? formula_of_load(a, d->widener->original, d->widener->links, e)
+                            : NULL;
+  if (formula) {
+    d->stages_back--;
+    return decode(a, formula, data);
+  }
+  *(ts_type_size(e->type) < sizeof(float) && load_is_plain(e) ? &d->is_narrow : &d->is_wide) = true;
+  return e;
+}
+
+static const expr *widen_factor(const widener *w, const stage *s, const expr *factor) {
+  arena *a = w->draft->arena;
+  const expr *load = factor->op == OP_CAST ? factor->args[0] : factor;
+  if (load->op != OP_LOAD)
+    return factor;
+  int t = (int)load->id;
+  shape extents = w->original->tensors[t].shape;
+  if (w->fixed[t] && !sliding_axes(a, s)) {
+    decoding d = {w, shape_elements(&extents), MAX_STAGES_BACK};
+    const expr *decoded = decode(a, factor, &d);
+    if (d.is_narrow && !d.is_wide)
+      return decoded;
+  }
+  if (load == factor)
+    return factor;
+  const expr *value = expr_cast(a, TS_F32, expr_element(a, load->type, t, load->count));
+  t = draft_add_step(w->draft, t, (stage){1, .values = {value}, extents});
+  return expr_load(a, TS_F32, t, load->count, load->args);
+}
+
+const program *widen_factors(arena *a, const program *p) {
+  widener w = {draft_without_stages(a, p), p, link_tensors(a, p), find_fixed(a, p)};
+  for (int i = 0; i < p->stage_count; i++) {
+    stage s = p->stages[i];
+    if (stage_contracts(&s) && s.values[0]->type == TS_F32 && shape_elements(&s.reduction)) {
+      const expr *first = widen_factor(&w, &s, s.values[0]->args[0]);
+      s.values[0] = expr_binary(a, OP_MUL, first, widen_factor(&w, &s, s.values[0]->args[1]));
+    }
+    draft_add_stage(w.draft, s);
+  }
+  return &w.draft->program;
+}

@@ -1,0 +1,139 @@
+/* Ends loops early by sizes that are known only when the kernel runs.
+ *
+ * A clamped scalar input becomes a variable. A reduction then stops where such a variable masks all
+ * further terms, and a space axis where the caller's limit for it says that no more is needed. */
+#include "ir/facts.h"
+#include "lower/nests.h"
+#include "lower/passes.h"
+
+/* A longer vector loop is no register tile. */
+enum { LONGEST_TILE = 128 };
+
+/* ---- Variables ---- */
+
+static bool is_clamped_input(const schedule *s, const expr *e) {
+  if (!expr_is_by_constant(e, OP_MIN) || e->args[0]->op != OP_MAX || e->type != TS_I64 ||
+      e->args[1]->integer > MAX_ELEMENTS)
+    return false;
+  const expr *load = e->args[0]->args[0], *least = e->args[0]->args[1];
+  return least->op == OP_CONSTANT && !least->integer && load->op == OP_LOAD && !load->count &&
+         s->tensors[load->id].definition.role == ROLE_INPUT;
+}
+
+static const expr *bind_node(arena *a, const expr *e, void *data) {
+  const nests *all = data;
+  for (int i = 0; i < all->size_count; i++)
+    if (expr_equal(all->sizes[i], e))
+      return expr_axis(a, i);
+  return e;
+}
+
+const expr *bind_sizes(arena *a, const nests *all, const expr *e) {
+  return all->size_count ? expr_rewrite(a, e, bind_node, (void *)all) : e;
+}
+
+static const expr *note_size(arena *a, const expr *e, void *data) {
+  nests *all = data;
+  if (is_clamped_input(all->schedule, e) && bind_node(a, e, all) == e)
+    PUSH(a, all->sizes, all->size_count, e);
+  return e;
+}
+
+void declare_bindings(arena *a, nests *all) {
+  const schedule *s = all->schedule;
+  loop_kernel *k = all->kernel;
+  for (int i = 0; i < s->stage_count; i++)
+    for (int v = 0; v < s->stages[i]->definition.width; v++)
+      expr_rewrite(a, s->stages[i]->definition.values[v], note_size, all);
+  for (int i = 0; i < all->size_count; i++)
+    PUSH(a, k->bindings, k->binding_count, (binding){.most = all->sizes[i]->args[1]->integer});
+  for (const trimmed_axis *t = all->trimming->axes; t < all->trimming->axes + all->trimming->count;
+       t++) {
+    const shape *space = &schedule_stage(s, t->stage)->definition.space;
+    if (t->axis < 0 || t->axis >= space->rank)
+      arena_fail(a, TS_ERROR_INVALID, "t%d has no space axis %d to trim", t->stage, t->axis);
+    PUSH(a, k->bindings, k->binding_count, (binding){.most = space->extents[t->axis]});
+  }
+  k->variable_count = k->binding_count;
+}
+
+void define_bindings(arena *a, nests *all) {
+  loop_kernel *k = all->kernel;
+  for (int i = 0; i < all->size_count; i++)
+    k->bindings[i].value = lower_loads(a, all, NULL, all->sizes[i]);
+  if (!all->trimming->count)
+    return;
+  buffer limits = {TS_I64, STORAGE_PARAMETER, k->parameter_count++, all->trimming->count};
+  PUSH(a, k->buffers, k->buffer_count, limits);
+  for (int i = 0; i < all->trimming->count; i++) {
+    binding *b = &k->bindings[all->size_count + i];
+    const expr *limit = expr_read(a, TS_I64, 1, k->buffer_count - 1, expr_index(a, i), NULL);
+    b->value = expr_by(a, OP_MIN, expr_by(a, OP_MAX, limit, 0), b->most);
+  }
+}
+
+const facts *assume_bindings(arena *a, const loop_kernel *k) {
+  const facts *known = NULL;
+  for (int i = 0; i < k->binding_count; i++)
+    known = assume_range(a, known, expr_axis(a, i), 0, k->bindings[i].most);
+  return known;
+}
+
+/* ---- Where loops may stop ---- */
+
+/* x / c < y is x < y * c, which each loop in x can then be limited by. */
+static void add_stop(arena *a, nest *n, const expr *x, const expr *y, bool reduces) {
+  if (expr_is_by_constant(x, OP_FLOOR_DIV)) {
+    add_stop(a, n, x->args[0], expr_binary(a, OP_MUL, y, x->args[1]), reduces);
+    return;
+  }
+  PUSH(a, n->stops, n->stop_count, (stop){{expr_binary(a, OP_SUB, x, y), 0}, reduces});
+}
+
+static void add_mask(arena *a, const nests *all, nest *n, const expr *mask) {
+  if (mask->op == OP_AND) {
+    add_mask(a, all, n, mask->args[0]);
+    add_mask(a, all, n, mask->args[1]);
+  }
+  for (int i = 0; mask->op == OP_LT && !mask->reads && i < all->size_count; i++)
+    if (expr_uses(mask->args[1], i))
+      add_stop(a, n, mask->args[0], mask->args[1], true);
+}
+
+static bool is_masked(const expr *e, const expr *identity) {
+  return e->op == OP_SELECT && expr_equal(e->args[2], identity);
+}
+
+/* A sum of products has a mask on each factor. */
+static void find_masks(arena *a, const nests *all, nest *n, const expr *term) {
+  const stage *definition = &n->stage->definition;
+  const expr *identity = definition->combiner->identity[0];
+  if (is_masked(term, identity)) {
+    add_mask(a, all, n, term->args[0]);
+    find_masks(a, all, n, term->args[1]);
+  } else if (term->op == OP_MUL && stage_fold_operation(definition) == OP_ADD &&
+             is_masked(term->args[0], identity) && is_masked(term->args[1], identity) &&
+             expr_equal(term->args[0]->args[0], term->args[1]->args[0])) {
+    add_mask(a, all, n, term->args[0]->args[0]);
+  }
+}
+
+void find_stops(arena *a, const nests *all, nest *n) {
+  const stage *definition = &n->stage->definition;
+  if (definition->combiner && definition->width == 1)
+    find_masks(a, all, n, n->values[0]);
+  for (int i = 0; i < all->trimming->count; i++)
+    if (all->trimming->axes[i].stage == stage_name(n->stage))
+      add_stop(a, n, n->axes[all->trimming->axes[i].axis], expr_axis(a, all->size_count + i),
+               false);
+}
+
+/* The results of a register tile stay whole, but its terms need not. */
+bool stop_applies(const nest *n, const stop *s, int depth) {
+  const loop *l = &n->stage->loops[n->stage->nest[depth]];
+  if (l->reduces != s->reduces)
+    return false;
+  if (l->mark == MARK_VECTOR)
+    return !n->stage->definition.combiner && n->extents[depth] > LONGEST_TILE;
+  return l->mark == MARK_UNROLL ? l->reduces : l->mark != MARK_INTRINSIC;
+}
