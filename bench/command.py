@@ -63,7 +63,8 @@ class Bench:
         self.results: Path = options.results or (
             options.build / "bench/results" / tuning.digest(options.build)
         )
-        self._runtime = Runtime(options.build)
+        self.tolerance = harness.TOLERANCE
+        self.runtime = Runtime(options.build)
         self._limits = Limits(options.build, self.thread_counts)
 
     def tune(self, workload: Workload, threads: int, *search: str) -> tuning.Tuning:
@@ -75,7 +76,7 @@ class Bench:
         return tuning.tune(self.options.build, source, options, self.results)
 
     def ours(self, module: Path, threads: int) -> Contender:
-        return Contender(NAME, self._runtime.bind, module, threads)
+        return Contender(NAME, self.runtime.bind, module, threads)
 
     def theirs(self, workload: Workload, threads: int) -> Contender:
         return Contender(peer.NAME, peer.bind, workload.path, threads)
@@ -95,6 +96,7 @@ class Bench:
             rounds=self.options.rounds,
             turn_seconds=self.options.turn,
             between_rounds=self._limits.probe,
+            tolerance=self.tolerance,
         )
 
     def speed_columns(self, workload: Workload, threads: int, ours: Result, theirs: Result) -> Row:
@@ -110,6 +112,10 @@ class Bench:
             "their share": _share(least_seconds, theirs),
             "error": f"{ours.error:.1e}",
         }
+
+    def share(self, workload: Workload, threads: int, result: Result) -> str:
+        """Of the limit that binds. The same holds as for `speed_columns`."""
+        return _share(self._limits.binding(workload, threads)[0], result)
 
     def conditions(self) -> str:
         """The machine, and the limits and method of any comparison, to stand under the tables."""
@@ -128,7 +134,7 @@ class Bench:
             f"{markdown(limits)}\n\n{machine}\n"
             f"Times are the median of {self.options.rounds} interleaved rounds, ± half their "
             "interquartile range, and include one call from Python.\n"
-            f"Every output was within {harness.TOLERANCE:.0e} of {peer.NAME}'s, as a share of its "
+            f"Every output was within {self.tolerance:.0e} of {peer.NAME}'s, as a share of its "
             "largest element."
         )
 

@@ -83,7 +83,11 @@ def _median_seconds(run: Callable[[], None], duration: float) -> float:
 
 
 def _take_turn(
-    contender: Contender, inputs: Sequence[Array], expected: Array, duration: float
+    contender: Contender,
+    inputs: Sequence[Array],
+    expected: Array,
+    duration: float,
+    tolerance: float,
 ) -> Turn:
     inputs, output = [_page_aligned(x) for x in inputs], _page_aligned(expected)
     with contender.bind(contender.path, contender.threads, inputs, output) as run:
@@ -92,10 +96,10 @@ def _take_turn(
         output.fill(np.nan)
         seconds = _median_seconds(run, duration)
     error = float(np.abs(output - expected).max() / np.abs(expected).max())
-    if not error <= TOLERANCE:
+    if not error <= tolerance:
         raise WrongOutputError(
             f"{contender.path}: {contender.name} on {contender.threads} threads is off by "
-            f"{error:.1e} of the largest output, where {TOLERANCE:.0e} is allowed"
+            f"{error:.1e} of the largest output, where {tolerance:.0e} is allowed"
         )
     return Turn(seconds, error, output)
 
@@ -108,12 +112,14 @@ def compare(
     rounds: int,
     turn_seconds: float,
     between_rounds: Callable[[], None],
+    tolerance: float = TOLERANCE,
 ) -> dict[Contender, Result]:
     """Gives each contender one turn in each round. The order rotates, so that none always leads."""
     turns: dict[Contender, list[Turn]] = {contender: [] for contender in contenders}
     for number in range(rounds):
         first = number % len(contenders)
         for contender in (*contenders[first:], *contenders[:first]):
-            turns[contender].append(_take_turn(contender, inputs, expected, turn_seconds))
+            turn = _take_turn(contender, inputs, expected, turn_seconds, tolerance)
+            turns[contender].append(turn)
         between_rounds()
     return {contender: Result(taken) for contender, taken in turns.items()}

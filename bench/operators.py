@@ -1,12 +1,17 @@
-"""Single operators, untuned and briefly tuned, beside ONNX Runtime."""
+"""Single operators, untuned and briefly tuned, beside every peer that has them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from bench import catalog, command, tuning
-from bench.harness import Result
+from bench import catalog, command, peer, tuning
+from bench.harness import Contender, Result
 from bench.models import Workload
+from bench.peers import intel, onednn, openblas
+from bench.peers.operation import Operation
+
+_LIBRARIES = (onednn, openblas)
+_PEERS = [each.NAME for each in (peer, intel, *_LIBRARIES)]
 
 
 @dataclass(frozen=True)
@@ -15,10 +20,11 @@ class _Comparison:
     threads: int
     start: Result
     tuned: Result
-    theirs: Result
+    theirs: dict[str, Result]
 
     def ratio(self, ours: Result) -> float:
-        return self.theirs.seconds / ours.seconds
+        """Against the fastest peer."""
+        return min(result.seconds for result in self.theirs.values()) / ours.seconds
 
 
 def _measure(bench: command.Bench, workload: Workload, threads: int) -> _Comparison:
@@ -26,17 +32,27 @@ def _measure(bench: command.Bench, workload: Workload, threads: int) -> _Compari
         bench.ours(bench.tune(workload, threads, tuning.budget(seconds)).module, threads)
         for seconds in (0, bench.options.time)
     )
-    theirs = bench.theirs(workload, threads)
-    results = bench.compare([start, tuned, theirs], workload)
-    return _Comparison(workload, threads, results[start], results[tuned], results[theirs])
+    operation = Operation.read(workload.path)
+    peers = bench.engines(workload, threads) + [
+        Contender(library.NAME, library.bind, workload.path, threads)
+        for library in _LIBRARIES
+        if library.takes(operation)
+    ]
+    results = bench.compare([start, tuned, *peers], workload)
+    theirs = {each.name: results[each] for each in peers}
+    return _Comparison(workload, threads, results[start], results[tuned], theirs)
 
 
 def _row(bench: command.Bench, each: _Comparison) -> command.Row:
+    times = {name: command.milliseconds(result) for name, result in each.theirs.items()}
     return {
         "operator": each.workload.path.stem,
-        **bench.speed_columns(each.workload, each.threads, each.tuned, each.theirs),
-        "untuned, ms": command.milliseconds(each.start),
-        "untuned ratio": f"{each.ratio(each.start):.2f}",
+        "threads": str(each.threads),
+        f"{command.NAME}, ms": command.milliseconds(each.tuned),
+        **{f"{name}, ms": times.get(name, "") for name in _PEERS},
+        "against the fastest": f"{each.ratio(each.tuned):.2f}",
+        "untuned": f"{each.ratio(each.start):.2f}",
+        "our share": bench.share(each.workload, each.threads, each.tuned),
     }
 
 
@@ -45,8 +61,8 @@ def _means(threads: int, comparisons: Sequence[_Comparison]) -> command.Row:
     return {
         "geometric mean of": f"{len(chosen)} operators",
         "threads": str(threads),
-        "speed ratio": f"{geometric_mean(each.ratio(each.tuned) for each in chosen):.2f}",
-        "untuned ratio": f"{geometric_mean(each.ratio(each.start) for each in chosen):.2f}",
+        "against the fastest": f"{geometric_mean(each.ratio(each.tuned) for each in chosen):.2f}",
+        "untuned": f"{geometric_mean(each.ratio(each.start) for each in chosen):.2f}",
     }
 
 
@@ -61,6 +77,7 @@ def _tables(bench: command.Bench) -> list[command.Section]:
         [_row(bench, each) for each in comparisons],
         [_means(threads, comparisons) for threads in bench.thread_counts],
         f"Each was tuned for {bench.options.time:g} s; untuned means --trials 0.",
+        "; ".join(f"{each.NAME} {each.VERSION}" for each in (intel, *_LIBRARIES)) + ".",
         command.SPEED_LEGEND,
     ]
 

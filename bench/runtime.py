@@ -24,6 +24,7 @@ _SIGNATURES = {
     "ts_executor_destroy": (None, [c_void_p]),
     "ts_module_load": (c_int32, [c_char_p, POINTER(c_void_p), POINTER(_Error)]),
     "ts_module_destroy": (None, [c_void_p]),
+    "ts_module_for_sizes": (c_int32, [c_void_p, c_void_p, POINTER(c_void_p), POINTER(_Error)]),
     "ts_module_workspace_size": (c_size_t, [c_void_p, c_void_p]),
     "ts_module_run": (c_int32, [c_void_p] * 5 + [POINTER(_Error)]),
 }
@@ -64,7 +65,7 @@ class Runtime:
 
     @contextmanager
     def bind(
-        self, path: Path, threads: int, inputs: Sequence[Array], y: Array
+        self, path: Path, threads: int, inputs: Sequence[Array], y: Array, sizes: Sequence[int] = ()
     ) -> Iterator[Callable[[], None]]:
         """Loads a module, starts its threads, and gives the call that computes y."""
         ts = self._library
@@ -72,7 +73,9 @@ class Runtime:
             _handle(ts.ts_module_load, ts.ts_module_destroy, os.fsencode(path)) as module,
             _handle(ts.ts_executor_create, ts.ts_executor_destroy, threads) as executor,
         ):
+            sized, values = c_void_p(), (ctypes.c_int64 * len(sizes))(*sizes)
+            checked(ts.ts_module_for_sizes, module, values, ctypes.byref(sized))()
             sources = (c_void_p * len(inputs))(*(x.ctypes.data for x in inputs))
             outputs = (c_void_p * 1)(y.ctypes.data)
             workspace = ctypes.create_string_buffer(ts.ts_module_workspace_size(module, executor))
-            yield checked(ts.ts_module_run, module, sources, outputs, workspace, executor)
+            yield checked(ts.ts_module_run, sized, sources, outputs, workspace, executor)

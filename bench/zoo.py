@@ -2,8 +2,9 @@
 
 import argparse
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -12,7 +13,7 @@ from huggingface_hub import hf_hub_download
 from onnxruntime.tools.onnx_model_utils import make_dim_param_fixed
 
 from bench import environment
-from bench.models import Workload
+from bench.models import Array, Workload
 
 TWENTY = [
     "alexnet",
@@ -27,6 +28,7 @@ TWENTY = [
     *(f"vgg{depth}" for depth in (11, 13, 16, 19)),
 ]
 _MINILM = "Xenova/all-MiniLM-L6-v2"
+MINILM_LENGTH = "sequence_length"
 PRETRAINED = [
     "timm/resnet18.a1_in1k",
     "microsoft/resnet-50",
@@ -50,30 +52,35 @@ def add_option(parser: argparse.ArgumentParser, default: Sequence[str]) -> None:
     )
 
 
-def _fetch_minilm(path: Path) -> None:
-    shape = (1, 128)
-    model = onnx.load(hf_hub_download(_MINILM, "onnx/model.onnx"))
-    for name, size in zip(("batch_size", "sequence_length"), shape, strict=True):
-        make_dim_param_fixed(model.graph, name, size)
+def _workload(path: Path, inputs: Mapping[str, Array]) -> Workload:
+    [output] = onnxruntime.InferenceSession(path).run(None, dict(inputs))
+    return Workload(path, list(inputs.values()), output.shape, 0, path.stat().st_size)
+
+
+def minilm(build: Path, tokens: int, file: str = "model", open_length: bool = False) -> Workload:
+    path = build / f"bench/zoo/minilm-{file}-{'any' if open_length else tokens}.onnx"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    model = onnx.load(hf_hub_download(_MINILM, f"onnx/{file}.onnx"))
+    make_dim_param_fixed(model.graph, "batch_size", 1)
+    if not open_length:
+        make_dim_param_fixed(model.graph, MINILM_LENGTH, tokens)
     onnx.save(model, path)
-    np.savez(
-        path.with_suffix(".npz"),
-        input_ids=np.random.default_rng(0).integers(1000, 20000, shape),
-        attention_mask=np.ones(shape, np.int64),
-        token_type_ids=np.zeros(shape, np.int64),
-    )
+    shape = (1, tokens)
+    inputs: dict[str, Any] = {
+        "input_ids": np.random.default_rng(0).integers(1000, 20000, shape),
+        "attention_mask": np.ones(shape, np.int64),
+        "token_type_ids": np.zeros(shape, np.int64),
+    }
+    return _workload(path, inputs)
 
 
 def workload(name: str, build: Path) -> Workload:
+    if name == _MINILM:
+        return minilm(build, 128)
     path = build / f"bench/zoo/{name.replace('/', '-').replace('.', '-')}.onnx"
     if not path.with_suffix(".npz").exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        if name == _MINILM:
-            _fetch_minilm(path)
-        else:
-            python, script = environment.python_with("torch", build), Path(__file__).parent
-            subprocess.run([python, "-Wignore", script / "export.py", name, path], check=True)
+        python, script = environment.python_with("torch", build), Path(__file__).parent
+        subprocess.run([python, "-Wignore", script / "export.py", name, path], check=True)
     with np.load(path.with_suffix(".npz")) as stored:
-        inputs = dict(stored)
-    [output] = onnxruntime.InferenceSession(path).run(None, inputs)
-    return Workload(path, list(inputs.values()), output.shape, 0, path.stat().st_size)
+        return _workload(path, dict(stored))

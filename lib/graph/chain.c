@@ -44,6 +44,31 @@ static const group *next_link(const stage_graph *g, const group *kernels, const 
   return best;
 }
 
+static void add_with_steps(const stage_graph *g, group *chain, int position) {
+  chain->members[chain->count++] = position;
+  for (int n = 0; n < g->loads[position].count; n++) {
+    int64_t t = g->loads[position].items[n]->id;
+    if (t >= g->original->tensor_count && !group_has(chain, g->facts[t].alternative))
+      add_with_steps(g, chain, g->facts[t].alternative);
+  }
+}
+
+/* Nothing else needs a scaled operand in a chain, so to scale the results always saves a pass. The
+ * second form of a merged sum only loads. */
+static group with_scales_postponed(const stage_graph *g, const group *chain) {
+  enum { MOST_STEPS = 2 };
+  group changed = {0};
+  for (int i = 0; i < chain->count; i++) {
+    int other = g->facts[g->stages[chain->members[i]].results[0]].alternative;
+    if (other != NO_STAGE && g->stages[other].values[0]->op != OP_LOAD &&
+        changed.count + chain->count - i + MOST_STEPS <= MAX_KERNEL_STAGES)
+      add_with_steps(g, &changed, other);
+    else
+      changed.members[changed.count++] = chain->members[i];
+  }
+  return changed;
+}
+
 void grow_chains(const stage_graph *g, const group *kernels, int sink, group_visitor *visit,
                  void *data) {
   group chain = kernels[sink];
@@ -56,7 +81,8 @@ void grow_chains(const stage_graph *g, const group *kernels, int sink, group_vis
       chain.members[chain.count++] = link->members[i];
     if (count_heavy(g, link)) {
       heavy++;
-      visit(&chain, data);
+      group changed = with_scales_postponed(g, &chain);
+      visit(&changed, data);
     }
   }
 }

@@ -3,6 +3,7 @@
 #include "graph/draft.h"
 #include "graph/links.h"
 #include "graph/passes.h"
+#include "graph/weighted_sum.h"
 
 typedef struct inlining {
   const expr **views; /* for each tensor, the one load that defines it, or null */
@@ -34,7 +35,8 @@ static const expr *inline_load(arena *a, const expr *e, void *data) {
     return e;
   const expr *through = simplify(a, n->known, expr_substitute(a, view, e->count, e->args));
   int64_t allowed = max64(index_cost(e), is_view(n->reader) ? index_cost(view) : 0);
-  return index_cost(through) <= allowed ? through : e;
+  bool hinders = stage_contracts(n->reader) && load_joins_axes(through, n->reader);
+  return index_cost(through) <= allowed && !hinders ? through : e;
 }
 
 static const expr *inline_value(arena *a, const expr *value, void *data) {

@@ -210,11 +210,12 @@ typedef struct harvest {
 
 static void add_unless_greedy(const group *found, void *data) {
   const harvest *h = data;
+  const stage_graph *g = h->cook->graph;
   bool differs = found->count != h->greedy->count;
   for (int i = 0; i < found->count; i++)
     differs |= !group_has(h->greedy, found->members[i]);
   if (differs)
-    add_group(h->cook, found, h->sink, false);
+    add_group(h->cook, found, maker_in(g, found, g->stages[h->sink].results[0]), false);
 }
 
 static void add_items(cook *c) {

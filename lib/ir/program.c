@@ -106,3 +106,13 @@ int64_t program_constant_bytes(const program *p) {
       bytes += tensor_bytes(&p->tensors[i]);
   return bytes;
 }
+
+bool load_joins_axes(const expr *load, const stage *reduction) {
+  if (load->op != OP_LOAD || !load->count || !reduction->combiner)
+    return false;
+  const expr *last = load->args[load->count - 1];
+  int axes = 0;
+  for (int axis = 0; axis < reduction->space.rank; axis++)
+    axes += expr_uses(last, axis);
+  return axes > 1 && last->last_variable < reduction->space.rank;
+}

@@ -66,6 +66,9 @@ static inline bool tensor_is_computed(const tensor *t) { return t->role >= ROLE_
 /* Its first result, at the first variables. */
 const expr *stage_element(arena *a, const stage *s);
 bool stage_reads(const stage *s, int tensor);
+/* Whether the load's last index runs along several of a reduction's space axes, and no other, as
+ * that of attention's values runs along heads and their width. No layout can then pack it. */
+bool load_joins_axes(const expr *load, const stage *reduction);
 /* The number of leading axes along which `reader` takes the results of `producer` only at its own
  * position. It is MAX_RANK if it takes none. */
 int stage_shared_rows(const stage *reader, const stage *producer);

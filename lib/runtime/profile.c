@@ -7,7 +7,7 @@
 enum { LEAST_RUNS = 5, MOST_RUNS = 255 };
 static const double CLOCK_TICK = 1e-9;
 
-const double *median_launch_seconds(arena *a, const module_call *call, double seconds) {
+const double *launch_seconds(arena *a, const module_call *call, double seconds, double quantile) {
   uint32_t count = ts_module_kernel_count(call->module);
   double *launches = NEW_ARRAY(a, double, count),
          *samples = NEW_ARRAY(a, double, (size_t)count *MOST_RUNS);
@@ -21,7 +21,9 @@ const double *median_launch_seconds(arena *a, const module_call *call, double se
     for (size_t i = 0; i < count && runs >= 0; i++)
       samples[i * MOST_RUNS + runs] = launches[i];
   }
-  for (size_t i = 0; i < count; i++)
-    launches[i] = median(samples + i * MOST_RUNS, runs) + CLOCK_TICK;
+  for (size_t i = 0; i < count; i++) {
+    sort_samples(samples + i * MOST_RUNS, runs);
+    launches[i] = samples[i * MOST_RUNS + (size_t)(quantile * runs)] + CLOCK_TICK;
+  }
   return launches;
 }

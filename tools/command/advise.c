@@ -72,7 +72,7 @@ static const double *time_what_ifs(arena *a, const request *r, const study *s) {
   execution e = execution_create(a, module, ts_module_threads(module));
   for (uint32_t i = 0; i < ts_module_input_count(module); i++)
     execution_randomize(&e, i);
-  const double *launches = median_launch_seconds(a, &e, TIMING_SECONDS);
+  const double *launches = launch_seconds(a, &e, TIMING_SECONDS, UNDISTURBED_QUANTILE);
   double *seconds = NEW_ARRAY(a, double, s->count);
   for (uint32_t i = 0; i < ts_module_kernel_count(module); i++)
     seconds[strtol(ts_module_kernel(module, i)->sources[0], NULL, 10)] += launches[i];

@@ -38,7 +38,7 @@ static double best_rate(const ts_executor *executor, const char *memory) {
 
 profile profile_measure(arena *a, const execution *e) {
   const char *memory = memset(pages_alloc(a, PROBE_BYTES), 1, PROBE_BYTES);
-  return (profile){e->module, median_launch_seconds(a, e, PROFILE_SECONDS),
+  return (profile){e->module, launch_seconds(a, e, PROFILE_SECONDS, TYPICAL_QUANTILE),
                    best_rate(e->executor, NULL), best_rate(e->executor, memory)};
 }
 

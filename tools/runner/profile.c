@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-static const double PROFILE_SECONDS = 0.25;
+static const double PROFILE_SECONDS = 0.4;
 
 static void **zeroed_buffers(arena *a, const ts_module *module, uint32_t count,
                              const ts_tensor_info *(*tensor_at)(const ts_module *, uint32_t)) {
@@ -52,7 +52,7 @@ void answer_profile(reader *request, const core_list *cores) {
     neighbours[i] = call_on_zeros(crowd, module, NULL);
   crowd_start(crowd, cores, run_neighbour, neighbours, count);
   ts_measurement launches = measurement_of(TS_MEASURED, NULL);
-  launches.samples = median_launch_seconds(a, call, PROFILE_SECONDS);
+  launches.samples = launch_seconds(a, call, PROFILE_SECONDS, UNDISTURBED_QUANTILE);
   arena_release(crowd);
   launches.sample_count = ts_module_kernel_count(module);
   writer w = {.arena = a};

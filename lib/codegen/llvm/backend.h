@@ -19,6 +19,9 @@ typedef struct machine {
   /* LLVM's intrinsics on 4, 8 and 16 lanes, or nulls: for OP_PAIR_DOT, for the saturated halves of
    * OP_SHORT_QUAD_DOT, and for adding an OP_QUAD_DOT to a first operand. */
   const char *pair_dots[DOT_WIDTHS], *short_dots[DOT_WIDTHS], *quad_dots[DOT_WIDTHS];
+  /* The intrinsic for x * 2^n on 16 lanes of f32, or null. It takes x, n, the lanes to keep where a
+   * mask is false, that mask, and a rounding mode. */
+  const char *scale_by_power;
 } machine;
 
 typedef struct relocation {

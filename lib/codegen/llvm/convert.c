@@ -81,9 +81,23 @@ static LLVMValueRef narrow_to_f16(emitter *em, LLVMValueRef x) {
   return convert(em, LLVMTrunc, apply(em, LLVMOr, bits, sign), TS_U16);
 }
 
+/* A float holds both ends of a narrow type, so it is clamped first. The lower bound of an unsigned
+ * one takes NaN too. */
+static LLVMValueRef saturate_narrow(emitter *em, LLVMValueRef x, ts_type to) {
+  int values = 1 << 8 * ts_type_size(to), least = type_is_signed(to) ? -values / 2 : 0;
+  if (least)
+    x = choose(em, compare_float(em, LLVMRealUNO, x, 0), float_like(em, x, 0), x);
+  x = choose(em, compare_float(em, LLVMRealOGT, x, least), x, float_like(em, x, least));
+  x = choose(em, compare_float(em, LLVMRealOLT, x, least + values - 1), x,
+             float_like(em, x, least + values - 1));
+  return convert(em, LLVMTrunc, convert(em, LLVMFPToSI, x, TS_I32), to);
+}
+
 /* LLVM's saturating conversions take a vector apart. A plain one is poison out of range, but a
  * select does not pass on the poison of the side that it rejects. */
 static LLVMValueRef saturate(emitter *em, LLVMValueRef x, ts_type to) {
+  if (ts_type_size(to) <= 2)
+    return saturate_narrow(em, x, to);
   bool is_signed = type_is_signed(to);
   int value_bits = 8 * (int)ts_type_size(to) - is_signed;
   uint64_t greatest = UINT64_MAX >> (64 - value_bits);

@@ -18,6 +18,7 @@ typedef struct precision {
   int64_t root_half_bits;   /* of sqrt(1/2) */
   double ln2_high, ln2_low; /* the first is so short that its product with an exponent is exact */
   double exp_limit;         /* just under 2 bias ln 2 */
+  double exp_least;         /* below this, exp rounds to 0 */
   double erf_limit;         /* from here on, erf rounds to 1 */
   polynomial exp;           /* (e^r - 1 - r) / r^2, for |r| <= ln 2 / 2 */
   polynomial log;           /* (2 atanh(s) / s - 2) / s^2 in s^2, for |s| <= 3 - 2 sqrt(2) */
@@ -36,6 +37,7 @@ static const precision single_precision = {
     .ln2_high = 0x1.62e4p-1,
     .ln2_low = 1.4286068203094173e-06,
     .exp_limit = 176,
+    .exp_least = -104,
     .erf_limit = 4,
     .exp = {5, {0.499999881, 0.166665182, 0.0416696556, 0.00836896151, 0.00137448148}},
     .log = {3, {0.666667759, 0.399775743, 0.298712373}},
@@ -56,6 +58,7 @@ static const precision double_precision = {
     .ln2_high = 0x1.62e42fefa2p-1,
     .ln2_low = 7.371002565167799e-13,
     .exp_limit = 1418,
+    .exp_least = -746,
     .erf_limit = 6,
     .exp = {10,
             {0.5000000000000013, 0.16666666666666488, 0.041666666666511976, 0.00833333333344726,
@@ -125,6 +128,12 @@ static LLVMValueRef bounded_exp(emitter *em, ts_type type, LLVMValueRef x) {
   LLVMValueRef series = evaluate(em, &p->exp, r);
   LLVMValueRef result = apply_float(em, LLVMFAdd, multiply_add(em, series, square(em, r), r), 1);
 
+  if (type == TS_F32 && lanes_of(x) == 16 && em->machine->scale_by_power) {
+    enum { CURRENT_ROUNDING = 4 };
+    LLVMValueRef arguments[] = {result, n, result, LLVMConstAllOnes(value_type(em, TS_I16, 1)),
+                                LLVMConstInt(value_type(em, TS_I32, 1), CURRENT_ROUNDING, false)};
+    return call_on_bits(em, em->machine->scale_by_power, COUNT_OF(arguments), arguments);
+  }
   LLVMValueRef both_fields = reinterpret(em, rounded, p->bits_type);
   LLVMValueRef first_field = apply_int(em, LLVMLShr, both_fields, 1);
   LLVMValueRef second_field = apply(em, LLVMSub, both_fields, first_field);
@@ -136,10 +145,13 @@ static LLVMValueRef at_most(emitter *em, ts_type type, LLVMValueRef x, double li
   return emit_binary(em, OP_MIN, type, x, float_like(em, x, limit));
 }
 
+/* A product that underflows takes a hundred cycles, and masked attention scores would all do so. */
 LLVMValueRef emit_exp(emitter *em, ts_type type, LLVMValueRef x) {
-  double limit = precision_of(type)->exp_limit;
-  x = emit_binary(em, OP_MAX, type, x, float_like(em, x, -limit));
-  return bounded_exp(em, type, at_most(em, type, x, limit));
+  const precision *p = precision_of(type);
+  LLVMValueRef vanishes = compare_float(em, LLVMRealOLT, x, p->exp_least),
+               zero = float_like(em, x, 0);
+  x = choose(em, vanishes, zero, at_most(em, type, x, p->exp_limit));
+  return choose(em, vanishes, zero, bounded_exp(em, type, x));
 }
 
 /* Gives the m from sqrt(1/2) to sqrt(2) for which x = 2^exponent m, where x is positive. */

@@ -49,21 +49,22 @@ static machine describe(arena *a, const target *t) {
   for (int i = 0; i < COUNT_OF(feature_names); i++)
     if (t->features & feature_names[i].bit)
       write_format(&features, ",%s", feature_names[i].names);
-  return (machine){.backend = &x86_backend,
-                   .cpu = "x86-64",
-                   .features = features.data,
-                   .converts_f16 = t->features & FEATURE_F16C,
-                   .rounds_floats = t->features & FEATURE_SSE4_2,
-                   .clusters_loads = true,
-                   .pair_dots = {"llvm.x86.sse2.pmadd.wd",
-                                 given(t, FEATURE_AVX2, "llvm.x86.avx2.pmadd.wd"),
-                                 given(t, FEATURE_AVX512, "llvm.x86.avx512.pmaddw.d.512")},
-                   .short_dots = {given(t, FEATURE_SSE4_2, "llvm.x86.ssse3.pmadd.ub.sw.128"),
-                                  given(t, FEATURE_AVX2, "llvm.x86.avx2.pmadd.ub.sw"),
-                                  given(t, FEATURE_AVX512, "llvm.x86.avx512.pmaddubs.w.512")},
-                   .quad_dots = {given(t, FEATURES_VNNI, "llvm.x86.avx512.vpdpbusd.128"),
-                                 given(t, FEATURES_VNNI, "llvm.x86.avx512.vpdpbusd.256"),
-                                 given(t, FEATURE_AVX512_VNNI, "llvm.x86.avx512.vpdpbusd.512")}};
+  return (machine){
+      .backend = &x86_backend,
+      .cpu = "x86-64",
+      .features = features.data,
+      .converts_f16 = t->features & FEATURE_F16C,
+      .rounds_floats = t->features & FEATURE_SSE4_2,
+      .clusters_loads = true,
+      .pair_dots = {"llvm.x86.sse2.pmadd.wd", given(t, FEATURE_AVX2, "llvm.x86.avx2.pmadd.wd"),
+                    given(t, FEATURE_AVX512, "llvm.x86.avx512.pmaddw.d.512")},
+      .short_dots = {given(t, FEATURE_SSE4_2, "llvm.x86.ssse3.pmadd.ub.sw.128"),
+                     given(t, FEATURE_AVX2, "llvm.x86.avx2.pmadd.ub.sw"),
+                     given(t, FEATURE_AVX512, "llvm.x86.avx512.pmaddubs.w.512")},
+      .quad_dots = {given(t, FEATURES_VNNI, "llvm.x86.avx512.vpdpbusd.128"),
+                    given(t, FEATURES_VNNI, "llvm.x86.avx512.vpdpbusd.256"),
+                    given(t, FEATURE_AVX512_VNNI, "llvm.x86.avx512.vpdpbusd.512")},
+      .scale_by_power = given(t, FEATURE_AVX512, "llvm.x86.avx512.mask.scalef.ps.512")};
 }
 
 static bool relocate(uint8_t *code, relocation r) {

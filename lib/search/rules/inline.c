@@ -7,11 +7,15 @@ enum { MAX_INLINED_SIZE = 2048, MAX_INLINED_DEPTH = 128 };
 typedef struct tally {
   int tensor;
   int loads;
+  const expr *last;
 } tally;
 
 static void count_load(const expr *e, void *data) {
   tally *t = data;
-  t->loads += e->op == OP_LOAD && e->id == t->tensor;
+  if (e->op == OP_LOAD && e->id == t->tensor) {
+    t->loads++;
+    t->last = e;
+  }
 }
 
 /* Sums and multiples in an index cost nothing, since loops step through them. */
@@ -32,6 +36,7 @@ void inline_cheap_stage(sketch *k, scheduled_stage *st) {
   if (definition->combiner || s->tensors[stage_name(st)].definition.role != ROLE_TEMPORARY)
     return;
   double evaluations = 0;
+  int work = arithmetic(value, false);
   for (int i = 0; i < s->stage_count; i++) {
     const stage *reader = &s->stages[i]->definition;
     for (int v = 0; v < reader->width; v++) {
@@ -44,12 +49,16 @@ void inline_cheap_stage(sketch *k, scheduled_stage *st) {
       /* A reduction's results have to be stored anyway, and are best finished first. */
       if (t.loads && reader->combiner && is_in_epilogue(s, st))
         return;
+      /* To read a tensor that cannot be packed is worth an operation. */
+      if (t.loads && !work)
+        work =
+            load_joins_axes(expr_substitute(k->arena, value, t.last->count, t.last->args), reader);
       evaluations += t.loads * (double)shape_elements(&reader->space) *
                      (double)shape_elements(&reader->reduction);
     }
   }
   /* Storing an element and loading it again is worth some operations. */
   const double round_trip = 16, elements = (double)shape_elements(&definition->space);
-  if ((evaluations - elements) * arithmetic(value, false) <= round_trip * elements)
+  if ((evaluations - elements) * work <= round_trip * elements)
     schedule_inline(k->schedule, stage_name(st));
 }

@@ -54,29 +54,93 @@ static tiled_nest shared_nest(const tiling_problem *p, const tiling *t) {
   return nest;
 }
 
-/* Has the copy's loops write whole vectors of its panels. */
-static void copy_by_panels(sketch *k, int copy, int dimension, int64_t width, bool at_root) {
+/* Memory delivers several streams faster than one, so weights that are read only once give each of
+ * a tile's vectors a panel of its own. */
+static tiled_nest in_streams(const tiling_problem *p, const tiling *t, const tiled_nest *nest) {
+  tiled_nest order = *nest;
+  for (int i = 0; i < order.digit_count; i++)
+    if (order.digits[i].dimension == p->column && order.digits[i].divisor == t->tile[p->column])
+      order.digits[i].divisor = p->operands.lanes;
+  return order;
+}
+
+static tiled_nest packing_order(const tiling_problem *p, const tiling *t, const operand *o,
+                                const tiled_nest *nest) {
+  if (p->setting->shares_weights)
+    return shared_nest(p, t);
+  bool streams = !p->row_count && !t->knobs[KNOB_PREFETCH] &&
+                 ts_type_size(o->tensor->type) * (size_t)p->operands.lanes >= LINE_BYTES / 2;
+  return streams ? in_streams(p, t, nest) : *nest;
+}
+
+/* The copy's one operand that lies across its vectors, if that runs along another of its axes. */
+static const operand *find_crosswise(const sketch *k, const stage *copy, int dimension,
+                                     int *along) {
+  operands all = stage_operands(k, copy);
+  const operand *found = NULL;
+  for (const operand *o = all.items; o < all.items + all.count; o++) {
+    if (o->motions[dimension] != MOTION_SCATTERED)
+      continue;
+    if (found || operand_dimension(o, dimension) < 0 ||
+        ts_type_size(o->tensor->type) != sizeof(float))
+      return NULL;
+    found = o;
+  }
+  for (*along = 0; found && *along < copy->space.rank; ++*along)
+    if (found->motions[*along] == MOTION_ADJACENT && copy->space.extents[*along] % all.lanes == 0)
+      return found;
+  return NULL;
+}
+
+/* Reads each square of the operand into registers, where transposing it beats gathering. */
+static void copy_through_squares(sketch *k, int copy, const operand *source, int dimension,
+                                 int loop) {
   schedule *s = k->schedule;
-  shape extents = schedule_stage(s, copy)->definition.space;
+  int square = schedule_cache_read(s, copy, (int)source->load->id);
+  schedule_compute_at(s, square, copy, loop);
+  schedule_unroll(s, square, operand_dimension(source, dimension));
+  vectorize_last_axis(k, square);
+}
+
+/* Has the copy's loops write whole vectors of its panels. */
+static void copy_by_panels(sketch *k, int copy, int dimension, int64_t width, int lanes,
+                           bool at_root) {
+  schedule *s = k->schedule;
+  const stage definition = schedule_stage(s, copy)->definition;
+  shape extents = definition.space;
+  int along, count = 0;
+  const operand *crosswise = find_crosswise(k, &definition, dimension, &along);
   split panels = schedule_split(s, copy, dimension, width);
+  extents.extents[dimension] = ceil_div(extents.extents[dimension], width);
   loop_list order = {0};
   digit digits[MAX_RANK + 1];
-  int count = 0;
   for (int d = 0; d < extents.rank; d++) {
     list_add(&order, d == dimension ? panels.outer : d);
     if (d != dimension)
       digits[1 + count++] = (digit){d, 1};
   }
-  list_add(&order, panels.inner);
   digits[0] = (digit){dimension, width};
   digits[extents.rank] = (digit){dimension, 1};
   schedule_layout(s, copy, extents.rank + 1, digits);
+  if (crosswise) {
+    split rows = schedule_split(s, copy, along, lanes);
+    split columns = schedule_split(s, copy, panels.inner, lanes);
+    extents.extents[along] /= lanes;
+    order.loops[along] = rows.outer;
+    list_add(&order, columns.outer);
+    list_add(&order, rows.inner);
+    panels.inner = columns.inner;
+  }
+  list_add(&order, panels.inner);
   schedule_reorder(s, copy, order.count, order.loops);
   vectorize_last_axis(k, copy);
-  double work = (double)shape_elements(&extents);
-  extents.extents[dimension] = ceil_div(extents.extents[dimension], width);
+  if (crosswise) {
+    schedule_unroll(s, copy, order.loops[extents.rank + 1]);
+    copy_through_squares(k, copy, crosswise, dimension, order.loops[extents.rank]);
+  }
   if (at_root)
-    spread_over_threads(k, copy, extents.rank, extents.extents, work);
+    spread_over_threads(k, copy, extents.rank, extents.extents,
+                        (double)shape_elements(&definition.space));
 }
 
 static void stage_operand(sketch *k, const tiling_problem *p, const tiling *t,
@@ -94,7 +158,9 @@ static void stage_operand(sketch *k, const tiling_problem *p, const tiling *t,
 
   int columns = operand_dimension(o, p->column);
   if (columns >= 0) {
-    copy_by_panels(k, copy, columns, t->tile[p->column], where == STAGE_AHEAD);
+    copy_by_panels(k, copy, columns, t->tile[p->column], p->operands.lanes, where == STAGE_AHEAD);
+    if (t->knobs[KNOB_PREFETCH] && p->staged[nth].recurs && where == STAGE_AHEAD)
+      schedule_prefetch(s, nest->fold, copy, nest->panel.stage, nest->panel.loop);
     return;
   }
   space_colliding_rows(k, copy);
@@ -108,7 +174,7 @@ void arrange_operands(sketch *k, const tiling_problem *p, const tiling *t, const
     int tensor = (int)o->load->id;
     if (o->tensor->role != ROLE_CONSTANT || s->tensors[tensor].layout.count)
       continue;
-    tiled_nest order = p->setting->shares_weights ? shared_nest(p, t) : *nest;
+    tiled_nest order = packing_order(p, t, o, nest);
     pack(s, p, o, tensor, &order);
     if (t->knobs[KNOB_PREFETCH] && operand_repacks_freely(o, p->column))
       schedule_prefetch(s, nest->fold, tensor, nest->panel.stage, nest->panel.loop);

@@ -77,8 +77,9 @@ static void find_staged(const sketch *k, const scheduled_stage *st, tiling_probl
                     !is_in_epilogue(k->schedule, producer);
     if (o->tensor->role != ROLE_CONSTANT && o->tensor->shape.rank && is_read_once(p, o) &&
         (computed || is_reused(p, o)))
-      p->staged[p->staged_count++] =
-          (staged_operand){i, computed, ahead_bytes(k, p, (int)o->load->id)};
+      p->staged[p->staged_count++] = (staged_operand){
+          i, computed, ahead_bytes(k, p, (int)o->load->id),
+          p->in_band && !band_of(k, (int)o->load->id) && operand_dimension(o, p->column) >= 0};
   }
 }
 
@@ -216,6 +217,8 @@ void tiling_choices(const tiling_problem *p, choices all[KNOB_COUNT]) {
     }
   for (int i = 0; i < p->staged_count; i++) {
     all[KNOB_STAGING + i] = CHOICES(STAGE_PER_TASK, STAGE_AHEAD);
+    if (p->staged[i].recurs)
+      all[KNOB_PREFETCH] = CHOICES(0, 1);
     if (!p->staged[i].computed)
       choices_add(&all[KNOB_STAGING + i], STAGE_IN_PLACE);
   }

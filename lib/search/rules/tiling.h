@@ -20,6 +20,7 @@ typedef struct staged_operand {
   int operand;
   bool computed;      /* by a stage of this kernel, such as padding, so that it needs no copy */
   double ahead_bytes; /* that staging it ahead costs */
+  bool recurs; /* in other bands, and in vectors, so that once packed it is much like weights */
 } staged_operand;
 
 typedef struct tiling_problem {

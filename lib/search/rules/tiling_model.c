@@ -27,6 +27,13 @@ static bool is_rearranged(const tiling_problem *p, const tiling *t, const operan
   return o->tensor->role == ROLE_CONSTANT || staging_of(p, t, o) != STAGE_IN_PLACE;
 }
 
+static bool is_like_weights(const tiling_problem *p, const tiling *t, const operand *o) {
+  for (int i = 0; i < p->staged_count; i++)
+    if (&p->operands.items[p->staged[i].operand] == o)
+      return p->staged[i].recurs && t->knobs[KNOB_STAGING + i] == STAGE_AHEAD;
+  return o->tensor->role == ROLE_CONSTANT;
+}
+
 /* ---- Registers ---- */
 
 /* Rows whose distance is a multiple of a large power of two compete for a few sets of the cache. */
@@ -116,18 +123,19 @@ typedef struct traffic {
  * only what is new; after that, it loads everything again each time. */
 typedef struct sweep {
   const tiling_problem *problem;
+  const tiling *tiling;
   double capacity;
   int64_t sizes[MAX_AXES];
   double repeats;
   traffic bytes; /* of the sizes when they last fitted */
 } sweep;
 
-static traffic footprint(const tiling_problem *p, const int64_t *sizes) {
+static traffic footprint(const tiling_problem *p, const tiling *t, const int64_t *sizes) {
   traffic bytes = {0, (double)ts_type_size(p->stage.values[0]->type)};
   for (int axis = 0; axis < p->stage.space.rank; axis++)
     bytes.others *= (double)sizes[axis];
   for (const operand *o = p->operands.items; o < p->operands.items + p->operands.count; o++)
-    *(o->tensor->role == ROLE_CONSTANT ? &bytes.constants : &bytes.others) +=
+    *(is_like_weights(p, t, o) ? &bytes.constants : &bytes.others) +=
         operand_footprint(o, stage_axis_count(&p->stage), sizes);
   return bytes;
 }
@@ -141,7 +149,7 @@ static void sweep_loop(sweep *s, int axis, int64_t size) {
   if (s->bytes.constants + s->bytes.others > s->capacity)
     s->repeats *= trips;
   else
-    s->bytes = footprint(s->problem, s->sizes);
+    s->bytes = footprint(s->problem, s->tiling, s->sizes);
 }
 
 static void sweep_space(sweep *s, const int64_t *sizes, bool columns_outside) {
@@ -169,10 +177,10 @@ static shape thread_share(const tiling_problem *p, const tiling *t) {
 
 /* The bytes that one thread loads into a cache that has this much room. */
 static traffic missed_bytes(const tiling_problem *p, const tiling *t, double capacity) {
-  sweep s = {p, capacity, .repeats = 1};
+  sweep s = {p, t, capacity, .repeats = 1};
   for (int axis = 0; axis < stage_axis_count(&p->stage); axis++)
     s.sizes[axis] = min64(t->tile[axis], stage_axis_extent(&p->stage, axis));
-  s.bytes = footprint(p, s.sizes);
+  s.bytes = footprint(p, t, s.sizes);
   for (int i = p->term_count - 1; i >= 0; i--)
     sweep_loop(&s, p->terms[i], t->block[p->terms[i]]);
   sweep_space(&s, t->block, t->knobs[KNOB_TILE_ORDER]);
@@ -195,7 +203,7 @@ static double far_cycles(const tiling_problem *p, const tiling *t, double comput
     sizes[axis] = min64(t->block[axis], stage_axis_extent(&p->stage, axis));
   if (t->knobs[KNOB_TILE_ORDER])
     sizes[p->column] = min64(sizes[p->column], t->tile[p->column]);
-  double panel = footprint(p, sizes).constants;
+  double panel = footprint(p, t, sizes).constants;
   double room = USABLE_CACHE * (double)p->setting->target.cache_bytes[1];
   traffic missed = missed_bytes(p, t, t->knobs[KNOB_PREFETCH] ? room - panel : room);
   bool resident = !p->setting->cold_weights && missed.constants < room / 2;
