@@ -99,6 +99,15 @@ class Bench:
             tolerance=self.tolerance,
         )
 
+    def is_right(self, contender: Contender, workload: Workload) -> bool:
+        try:
+            harness.take_turn(
+                contender, workload.inputs, peer.reference(workload), 0, self.tolerance
+            )
+        except harness.WrongOutputError:
+            return False
+        return True
+
     def speed_columns(self, workload: Workload, threads: int, ours: Result, theirs: Result) -> Row:
         """To be called after the last comparison, when the limits are best known."""
         least_seconds, limit = self._limits.binding(workload, threads)

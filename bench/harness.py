@@ -82,7 +82,7 @@ def _median_seconds(run: Callable[[], None], duration: float) -> float:
     return float(np.median(np.diff(times)))
 
 
-def _take_turn(
+def take_turn(
     contender: Contender,
     inputs: Sequence[Array],
     expected: Array,
@@ -119,7 +119,7 @@ def compare(
     for number in range(rounds):
         first = number % len(contenders)
         for contender in (*contenders[first:], *contenders[:first]):
-            turn = _take_turn(contender, inputs, expected, turn_seconds, tolerance)
+            turn = take_turn(contender, inputs, expected, turn_seconds, tolerance)
             turns[contender].append(turn)
         between_rounds()
     return {contender: Result(taken) for contender, taken in turns.items()}

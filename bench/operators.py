@@ -21,6 +21,7 @@ class _Comparison:
     start: Result
     tuned: Result
     theirs: dict[str, Result]
+    wrong: list[Contender]
 
     def ratio(self, ours: Result) -> float:
         """Against the fastest peer."""
@@ -33,18 +34,21 @@ def _measure(bench: command.Bench, workload: Workload, threads: int) -> _Compari
         for seconds in (0, bench.options.time)
     )
     operation = Operation.read(workload.path)
-    peers = bench.engines(workload, threads) + [
+    libraries = [
         Contender(library.NAME, library.bind, workload.path, threads)
         for library in _LIBRARIES
         if library.takes(operation)
     ]
+    wrong = [each for each in libraries if not bench.is_right(each, workload)]
+    peers = bench.engines(workload, threads) + [each for each in libraries if each not in wrong]
     results = bench.compare([start, tuned, *peers], workload)
     theirs = {each.name: results[each] for each in peers}
-    return _Comparison(workload, threads, results[start], results[tuned], theirs)
+    return _Comparison(workload, threads, results[start], results[tuned], theirs, wrong)
 
 
 def _row(bench: command.Bench, each: _Comparison) -> command.Row:
     times = {name: command.milliseconds(result) for name, result in each.theirs.items()}
+    times |= {library.name: "wrong result" for library in each.wrong}
     return {
         "operator": each.workload.path.stem,
         "threads": str(each.threads),

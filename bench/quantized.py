@@ -12,8 +12,8 @@ from bench import command, tuning, zoo
 from bench.models import Array, Workload
 
 TOLERANCE = 0.2
-"""A code that rounds the other way changes later ones. On ResNet-50, ONNX Runtime differs from itself
-by 0.1 when its graph optimisations are off."""
+"""A code that rounds the other way changes later ones. On ResNet-50, ONNX Runtime differs from
+itself by 0.1 when its graph optimisations are off."""
 
 
 class _OneSample:

@@ -139,7 +139,8 @@ TS_API ts_status ts_module_run(const ts_module *module, const void *const *input
 typedef struct ts_dim_info {
   uint32_t struct_size;
   const char *name;
-  int64_t least, most;
+  int64_t least;
+  int64_t most;
 } ts_dim_info;
 #define TS_DIM_INFO_SIZE TS_SIZE_THROUGH(ts_dim_info, most)
 

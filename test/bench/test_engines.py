@@ -11,6 +11,8 @@ import pytest
 
 from bench import catalog, formulas, models, peer, tuning
 from bench.harness import Bind
+from bench.peers import intel, onednn, openblas
+from bench.peers.operation import Operation
 from bench.runtime import Runtime, TensorschedError
 from test.project.support import run
 
@@ -82,3 +84,29 @@ def test_a_built_program_matches_the_peers_model(build: Path, tmp_path: Path, op
     with Runtime(build).bind(module, 1, workload.inputs, output) as call:
         call()
     np.testing.assert_allclose(output, peer.reference(workload), rtol=1e-4, atol=1e-4)
+
+
+SMALL_OPERATORS = [
+    catalog.Matmul(1, 16, 24),
+    catalog.Matmul(5, 16, 24),
+    catalog.BatchedMatmul(3, 5, 7, 9),
+    catalog.Conv((9, 9), 8, 32, size=3, stride=2, pad=1, dilation=2, groups=2),
+    catalog.TransposedConv(4, 32, 16, size=4, stride=2, pad=1),
+    catalog.Softmax(5, 33),
+    catalog.LayerNorm(5, 33),
+]
+
+
+@pytest.mark.parametrize("operator", SMALL_OPERATORS, ids=str)
+def test_the_other_peers_compute_the_same(operator: catalog.Operator, tmp_path: Path) -> None:
+    workload = operator.save(tmp_path / "operator.onnx")
+    operation = Operation.read(workload.path)
+    assert onednn.takes(operation)
+    for library in (intel, onednn, *[openblas] * openblas.takes(operation)):
+        output = np.full(workload.output_shape, np.nan, np.float32)
+        with library.bind(workload.path, THREADS, workload.inputs, output) as call:
+            call()
+        np.testing.assert_allclose(
+            output, peer.reference(workload), atol=1e-4, err_msg=library.NAME
+        )
+    assert "openvino_telemetry" not in sys.modules

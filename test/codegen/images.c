@@ -142,6 +142,30 @@ ARENA_TEST(the_disassembly_labels_each_phase) {
   assert_contains(assembly, arena_format(a, "phase1:\n%6x:", (unsigned)i.phases[1].entry));
 }
 
+ARENA_TEST(with_vnni_four_products_and_their_sum_are_one_instruction) {
+  static const struct {
+    const char *target;
+    uint64_t feature;
+    int lanes;
+  } cpus[] = {{"x86-64-v4", FEATURE_AVX512_VNNI, 16},
+              {"x86-64-v4", FEATURE_AVX512_VNNI, 4},
+              {"x86-64-v3", FEATURE_AVX_VNNI, 8}};
+  for (int c = 0; c < COUNT_OF(cpus); c++) {
+    target t = target_named(a, cpus[c].target);
+    t.features |= cpus[c].feature;
+    int lanes = cpus[c].lanes;
+    const expr *dot =
+        expr_binary(a, OP_QUAD_DOT, task_read(a, TS_I32, lanes, 1), task_read(a, TS_I32, lanes, 2));
+    const expr *sum = expr_binary(a, OP_ADD, task_read(a, TS_I32, lanes, 0), dot);
+    loop_kernel k = kernel_of(a, 3, (ts_type[]){TS_I32, TS_I32, TS_I32}, 2,
+                              statement_write(a, 0, task_offset(a, lanes), sum, NULL));
+    image i = generate_image(a, &k, &t);
+    const char *assembly = disassemble_image(a, &i, &t);
+    assert_int_equal(occurrences(assembly, "vpdpbusd"), 1);
+    assert_int_equal(occurrences(assembly, "vpadd") + occurrences(assembly, "vpmul"), 0);
+  }
+}
+
 ARENA_TEST(a_kernel_may_have_no_phase) {
   target t = target_named(a, "x86-64");
   image i = generate_image(a, &(loop_kernel){0}, &t);
@@ -186,6 +210,7 @@ int main(void) {
       cmocka_unit_test(a_relu_is_one_instruction),
       cmocka_unit_test(the_bytes_do_not_depend_on_what_was_compiled_before),
       cmocka_unit_test(the_disassembly_labels_each_phase),
+      cmocka_unit_test(with_vnni_four_products_and_their_sum_are_one_instruction),
       cmocka_unit_test(a_kernel_may_have_no_phase),
       cmocka_unit_test(an_import_is_refused_by_name),
       cmocka_unit_test(malformed_ir_gives_an_error),

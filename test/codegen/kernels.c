@@ -10,8 +10,9 @@ const setting *runnable_settings(arena *a, int *count) {
     const char *target;
     int lanes;
   } wanted[] = {
-      {"x86-64", 1},     {"x86-64", 4},    {"x86-64-v2", 2}, {"x86-64-v3", 1},  {"x86-64-v3", 8},
-      {"x86-64-v3", 16}, {"x86-64-v4", 1}, {"x86-64-v4", 4}, {"x86-64-v4", 16},
+      {"x86-64", 1},     {"x86-64", 4},     {"x86-64-v2", 2}, {"x86-64-v3", 1},
+      {"x86-64-v3", 8},  {"x86-64-v3", 16}, {"x86-64-v4", 1}, {"x86-64-v4", 4},
+      {"x86-64-v4", 16}, {"host", 8},       {"host", 16},
   };
   setting *settings = NULL;
   *count = 0;

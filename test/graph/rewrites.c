@@ -1,4 +1,5 @@
 /* What planning does to constants, scales and views. */
+#include "graph/menu.h"
 #include "plans.h"
 #include "support/testing.h"
 
@@ -125,8 +126,48 @@ ARENA_TEST(a_reshape_vanishes_only_if_it_leaves_no_division_in_a_sum) {
   }
 }
 
+static ts_tensor less_zero(ts_builder *b, ts_tensor codes, ts_tensor zero) {
+  const shape *s = &builder_tensor(b, codes)->shape;
+  ts_expr i = ts_axis(b, s->extents[0]), j = ts_axis(b, s->extents[1]);
+  ts_expr code = ts_cast(b, TS_I32, TS_AT(b, codes, i, j));
+  return TS_COMPUTE(b, zero ? ts_sub(b, code, ts_cast(b, TS_I32, TS_AT(b, zero, i))) : code, i, j);
+}
+
+ARENA_TEST(bytes_are_packed_as_tightly_as_the_target_and_their_range_allow) {
+  enum { ROWS = 3, TERMS = 13, COLUMNS = 5 };
+  static const struct {
+    uint64_t features;
+    ts_type codes;
+    int most;
+    opcode op;
+  } cases[] = {{FEATURE_AVX_VNNI, TS_U8, 127, OP_QUAD_DOT},
+               {FEATURE_AVX512_VNNI, TS_I8, 127, OP_QUAD_DOT},
+               {FEATURE_SSE4_2, TS_U8, 64, OP_SHORT_QUAD_DOT},
+               {FEATURE_SSE4_2, TS_U8, 65, OP_PAIR_DOT},
+               {0, TS_I8, 64, OP_PAIR_DOT}};
+  for (int c = 0; c < COUNT_OF(cases); c++) {
+    int8_t weights[TERMS * COLUMNS];
+    for (int i = 0; i < COUNT_OF(weights); i++)
+      weights[i] = (int8_t)(cases[c].most - i * 37 % (2 * cases[c].most + 1));
+    ts_builder *b = ts_builder_create();
+    ts_tensor x = ts_input(b, "x", cases[c].codes, SHAPE(ROWS, TERMS));
+    x = less_zero(b, x, ts_input(b, "zero", cases[c].codes, SHAPE(ROWS)));
+    ts_tensor w = less_zero(b, ts_constant(b, "w", TS_I8, SHAPE(TERMS, COLUMNS), weights), 0);
+    ts_output(b, "y", ts_matmul(b, x, w));
+    const program *p = finish_in(a, b)->program;
+    const menu *m =
+        menu_create(a, p, (menu_options){TS_FUSION_GREEDY, .features = cases[c].features});
+    check_plan(a, p, menu_plan(a, m, m->greedy_makers), (uint64_t)c);
+    const stage *sum = m->whole->stages;
+    while (!sum->combiner)
+      sum++;
+    assert_int_equal(sum->values[0]->op, cases[c].op);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      cmocka_unit_test(bytes_are_packed_as_tightly_as_the_target_and_their_range_allow),
       cmocka_unit_test(constant_stages_fold_and_unused_ones_go),
       cmocka_unit_test(a_constant_output_still_has_a_kernel),
       cmocka_unit_test(broadcasts_and_heavy_work_are_left_for_the_run),

@@ -24,11 +24,13 @@ expansions of functions.
 {rows}
 
 Not supported: {missing}.
+
+Of the domain com.microsoft: {others}.
 """
 
 
 def page():
-    source = (ROOT / "lib/onnx/operators.c").read_text()
+    source, others = (ROOT / "lib/onnx/operators.c").read_text().split("microsoft_operators[] =")
     first_opsets = dict(reversed(re.findall(r'\{"(\w+)", build_\w+, (\d+),', source)))
     matching = Counter(case.operator for case in all_cases() if not case.refusal)
     refused = Counter(case.operator for case in all_cases() if case.refusal)
@@ -43,6 +45,7 @@ def page():
         passed=passed,
         share=passed / total,
         rows="\n".join(rows),
+        others=", ".join(re.findall(r'\{"(\w+)", build_', others)),
         missing=", ".join(missing),
     )
 

@@ -34,8 +34,12 @@ def constant_bytes(trial):
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize(
     ("left", "right", "most"),
-    [(np.uint8, np.int8, 64), (np.int8, np.int8, 64), (np.uint8, np.int8, None)]
-    + [(np.uint8, np.uint8, None)],
+    [
+        (np.uint8, np.int8, 64),
+        (np.int8, np.int8, 64),
+        (np.uint8, np.int8, None),
+        (np.uint8, np.uint8, None),
+    ],
 )
 def test_integer_products_are_exact_at_the_extremes(trial, target, left, right, most):
     x, w = codes(left, 7, 67), codes(right, 67, 35, most=most)

@@ -15,10 +15,23 @@ typedef struct file {
   size_t size, constants_offset;
 } file;
 
+/* Two sizes, of which the smaller copies its input and output. */
+static sample *with_ranges(sample *s) {
+  static const ts_dim_info rows = {TS_DIM_INFO_SIZE, "rows", SAMPLE_ROWS - 1, SAMPLE_ROWS};
+  static const int none[] = {-1, -1}, both[] = {SAMPLE_T, SAMPLE_U};
+  static const int64_t extents[][4] = {
+      {SAMPLE_ROWS - 1, SAMPLE_COLUMNS, SAMPLE_ROWS - 1, SAMPLE_COLUMNS},
+      {SAMPLE_ROWS, SAMPLE_COLUMNS, SAMPLE_ROWS, SAMPLE_COLUMNS}};
+  static const module_variant variants[] = {{0, 3, none}, {1, 1, both}};
+  static const module_size sizes[] = {{1, 0, extents[0]}, {0, 0, extents[1]}};
+  s->parts.ranges = (module_ranges){&rows, 1, variants, 2, sizes, 2, 2, 4};
+  return s;
+}
+
 /* It has room to grow. */
 static file sample_file(arena *a) {
   file f;
-  const void *bytes = ts_module_bytes(sample_make(a, sample_create(a)), &f.size);
+  const void *bytes = ts_module_bytes(sample_make(a, with_ranges(sample_create(a))), &f.size);
   f.bytes = memcpy(arena_alloc(a, f.size, 2), bytes, f.size);
   memcpy(&f.constants_offset, f.bytes + CONSTANTS_AT, sizeof f.constants_offset);
   return f;
@@ -77,6 +90,20 @@ static void assert_in_bounds(const ts_module *module) {
   }
 }
 
+static void assert_each_size_in_bounds(const ts_module *module) {
+  assert_in_bounds(module);
+  const ts_dim_info *d = ts_module_dim(module, 0);
+  const module_parts *parts = module_parts_of(module);
+  for (int64_t size = d ? d->least : 1; d && size <= d->most; size++) {
+    const ts_module *sized;
+    assert_int_equal(ts_module_for_sizes(module, &size, &sized, NULL), TS_OK);
+    assert_in_bounds(sized);
+    int held = parts->ranges.variants[parts->ranges.sizes[size - d->least].variant].stand_ins[0];
+    if (held != -1)
+      assert_true(ts_module_input(sized, 0)->shape[0] <= parts->values[held].shape.extents[0]);
+  }
+}
+
 ARENA_TEST(damage_under_a_right_checksum_is_refused_or_stays_in_bounds) {
   static const uint8_t replacements[] = {0, 1, 0x40, 0x7f, 0x80, 0xff};
   file f = sample_file(a);
@@ -88,7 +115,7 @@ ARENA_TEST(damage_under_a_right_checksum_is_refused_or_stays_in_bounds) {
       ts_module *module;
       ts_status status = ts_module_load_memory(f.bytes, f.size, &module, NULL);
       if (status == TS_OK)
-        assert_in_bounds(module);
+        assert_each_size_in_bounds(module);
       else
         assert_true(status == TS_ERROR_FORMAT || status == TS_ERROR_UNSUPPORTED);
       ts_module_destroy(module);

@@ -2,6 +2,7 @@ unit_tests += {
   'search-scheduler': {'sources': files('scheduler.c')},
   'search-statistics': {'sources': files('statistics.c')},
   'search-strategies': {'sources': files('strategies.c')},
+  'search-templates': {'sources': files('templates.c')},
 }
 
 # These go through ts_tune, with the real helper programs.

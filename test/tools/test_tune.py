@@ -1,9 +1,13 @@
 """`tensorsched tune` and `tensorsched inspect`."""
 
 import json
+import os
 import signal
 import subprocess
+import time
+from contextlib import suppress
 
+import psutil
 import pytest
 from onnx import helper
 
@@ -17,7 +21,7 @@ def test_no_trials_gives_a_right_module_and_no_times(command: Shell) -> None:
     assert_is_layer(command)
 
 
-@pytest.mark.parametrize("strategy", ["hybrid", "evolutionary", "droplet", "random"])
+@pytest.mark.parametrize("strategy", ["hybrid", "evolutionary", "droplet", "random", "template"])
 def test_trials_are_counted_checked_and_timed(command: Shell, strategy: str) -> None:
     result = command.tune(layer(), "--trials=4", "--threads=1", f"--strategy={strategy}")
     assert 1 <= result["trials"] <= 4
@@ -128,3 +132,40 @@ def test_what_is_no_whole_module_is_named(command: Shell, subcommand: str) -> No
     assert "m.tsm: the module is truncated" in command.failure(subcommand, "m.tsm")
     assert "not a tensorsched module" in command.failure(subcommand, "m.onnx")
     assert "No such file" in command.failure(subcommand, "none.tsm")
+
+
+def test_the_template_search_ends_after_a_few_dozen_trials(command: Shell) -> None:
+    result = command.tune(layer(60, 37, 130), "--threads=1", "--strategy=template", "--trials=500")
+    assert 20 <= result["trials"] <= 60
+
+
+def test_concurrent_instances_share_the_cores_and_have_records_of_their_own(command: Shell) -> None:
+    command.tune(layer(), "--trials=2", "--threads=1", "--db=r.db")
+    assert command.tune(layer(), "--trials=2", "--concurrent=999", "--db=r.db")["threads"] == 1
+    assert command.json("inspect", "m.tsm")["concurrent"] == 999
+    assert len(command.json("db", "list", "r.db")["keys"]) == 2
+    assert_is_layer(command)
+
+
+@pytest.mark.skipif(
+    psutil.cpu_count(False) < 2 or len(os.sched_getaffinity(0)) < 2, reason="one core"
+)
+@pytest.mark.parametrize("instances", [1, 2])
+def test_other_instances_run_while_a_candidate_is_timed(command: Shell, instances: int) -> None:
+    (command.directory / "m.onnx").write_bytes(layer())
+    arguments = [
+        "tune",
+        "m.onnx",
+        "-om.tsm",
+        "--threads=1",
+        f"--concurrent={instances}",
+        "--trials=40",
+    ]
+    most = 0
+    with psutil.Popen([command.program, *arguments], cwd=command.directory) as tuner:
+        while tuner.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                runners = [each for each in tuner.children() if each.name().endswith("runner")]
+                most = max([most, *(each.num_threads() for each in runners)])
+            time.sleep(0.002)
+    assert (tuner.returncode, most - 1) == (0, instances)  # one thread only watches the tuner

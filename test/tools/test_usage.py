@@ -44,7 +44,7 @@ def test_wrong_usage_exits_with_2(command: Shell, arguments: str, words: str) ->
     "arguments",
     [
         f"{TUNE} --runner true",
-        f"{TUNE} --strategy template",
+        f"{TUNE} --strategy annealing",
         f"{TUNE} --target cuda-sm80",
         "run m.tsm --emulate",
         "run m.tsm --runner true",

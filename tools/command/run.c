@@ -83,7 +83,17 @@ static void bind_input(arena *a, const ts_module *module, const char *binding, n
   if (files[input].path)
     arena_fail(a, TS_ERROR_INVALID, "input \"%s\" is given twice",
                ts_module_input(module, input)->name);
-  files[input] = npy_open(a, path);
+  files[input].path = path;
+}
+
+static const npy_file *open_inputs(arena *a, const request *r, const ts_module *module) {
+  npy_file *files = NEW_ARRAY(a, npy_file, ts_module_input_count(module));
+  for (int i = 0; i < r->binding_count; i++)
+    bind_input(a, module, r->bindings[i], files);
+  for (uint32_t i = 0; i < ts_module_input_count(module); i++)
+    if (files[i].path)
+      files[i] = npy_open(a, files[i].path);
+  return files;
 }
 
 static void fill_inputs(arena *a, const request *r, const npy_file *files, const execution *e) {
@@ -150,9 +160,7 @@ void command_run(arena *a, const arguments *given) {
     arena_raise(a, &error);
   module_defer(a, module);
 
-  npy_file *files = NEW_ARRAY(a, npy_file, ts_module_input_count(module));
-  for (int i = 0; i < r.binding_count; i++)
-    bind_input(a, module, r.bindings[i], files);
+  const npy_file *files = open_inputs(a, &r, module);
   execution e = execution_create(a, choose_size(a, module, &r.dims, files),
                                  r.threads ? r.threads : ts_module_threads(module));
   fill_inputs(a, &r, files, &e);
