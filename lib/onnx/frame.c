@@ -110,6 +110,7 @@ value **import_subgraph(node *n, const body *b, value *const *inputs, size_t inp
   f->call = outer->call;
   f->opset = outer->opset;
   f->nesting = outer->nesting + 1;
+  f->recovers = outer->recovers;
   f->source = outer->source;
   /* An input beyond those that are passed may have an initialiser. */
   for (size_t i = 0; i < b->inputs.count || i < input_count; i++) {
@@ -118,7 +119,11 @@ value **import_subgraph(node *n, const body *b, value *const *inputs, size_t inp
     else if (i < input_count || !body_find(b, b->inputs.items[i])->initializer)
       NODE_INVALID(n, "its subgraph takes %zu inputs, but gets %zu", b->inputs.count, input_count);
   }
+  int64_t problems = f->importer->problems;
   import_body(f);
+  f->importer->giving_up = f->importer->problems > problems;
+  if (f->importer->giving_up)
+    NODE_UNSUPPORTED(n, "its subgraph is not supported");
   value **outputs = NEW_ARRAY(n->arena, value *, b->outputs.count);
   for (size_t i = 0; i < b->outputs.count; i++)
     if (!(outputs[i] = frame_find(f, b->outputs.items[i])))

@@ -19,7 +19,7 @@ static void parse_file(arena *a, void *data) {
 /* ---- Problems ---- */
 
 static void note_problem(importer *im, const ts_error *problem) {
-  if (im->first_problem.status == TS_OK)
+  if (!im->problems++)
     im->first_problem = *problem;
   if (im->sink)
     im->sink->report(im->sink->user, problem);
@@ -33,7 +33,9 @@ static void take_failure(importer *im, ts_error *problem) {
   if (im->context)
     error_prefix(problem, "%s", im->context);
   error_prefix(problem, "%s", im->path);
-  note_problem(im, problem);
+  if (!im->giving_up)
+    note_problem(im, problem);
+  im->giving_up = false;
 }
 
 bool attempt(importer *im, const frame *f, void (*work)(arena *a, void *data), void *data) {

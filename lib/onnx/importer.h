@@ -27,6 +27,8 @@ typedef struct importer {
   const ts_onnx_options *options;
   const problem_sink *sink; /* null if the first problem ends the import */
   ts_error first_problem;
+  int64_t problems; /* reported so far */
+  bool giving_up;   /* on a node, for problems in its subgraph that are reported already */
   wire_model *model;
   const wire_graph *graph;
   local_function *functions; /* sorted */

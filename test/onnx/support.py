@@ -30,6 +30,15 @@ def node(operator: str, inputs: str, outputs: str = "y", **attributes: Any) -> o
     return helper.make_node(operator, names, outputs.split(","), **attributes)
 
 
+def graph(
+    nodes: Sequence[onnx.NodeProto], inputs: Sequence[tuple[str, int]], outputs: str
+) -> onnx.GraphProto:
+    """A subgraph, whose inputs are pairs of a name and a type."""
+    ports = [helper.make_tensor_value_info(name, kind, None) for name, kind in inputs]
+    results = [helper.make_empty_tensor_value_info(name) for name in outputs.split(",")]
+    return helper.make_graph(nodes, "inner", ports, results)
+
+
 def make_model(
     nodes: Sequence[onnx.NodeProto],
     inputs: Arrays,

@@ -2,9 +2,10 @@
 
 import json
 
+import numpy as np
 from onnx import TensorProto, helper
 
-from test.onnx.support import floats, make_model, node
+from test.onnx.support import floats, graph, make_model, node
 
 X = {"x": floats(4, 4)}
 
@@ -47,6 +48,19 @@ def test_declared_shapes_let_the_nodes_after_a_refused_one_be_checked(trial):
     assert len(problems(trial, model)) == 1
     model.graph.value_info.append(helper.make_tensor_value_info("a", TensorProto.FLOAT, [4]))
     assert "the axis 3 is out of range" in problems(trial, model)[1]
+
+
+def test_each_problem_of_a_loop_is_listed_once(trial):
+    inner = [node("Det", "held", "a", name="first"), node("NonZero", "a", "next", name="second")]
+    ports = [("i", TensorProto.INT64), ("going", TensorProto.BOOL), ("held", TensorProto.FLOAT)]
+    nodes = [
+        node("Loop", "count,,x", "b", name="loop", body=graph(inner, ports, "going,next")),
+        node("Det", "b", name="third"),
+    ]
+    first, second, third = problems(trial, make_model(nodes, X, {"count": np.array(5)}))
+    assert 'node "loop" (Loop): node "first"' in first
+    assert 'node "loop" (Loop): node "second"' in second
+    assert 'm.onnx: node "third"' in third
 
 
 def test_every_open_dimension_is_named(trial):

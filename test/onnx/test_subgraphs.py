@@ -4,16 +4,9 @@ import numpy as np
 import pytest
 from onnx import AttributeProto, TensorProto, helper
 
-from test.onnx.support import floats, integers, make_model, node
+from test.onnx.support import floats, graph, integers, make_model, node
 
 X = {"x": floats(3, 4)}
-
-
-def graph(nodes, inputs, outputs):
-    """Inputs are pairs of a name and a type."""
-    ports = [helper.make_tensor_value_info(name, kind, None) for name, kind in inputs]
-    results = [helper.make_empty_tensor_value_info(name) for name in outputs.split(",")]
-    return helper.make_graph(nodes, "inner", ports, results)
 
 
 def function(name, inputs, nodes, **options):
