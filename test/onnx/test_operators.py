@@ -138,6 +138,12 @@ def test_over_a_thousand_parts_are_joined(trial: Trial) -> None:
     ("x", "w", "attributes"),
     [
         ((2, 3, 5, 4), (3, 19, 4, 4), {"strides": [2, 2], "pads": [1] * 4}),
+        ((1, 4, 5, 20), (4, 2, 5, 4), {"strides": [2, 2], "pads": [3, 1, 2, 1], "group": 2}),
+        (
+            (1, 2, 6, 4),
+            (2, 17, 3, 2),
+            {"strides": [2, 2], "dilations": [2, 3], "pads": [1, 3, 0, 1]},
+        ),
         ((1, 6, 5, 4), (6, 2, 3, 2), {"strides": [2, 3], "group": 3, "output_padding": [1, 2]}),
         (
             (1, 2, 7, 6),

@@ -12,11 +12,14 @@
 
 /* The sums have two dimensions for each spatial one. */
 enum { MAX_TRANSPOSED = MAX_SPATIAL / 2 };
+/* With more cells, the phases gain more by sharing their pixels than a spare cell costs. */
+enum { MAX_STAGGERED_CELLS = 17 };
 
 /* Along one axis. */
 typedef struct phasing {
   int64_t first_cell, cells; /* those that the result keeps */
   int64_t taps, step;        /* of a phase, and the cells between two of them */
+  bool staggered; /* of two phases, one does not need the first cell, nor the other the last */
 } phasing;
 
 static int64_t uncut_extent(node *n, const window *w, int d) {
@@ -52,7 +55,9 @@ static phasing phasing_along(const window *w, int d) {
   int64_t stride = w->strides[d], first = w->pads[d] / stride;
   int64_t cells = ceil_div(w->pads[d] + w->result.extents[FIRST_SPATIAL + d], stride) - first;
   int64_t step = w->dilations[d] % stride ? 1 : w->dilations[d] / stride;
-  return (phasing){first, cells, ceil_div(window_span(w, d), step * stride), step};
+  bool staggered = stride == 2 && w->pads[d] % 2 && w->result.extents[FIRST_SPATIAL + d] % 2 == 0 &&
+                   cells <= MAX_STAGGERED_CELLS;
+  return (phasing){first, cells, ceil_div(window_span(w, d), step * stride), step, staggered};
 }
 
 static operand pad_for_taps(node *n, const operand *x, const window *w) {
@@ -102,7 +107,9 @@ static void index_phase(node *n, term *t, const window *w, int d) {
 
 static void index_cell(node *n, term *t, const window *w, int d) {
   phasing p = phasing_along(w, d);
-  ts_expr cell = append_index(n, &t->axes, ts_axis(n->b, p.cells));
+  ts_expr cell = append_index(n, &t->axes, ts_axis(n->b, p.cells - p.staggered));
+  if (p.staggered)
+    cell = ts_add(n->b, cell, affine_index(n, t->axes.at[FIRST_SPATIAL + d], -1, 1));
   ts_expr back = affine_index(n, t->folded.at[1 + d], -p.step, (p.taps - 1) * p.step);
   append_index(n, &t->in_x, ts_add(n->b, cell, back));
 }
@@ -135,6 +142,8 @@ static operand interleave(node *n, const operand *sums, const window *w) {
   for (int d = 0; d < w->rank; d++) {
     ts_expr place = affine_index(n, axes.at[FIRST_SPATIAL + d], 1, w->pads[d] % w->strides[d]);
     at.at[FIRST_SPATIAL + d] = by(n, place, TS_FLOOR_MOD, (double)w->strides[d]);
+    if (phasing_along(w, d).staggered)
+      place = axes.at[FIRST_SPATIAL + d];
     at.at[FIRST_SPATIAL + w->rank + d] = by(n, place, TS_FLOOR_DIV, (double)w->strides[d]);
   }
   return compute(n, element(n, sums, &at), &axes);
