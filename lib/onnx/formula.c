@@ -12,7 +12,7 @@ operand operand_of(node *n, ts_tensor id) {
 
 /* A constant enters the program only when a formula reads it, and then only once. */
 operand value_operand(node *n, value *v) {
-  ts_tensor id = n->on_trial ? 0 : v->tensor;
+  ts_tensor id = n->on_trial && v->data ? 0 : v->tensor;
   if (!id)
     id = value_as_constant(n->b, v);
   if (!n->on_trial)

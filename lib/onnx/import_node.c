@@ -12,13 +12,12 @@ enum { MAX_EVALUATED_STAGES = 16 };
 
 static const operator_row *choose_operator(node *n) {
   const char *name = n->wire->operation;
-  const operator_row *row =
-      strcmp(n->wire->domain, "com.microsoft") ? NULL : find_microsoft_operator(name);
+  bool is_microsoft = !strcmp(n->wire->domain, "com.microsoft");
+  const operator_row *row = is_microsoft ? find_microsoft_operator(name) : NULL;
   if (!row && !is_standard_domain(n->wire->domain))
     NODE_UNSUPPORTED(
-        n, "the domain " QUOTED " is not supported%s; export the model with standard operators",
-        n->wire->domain,
-        strcmp(n->wire->domain, "com.microsoft") ? "" : ", but for its quantised operators");
+        n, "%sthe domain " QUOTED " is not supported; export the model with standard operators",
+        is_microsoft ? "this operator of " : "", n->wire->domain);
   row = row ? row : find_operator(name, n->opset);
   if (!row && refusal_cause(name))
     NODE_UNSUPPORTED(n, "the operator " QUOTED " is not supported: %s", name, refusal_cause(name));

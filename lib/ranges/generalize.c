@@ -158,6 +158,7 @@ variant generalize(arena *a, const kin *k) {
               {a, (1 + (size_t)k->rows) * sizeof(int64_t)}};
   for (int t = 0; t < first->tensor_count; t++) {
     tensor *each = &w.draft->tensors[t];
+    *each = k->tensors[t];
     w.changing[t] = enlarge(&w, &each->shape);
     if (k->tables[t].size)
       *each = (tensor){table_name(a, t), ROLE_INPUT, each->type, each->shape,

@@ -54,8 +54,12 @@ skeleton skeleton_of(arena *a, const program *p) {
 }
 
 kin kin_create(arena *a, const skeleton *first) {
-  return (kin){a, *first, 1, NEW_ARRAY(a, int64_t *, first->count),
-               NEW_ARRAY(a, writer, first->program->tensor_count)};
+  return (kin){a,
+               *first,
+               1,
+               NEW_ARRAY(a, int64_t *, first->count),
+               NEW_ARRAY(a, writer, first->program->tensor_count),
+               COPY_ARRAY(a, tensor, first->program->tensors, first->program->tensor_count)};
 }
 
 /* The first one's elements with these laid over their corner, which are the very same bytes if that
@@ -75,8 +79,19 @@ static const void *overlay(arena *a, const tensor *first, const tensor *t) {
   return bytes <= MAX_CHANGING_BYTES ? laid : NULL;
 }
 
+/* Whether the constant has every earlier row's in its corner, as padding to a fixed length has. */
+static bool outgrows(arena *scratch, const kin *k, int t, const tensor *larger) {
+  return !k->tables[t].size && tensor_bytes(larger) <= MAX_CHANGING_BYTES &&
+         overlay(scratch, larger, &k->tensors[t]) == larger->data;
+}
+
+static void enlarge_constant(kin *k, int t, const tensor *larger) {
+  k->tensors[t].shape = larger->shape;
+  k->tensors[t].data = arena_copy(k->arena, larger->data, (size_t)tensor_bytes(larger), 1);
+}
+
 static void add_constant(kin *k, int t, const void *data) {
-  const tensor *first = &k->first.program->tensors[t];
+  const tensor *first = &k->tensors[t];
   writer *table = &k->tables[t];
   if (!table->size && data == first->data)
     return;
@@ -100,11 +115,14 @@ bool kin_admit(arena *scratch, kin *k, const skeleton *s) {
   const void **constants = NEW_ARRAY(scratch, const void *, p->tensor_count);
   for (int t = 0; t < p->tensor_count; t++)
     if (p->tensors[t].role == ROLE_CONSTANT &&
-        !(constants[t] = overlay(scratch, &k->first.program->tensors[t], &p->tensors[t])))
+        !(constants[t] = overlay(scratch, &k->tensors[t], &p->tensors[t])) &&
+        !outgrows(scratch, k, t, &p->tensors[t]))
       return false;
   for (int t = 0; t < p->tensor_count; t++)
     if (constants[t])
       add_constant(k, t, constants[t]);
+    else if (p->tensors[t].role == ROLE_CONSTANT)
+      enlarge_constant(k, t, &p->tensors[t]);
   for (int i = 0; i < s->count; i++)
     add_number(k, i, s->numbers[i]);
   k->rows++;

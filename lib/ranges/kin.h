@@ -19,7 +19,8 @@ typedef struct kin {
   skeleton first;
   int rows;
   int64_t **columns; /* for each number: its value in each row, or null if that never changes */
-  writer *tables;    /* likewise for each constant tensor, in the first one's shape; or empty */
+  writer *tables;    /* likewise for each constant tensor, in its largest shape; or empty */
+  tensor *tensors;   /* the first program's, but with each constant at its largest */
 } kin;
 
 /* The kin keeps pointers into its first skeleton, and into no other. */

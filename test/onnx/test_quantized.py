@@ -210,3 +210,16 @@ def test_block_weights_of_the_wrong_size_are_refused(trial):
     columns.i = 38
     trial.save(model)
     assert '"w" has the shape [37, 3, 16], where [38, 3, 16] is needed' in trial.refusal()
+
+
+def test_a_quantised_operator_of_small_constants_is_evaluated(trial):
+    codes = np.arange(15, dtype=np.uint8).reshape(3, 5)
+    constants = {"a": codes, "step": np.array(0.5, np.float32), "zero": np.array(3, np.uint8)}
+    nodes = [
+        node("QGemm", "a,step,zero,a,step,zero", "z", domain="com.microsoft", transB=1),
+        node("Add", "x,z"),
+    ]
+    inputs = {"x": floats(3, 3)}
+    model = make_model(nodes, inputs, constants)
+    model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    trial.compare(model, inputs)

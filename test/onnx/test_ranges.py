@@ -74,6 +74,25 @@ def joined():
     return [node("Concat", "x,z,x", axis=0)], {"x": ["n", 3], "z": ["m", 3]}, None
 
 
+def padded():
+    nodes = [
+        node("Shape", "x", "n", end=1),
+        node("Sub", "length,n", "spare"),
+        node("Concat", "spare,width", "shape", axis=0),
+        node("Expand", "row,shape", "filler"),
+        node("Concat", "x,filler", axis=0),
+    ]
+    return nodes, {"x": ["n", 6]}, {"length": integers(300), "width": integers(6), "row": floats(6)}
+
+
+def ordered():
+    return (
+        [node("Shape", "x", "n", end=1), node("TopK", "x,n", "y,i", axis=0)],
+        {"x": ["n", 3]},
+        None,
+    )
+
+
 LAST = {"from": integers(-1), "to": integers(1 << 40)}
 CASES = {
     "attention": (attention, {"n": (1, 70)}),
@@ -81,6 +100,8 @@ CASES = {
     "images": (images, {"n": (4, 12), "m": (9, 19)}),
     "batches": (batches, {"n": (1, 5)}),
     "joined": (joined, {"n": (0, 4), "m": (1, 5)}),
+    "padded": (padded, {"n": (1, 300)}),
+    "ordered": (ordered, {"n": (1, 7)}),
     "mean": (single("ReduceMean", shape=(3, "n"), keepdims=0), {"n": (1, 300)}),
     "argmax": (single("ArgMax", axis=0), {"n": (2, 15)}),
     "prefix": (single("CumSum", "x,axis", constants={"axis": np.array(0)}), {"n": (2, 15)}),

@@ -131,12 +131,12 @@ static operand sort(node *n, const ordering *o, int levels) {
   return places;
 }
 
-/* Whichever way takes fewer passes. */
+/* Whichever way takes fewer passes. A whole axis is sorted, so that near sizes share one form. */
 static operand first_places(node *n, const ordering *o, int64_t count) {
   int levels = 0;
   while ((int64_t)1 << levels < o->x.shape.extents[o->axis])
     levels++;
-  if (count <= levels * (levels + 1) / 2)
+  if (count <= levels * (levels + 1) / 2 && count < o->x.shape.extents[o->axis])
     return select_in_turn(n, o, count);
   operand sorted = sort(n, o, levels);
   return cut_along(n, &sorted, o->axis, 0, count);
