@@ -22,8 +22,17 @@ static moved_set axes_along(const stage *s, const expr *load, moved_set dimensio
   return axes;
 }
 
-/* Follows the largest operand that has moved. Failing that, a stage that only copies or pads an
- * input runs along that input's last dimension, even through a transpose. */
+/* Whether the load sees a list of tokens as an image, with their last dimension as its channels. */
+static bool unflattens(const expr *load, const stage *s) {
+  int across = 0;
+  for (int axis = 0; load->count > 1 && axis < s->space.rank; axis++)
+    across += expr_uses(load->args[load->count - 2], axis);
+  return across > 1 && load->args[load->count - 1]->op == OP_VARIABLE;
+}
+
+/* Follows the largest operand that has moved, or whose channels are last as it is. Failing that, a
+ * stage that only copies or pads an input runs along its last dimension, even through a transpose.
+ */
 static moved_set inherit(arena *a, const program *p, const moved_set *moved, const stage *s) {
   load_list loads = stage_loads(a, s);
   moved_set axes = 0;
@@ -31,8 +40,11 @@ static moved_set inherit(arena *a, const program *p, const moved_set *moved, con
   for (int i = 0; i < loads.count; i++) {
     const expr *load = loads.items[i];
     int64_t elements = shape_elements(&p->tensors[load->id].shape);
-    if (moved[load->id] && elements > largest) {
-      axes = axes_along(s, load, moved[load->id]);
+    moved_set last = moved[load->id];
+    if (!last && unflattens(load, s))
+      last = 1U << (load->count - 1);
+    if (last && elements > largest) {
+      axes = axes_along(s, load, last);
       largest = elements;
     }
   }

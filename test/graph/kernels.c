@@ -67,6 +67,16 @@ ARENA_TEST(channels_go_last_between_the_input_and_the_output) {
   }
 }
 
+ARENA_TEST(tokens_that_are_seen_as_an_image_keep_their_channels_last) {
+  ts_builder *b = ts_builder_create();
+  ts_tensor tokens = apply(b, TS_TANH, ts_input(b, "x", TS_F32, SHAPE(30, 4)));
+  ts_expr n = ts_axis(b, 1), c = ts_axis(b, 4), h = ts_axis(b, 5), w = ts_axis(b, 6);
+  ts_expr token = ts_add(b, ts_mul(b, h, ts_index(b, 6)), w);
+  ts_tensor seen = TS_COMPUTE(b, TS_AT(b, tokens, token, c), n, c, h, w);
+  const program *whole = checked_plan_of(a, b, convolve(a, b, seen, 2, 1))->whole;
+  assert_true(shape_equal(&whole->stages[1].space, &(shape){4, {1, 7, 8, 4}}));
+}
+
 ARENA_TEST(an_epilogue_may_branch_and_meet_again) {
   ts_builder *b = ts_builder_create();
   ts_tensor y = convolve(a, b, image(b), 3, 1);
@@ -135,6 +145,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_resnet_has_one_kernel_a_layer_and_equal_layers_are_equal),
       cmocka_unit_test(channels_go_last_between_the_input_and_the_output),
+      cmocka_unit_test(tokens_that_are_seen_as_an_image_keep_their_channels_last),
       cmocka_unit_test(an_epilogue_may_branch_and_meet_again),
       cmocka_unit_test(no_path_leaves_a_kernel_and_comes_back),
       cmocka_unit_test(a_long_chain_is_cut_into_kernels_of_bounded_size),
