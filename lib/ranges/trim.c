@@ -122,25 +122,23 @@ static void tabulate_limits(job *j, module_value *limits) {
 /* The kernel with one row of its tables as constants, and its limits as a last one. */
 static const program *program_at_row(arena *a, const job *j, int launch, int row) {
   program *p = COPY_ARRAY(a, program, j->result.plan->kernels[launch].program, 1);
-  tensor *tensors = NULL;
-  int count = 0;
+  tensor *tensors = NEW_ARRAY(a, tensor, p->tensor_count + 1);
   for (int t = 0; t < p->tensor_count; t++) {
     tensor each = p->tensors[t];
     if (each.by_size)
       each = (tensor){each.name, ROLE_CONSTANT, each.type, each.shape,
                       (const char *)each.by_size + row * tensor_bytes(&each)};
-    PUSH(a, tensors, count, each);
+    tensors[t] = each;
   }
   const module_value *limits = &j->result.limits[launch];
   if (limits->data)
-    PUSH(a, tensors, count,
-         (tensor){limits->name,
-                  ROLE_CONSTANT,
-                  TS_I64,
-                  {1, {limits->shape.extents[1]}},
-                  (const int64_t *)limits->data + row * limits->shape.extents[1]});
+    tensors[p->tensor_count++] =
+        (tensor){limits->name,
+                 ROLE_CONSTANT,
+                 TS_I64,
+                 {1, {limits->shape.extents[1]}},
+                 (const int64_t *)limits->data + row * limits->shape.extents[1]};
   p->tensors = tensors;
-  p->tensor_count = count;
   return p;
 }
 

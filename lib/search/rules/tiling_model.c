@@ -198,7 +198,7 @@ static double second_level_cycles(const tiling_problem *p, const tiling *t) {
 /* What comes from beyond the core's caches stalls the first tile that reads it, unless it was
  * fetched ahead. That takes room for one more panel, and a next panel that is really read next. */
 static double far_cycles(const tiling_problem *p, const tiling *t, double compute) {
-  int64_t sizes[MAX_AXES];
+  int64_t sizes[MAX_AXES] = {0};
   for (int axis = 0; axis < stage_axis_count(&p->stage); axis++)
     sizes[axis] = min64(t->block[axis], stage_axis_extent(&p->stage, axis));
   if (t->knobs[KNOB_TILE_ORDER])
