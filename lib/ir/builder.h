@@ -44,5 +44,8 @@ ts_tensor builder_lasting_constant(ts_builder *b, const char *name, ts_type type
                                    const void *data);
 void builder_start_borrowing(ts_builder *b);
 
+/* Has the program destroyed when the arena is released. */
+void program_defer(arena *a, ts_program *program);
+
 /* Lets the builder go on after an error. What was made before it stays valid. */
 void builder_forgive(ts_builder *b);

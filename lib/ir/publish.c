@@ -50,3 +50,7 @@ void ts_program_destroy(ts_program *program) {
   arena owner = program->arena; /* the program itself lives in it */
   arena_release(&owner);
 }
+
+static void destroy_program(void *program) { ts_program_destroy(program); }
+
+void program_defer(arena *a, ts_program *program) { arena_defer(a, destroy_program, program); }

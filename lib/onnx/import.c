@@ -147,8 +147,6 @@ onnx_file *onnx_open(arena *a, const char *path) {
   return file;
 }
 
-static void destroy_program(void *data) { ts_program_destroy(data); }
-
 const program *onnx_program(arena *a, onnx_file *file, const ts_onnx_options *options) {
   importer im = {a,           file->path, options, .model = file->model, ONLY(file->model, graph),
                  .file = file};
@@ -156,6 +154,6 @@ const program *onnx_program(arena *a, onnx_file *file, const ts_onnx_options *op
   import_model(&im, &result);
   if (!result)
     arena_raise(a, &im.first_problem);
-  arena_defer(a, destroy_program, result);
+  program_defer(a, result);
   return result->program;
 }

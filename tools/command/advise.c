@@ -44,8 +44,6 @@ static request parse_request(arena *a, const arguments *given) {
   return r;
 }
 
-static void destroy_program(void *model) { ts_program_destroy(model); }
-
 static study study_model(arena *a, const request *r) {
   ts_program *model;
   target host;
@@ -53,7 +51,7 @@ static study study_model(arena *a, const request *r) {
   if (target_find("host", &host, &error) != TS_OK ||
       ts_onnx_import(r->path, &r->dims, &model, &error) != TS_OK)
     arena_raise(a, &error);
-  arena_defer(a, destroy_program, model);
+  program_defer(a, model);
   study s = plan_study(a, model->program, &host);
   if (!s.count)
     arena_fail(a, TS_ERROR_UNSUPPORTED,

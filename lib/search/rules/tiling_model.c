@@ -16,21 +16,24 @@ static const double SECOND_LEVEL_BYTES = 24, FAR_BYTES = 6, COPY_BYTES = 12;
 static const double USABLE_CACHE = 0.75;
 enum { PAGE_BYTES = 4096, CACHE_WAYS = 8, NEAR_PAGES = 64 };
 
-static staging staging_of(const tiling_problem *p, const tiling *t, const operand *o) {
+/* The operand's place among the staged ones, or -1. */
+static int staged_number(const tiling_problem *p, const operand *o) {
   for (int i = 0; i < p->staged_count; i++)
     if (&p->operands.items[p->staged[i].operand] == o)
-      return (staging)t->knobs[KNOB_STAGING + i];
-  return STAGE_IN_PLACE;
+      return i;
+  return -1;
 }
 
 static bool is_rearranged(const tiling_problem *p, const tiling *t, const operand *o) {
-  return o->tensor->role == ROLE_CONSTANT || staging_of(p, t, o) != STAGE_IN_PLACE;
+  int i = staged_number(p, o);
+  return o->tensor->role == ROLE_CONSTANT ||
+         (i >= 0 && t->knobs[KNOB_STAGING + i] != STAGE_IN_PLACE);
 }
 
 static bool is_like_weights(const tiling_problem *p, const tiling *t, const operand *o) {
-  for (int i = 0; i < p->staged_count; i++)
-    if (&p->operands.items[p->staged[i].operand] == o)
-      return p->staged[i].recurs && t->knobs[KNOB_STAGING + i] == STAGE_AHEAD;
+  int i = staged_number(p, o);
+  if (i >= 0)
+    return p->staged[i].recurs && t->knobs[KNOB_STAGING + i] == STAGE_AHEAD;
   return o->tensor->role == ROLE_CONSTANT;
 }
 
