@@ -5,7 +5,9 @@ pinning = dependency('hwloc', version: '>=2.5', required: false)
 runner_sources = files(
   'runner/caches.c',
   'runner/crowd.c',
+  'runner/execute.c',
   'runner/faults.c',
+  'runner/lengths.c',
   'runner/main.c',
   'runner/profile.c',
   'runner/sample.c',

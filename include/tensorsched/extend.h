@@ -31,7 +31,7 @@ TS_API void ts_extensions_destroy(ts_extensions *extensions);
 typedef struct ts_schedule ts_schedule;
 
 /* Starts on the program as it stands, as one kernel. The options may be null, and only their
- * target, threads and extensions count. The program and the extensions must outlive it. */
+ * target, threads, runners and extensions count. The program and the extensions must outlive it. */
 TS_API ts_schedule *ts_schedule_create(const ts_program *program, const ts_tune_options *options);
 /* It does nothing to a schedule that the library has lent to a callback. */
 TS_API void ts_schedule_destroy(ts_schedule *s);
@@ -139,9 +139,9 @@ TS_API const ts_target_info *ts_schedule_target(ts_schedule *s);
 
 /* ---- Compiling traces ---- */
 
-/* Neither call searches or times. Each checks the code against the reference, if this machine can
+/* Neither call searches or times. Each checks the code against the reference, on the runners or if this machine can
  * run the target, and a trace that is refused or gives wrong results is an error. The options may
- * be null. Only their target, threads, seed, helper_directory and extensions count, and no
+ * be null. Only their target, threads, seed, helper_directory, runners and extensions count, and no
  * `destroy` is run. An empty trace leaves a kernel unscheduled. */
 
 /* Compiles the program as it stands, as one kernel, under a trace such as ts_schedule_trace's. */

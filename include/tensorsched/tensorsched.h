@@ -315,8 +315,9 @@ typedef struct ts_progress {
   const ts_measurement *measurement;
   const char *kernel_name;
   double trial_seconds; /* what it took to lower, compile, check and time it */
+  const char *notice; /* for the user, such as that a runner was lost; or null */
 } ts_progress;
-#define TS_PROGRESS_SIZE TS_SIZE_THROUGH(ts_progress, trial_seconds)
+#define TS_PROGRESS_SIZE TS_SIZE_THROUGH(ts_progress, notice)
 
 /* `update` returns nonzero to stop the search, and ts_tune then returns the best module so far. */
 typedef struct ts_monitor {
@@ -369,8 +370,13 @@ typedef struct ts_tune_options {
   /* The instances that will run at once, each on `threads` threads; 1 by default. They share the
    * cores, which sets the default of `threads`, and the last cache and the memory. */
   uint32_t concurrent;
+  /* Commands for /bin/sh, each of which starts tensorsched-runner on its standard input and output,
+   * as "ssh board ./tensorsched-runner" does. Candidates then run there, and "host" and the default
+   * of `threads` mean the first that is no emulator. They cannot be given beside a measurer. */
+  uint32_t runner_count;
+  const char *const *runners;
 } ts_tune_options;
-#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, concurrent)
+#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, runners)
 
 /* Options may be null. The `destroy` of the strategy, the measurer and the monitor each run exactly
  * once before this returns, whatever the result, unless a `struct_size` is too small to find them.

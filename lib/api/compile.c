@@ -47,7 +47,8 @@ static void compile_kernels(arena *a, const tuning_request *request, const kerne
   judge_options options = {.helpers = {request->helper_directory},
                            .target = request->target,
                            .threads = request->threads,
-                           .seed = request->seed};
+                           .seed = request->seed,
+.runners = request->runners};
   options.compilers = compiler_pool_create(a, &options.helpers, request->compilers);
   compile_all(a, options.compilers, jobs, set->count);
   judge *j = judge_create(a, &options);
@@ -116,7 +117,8 @@ static void compile(arena *a, void *data) {
   if (call->program->family)
     arena_fail(a, TS_ERROR_UNSUPPORTED,
                "a program with ranges cannot be compiled from traces; import it at one size");
-  call->request = read_request(a, call->options, &(ts_tune_options){0});
+  ts_tune_options options = read_options(a, call->options);
+  call->request = make_request(a, &options, NULL);
   const program *whole = call->program->program;
   const plan *p =
       call->is_cut ? menu_plan_by_marks(a, menu_create(a, whole, menu_options_of(&call->request)),

@@ -5,6 +5,8 @@
 #include "base/sized.h"
 #include "search/extensions.h"
 
+#include <string.h>
+
 void read_struct(arena *a, void *to, uint32_t size, const void *from, const char *name) {
   ts_error error = {0};
   if (sized_read(to, size, from, name, &error) != TS_OK)
@@ -19,19 +21,35 @@ static target find_target(arena *a, const char *name) {
   return found;
 }
 
-tuning_request read_request(arena *a, const ts_tune_options *given, ts_tune_options *options) {
-  read_struct(a, options, TS_TUNE_OPTIONS_SIZE, given, "ts_tune_options");
-  if (options->threads > MAX_THREADS)
-    arena_fail(a, TS_ERROR_LIMIT, "the option \"threads\" is %u; give at most %d", options->threads,
+ts_tune_options read_options(arena *a, const ts_tune_options *given) {
+  ts_tune_options options = {0};
+  bool is_first = given && given->struct_size == FIRST_OPTIONS_SIZE;
+  read_struct(a, &options, is_first ? FIRST_OPTIONS_SIZE : TS_TUNE_OPTIONS_SIZE, given,
+              "ts_tune_options");
+  if (options.threads > MAX_THREADS)
+    arena_fail(a, TS_ERROR_LIMIT, "the option \"threads\" is %u; give at most %d", options.threads,
                MAX_THREADS);
-  if (options->concurrent > MAX_THREADS)
+  if (options.concurrent > MAX_THREADS)
     arena_fail(a, TS_ERROR_LIMIT, "the option \"concurrent\" is %u; give at most %d",
-               options->concurrent, MAX_THREADS);
-  if (options->fusion < TS_FUSION_SOLVED || options->fusion > TS_FUSION_NONE)
+               options.concurrent, MAX_THREADS);
+  if (options.fusion < TS_FUSION_SOLVED || options.fusion > TS_FUSION_NONE)
     arena_fail(a, TS_ERROR_INVALID, "the option \"fusion\" is %d, which is no TS_FUSION_ value",
-               options->fusion);
-  target host = find_target(a, "host");
-  target wanted = options->target ? find_target(a, options->target) : host;
+               options.fusion);
+  if (options.runner_count && options.measurer)
+    arena_fail(a, TS_ERROR_INVALID,
+               "there are both runners and a measurer, and only one can time; leave one out");
+  return options;
+}
+
+tuning_request make_request(arena *a, const ts_tune_options *options, runner_pool *runners) {
+  bool is_named = options->target && strcmp(options->target, "host") != 0;
+  target here = find_target(a, "host"), wanted = is_named ? find_target(a, options->target) : here;
+  if (!runners && options->runner_count)
+    runners = pool_open(a, options->runners, options->runner_count);
+  target host = runners ? target_of_device(runners->device) : here;
+  wanted = is_named ? wanted : host;
+  if (runners)
+    pool_require(a, runners, &wanted);
   wanted.intrinsics = options->extensions ? options->extensions->intrinsics : NULL;
   int64_t instances = max64(options->concurrent, 1);
   int64_t threads = options->threads ? options->threads : max64(host.cores / instances, 1);
@@ -43,9 +61,11 @@ tuning_request read_request(arena *a, const ts_tune_options *given, ts_tune_opti
                               (int)max64(min64(instances * threads, host.cores) - threads, 0),
                           .fusion = options->fusion,
                           .forbidden = options->forbidden,
-                          .compilers = host.cores,
+                          .compilers = here.cores,
                           .helper_directory = options->helper_directory,
-                          .seed = options->seed,
+.runners = runners,
+.device = runners ? *runners->device : device_here(a),
+.seed = options->seed,
                           .extensions = options->extensions};
 }
 

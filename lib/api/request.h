@@ -6,9 +6,15 @@
 /* As sized_read, but it fails through the arena. */
 void read_struct(arena *a, void *to, uint32_t size, const void *from, const char *name);
 
-/* Reads the caller's options, which may be null, into `options`. The request has those that say
- * where the code is made and run: no kernels, limits, callbacks or records. */
-tuning_request read_request(arena *a, const ts_tune_options *given, ts_tune_options *options);
+/* Of the options before `runner_count`, which a caller may have been built with. */
+#define FIRST_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, concurrent)
+
+/* The caller's options, which may be null, once they are checked. */
+ts_tune_options read_options(arena *a, const ts_tune_options *given);
+
+/* Has the options that say where the code is made and run: no kernels, limits, callbacks or
+ * records. It starts their runners, which end with the arena, unless `runners` has them already. */
+tuning_request make_request(arena *a, const ts_tune_options *options, runner_pool *runners);
 
 /* Makes the module of these parts, with the request's target, threads and instances. */
 void deliver_module(arena *a, module_parts parts, const tuning_request *request,

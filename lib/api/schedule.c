@@ -44,7 +44,10 @@ static void create(arena *a, void *data) {
   if (!c->program)
     arena_fail(a, TS_ERROR_INVALID, "ts_schedule_create: the program is null");
   const program *p = c->program->program;
-  tuning_request request = read_request(a, c->options, &(ts_tune_options){0});
+  ts_tune_options options = read_options(a, c->options);
+  arena *runners = arena_child(a); /* they are only asked what "host" means */
+  tuning_request request = make_request(runners, &options, NULL);
+  arena_release(runners);
   setting where = {request.target, request.threads};
   sketch k = {a, schedule_create(a, p, where.target.intrinsics), COPY_ARRAY(a, setting, &where, 1)};
   c->schedule->sketch = COPY_ARRAY(a, sketch, &k, 1);

@@ -1,10 +1,13 @@
 /* ts_tune: checks the options, then plans, tunes and assembles. */
-#include "ranges/tune.h"
+#include "api/tune.h"
+
 #include "api/request.h"
 #include "base/clock.h"
 #include "base/sized.h"
 #include "graph/orchestrate.h"
 #include "ir/builder.h"
+#include "ranges/tune.h"
+#include "search/budget.h"
 #include "search/strategies.h"
 
 #include <inttypes.h>
@@ -14,6 +17,7 @@ typedef struct tune_call {
   const ts_program *program;
   const ts_tune_options *given;
   ts_module **module;
+  runner_pool *runners;
   ts_strategy strategy;
   ts_measurer measurer;
   ts_monitor monitor;
@@ -47,12 +51,12 @@ static void read_callbacks(arena *a, tune_call *call, const ts_tune_options *opt
     arena_fail(a, TS_ERROR_INVALID, "a monitor needs update");
 }
 
-static tuning_request read_options(arena *a, tune_call *call) {
+static tuning_request read_request(arena *a, tune_call *call) {
   double began = clock_seconds();
-  ts_tune_options options;
-  tuning_request request = read_request(a, call->given, &options);
+  ts_tune_options options = read_options(a, call->given);
   check_limits(a, &options);
   read_callbacks(a, call, &options);
+  tuning_request request = make_request(a, &options, call->runners);
   request.began = began;
   request.seconds = options.seconds;
   request.trials = options.trials;
@@ -62,6 +66,30 @@ static tuning_request read_options(arena *a, tune_call *call) {
   request.measurer = options.measurer ? &call->measurer : NULL;
   request.monitor = options.monitor ? &call->monitor : NULL;
   return request;
+}
+
+/* An emulator's time says nothing of a device's, and unlike devices' times do not compare. */
+static void rule_out_timing(arena *a, tuning_request *request) {
+  if (request->trials == TS_NO_TRIALS || request->measurer)
+    return;
+  budget b = budget_of(request);
+  helper_options helpers = budget_helpers(&b, NULL);
+  const runner_pool *pool = request->runners;
+  for (int i = 0; pool && i < pool->count; i++) {
+    const pool_member *m = &pool->members[i];
+    if (m->device.emulated)
+      helper_tell(&helpers, arena_format(a, "%s is emulated, so it only checks", m->process->title));
+    else if (!m->times)
+      helper_tell(&helpers,
+                  arena_format(a, "%s (%s, %d cores) is unlike the first (%s, %d cores), so it only checks",
+                               m->process->title, m->device.model, m->device.cores,
+                               pool->device->model, pool->device->cores));
+  }
+  if (request->device.emulated) {
+    request->trials = TS_NO_TRIALS;
+    helper_tell(&helpers, "there is only an emulator to run on, so the kernels are checked and nothing is timed");
+  }
+  request->stopped = b.stopped;
 }
 
 static module_parts tune_program(arena *a, const program *whole, tuning_request *request) {
@@ -80,7 +108,8 @@ static void tune(arena *a, void *data) {
   if (!call->program || !call->module)
     arena_fail(a, TS_ERROR_INVALID, "ts_tune needs a program, and a place for the module");
   tuning_request *request = &call->request;
-  *request = read_options(a, call);
+  *request = read_request(a, call);
+  rule_out_timing(a, request);
 
   const ts_program *given = call->program;
   module_parts parts = given->family ? tune_family(a, given->family, request)
@@ -88,11 +117,11 @@ static void tune(arena *a, void *data) {
   deliver_module(a, parts, request, call->module);
 }
 
-ts_status ts_tune(const ts_program *program, const ts_tune_options *options, ts_module **module,
+ts_status tune_on(runner_pool *runners, const ts_program *program, const ts_tune_options *options, ts_module **module,
                   ts_error *error) {
   /* They are read first, because one may free the struct that holds another. */
   destructor destructors[3] = {0};
-  if (options && options->struct_size >= TS_TUNE_OPTIONS_SIZE) {
+  if (options && options->struct_size >= FIRST_OPTIONS_SIZE) {
     destructors[0] = DESTRUCTOR_OF(options->strategy, TS_STRATEGY_SIZE);
     destructors[1] = DESTRUCTOR_OF(options->measurer, TS_MEASURER_SIZE);
     destructors[2] = DESTRUCTOR_OF(options->monitor, TS_MONITOR_SIZE);
@@ -101,11 +130,16 @@ ts_status ts_tune(const ts_program *program, const ts_tune_options *options, ts_
     *module = NULL;
 
   arena a = {0};
-  tune_call call = {program, options, module};
+  tune_call call = {program, options, module, runners};
   ts_status status = arena_try(&a, tune, &call, error);
   arena_release(&a);
   for (int i = 0; i < COUNT_OF(destructors); i++)
     if (destructors[i].destroy)
       destructors[i].destroy(destructors[i].user);
   return status;
+}
+
+ts_status ts_tune(const ts_program *program, const ts_tune_options *options, ts_module **module,
+                  ts_error *error) {
+  return tune_on(NULL, program, options, module, error);
 }

@@ -114,7 +114,7 @@ static const plan *stored_plan(arena *a, conductor *c) {
 static bool may_race(const tuning_request *r, const plan *p) {
   bool has_trials = !r->trials || r->trials >= (int64_t)LEAST_TRIALS_PER_KERNEL * p->kernel_count;
   return has_trials && !r->measurer &&
-         target_check_host(r->target.architecture, r->target.features, NULL) == TS_OK;
+(r->runners || target_check_host(r->target.architecture, r->target.features, NULL) == TS_OK);
 }
 
 /* Solves again on what a race measured, and has the result race the holder. Null if no race ran. */
@@ -165,8 +165,6 @@ static const plan *choose_plan(arena *a, conductor *c, const plan *greedy) {
   return stored ? stored : estimated;
 }
 
-static bool is_cancelled(void *user) { return budget_interrupts(user); }
-
 menu_options menu_options_of(const tuning_request *request) {
   menu_options options = {request->fusion, solver_exists() && !(request->forbidden & TS_WINOGRAD),
                           request->target.features, request->sizes_change};
@@ -183,7 +181,7 @@ const plan *orchestrate(arena *a, const program *p, tuning_request *request) {
     return greedy;
   conductor c = {arena_child(a), request, m, budget_of(request)};
   c.budget.seconds *= TIME_SHARE;
-  c.helpers = (helper_options){request->helper_directory, is_cancelled, &c.budget};
+  c.helpers = budget_helpers(&c.budget, request->helper_directory);
   const plan *chosen = choose_plan(a, &c, greedy);
   arena_release(c.arena);
   request->stopped = c.budget.stopped;

@@ -2,20 +2,21 @@
 #include "graph/race.h"
 
 #include "measure/compiler.h"
-#include "measure/runner.h"
+#include "measure/errand.h"
 
 struct racetrack {
   arena *arena;
   const tuning_request *request;
   const kernel_set *all; /* whose kernels get their images as they are needed */
   compiler_pool *compilers;
-  process *runner;
+  process *runner; /* for a request with no runners of its own */
+  helper_options helpers;
 };
 
 racetrack *racetrack_create(arena *a, const tuning_request *request, const helper_options *helpers,
                             const kernel_set *all) {
   racetrack track = {a, request, all, compiler_pool_create(a, helpers, request->compilers),
-                     process_create(a, helpers, RUNNER_NAME)};
+                     process_create(a, helpers, RUNNER_NAME), *helpers};
   return COPY_ARRAY(a, racetrack, &track, 1);
 }
 
@@ -65,7 +66,9 @@ static const double *time_launches(arena *a, racetrack *track, const plan *p) {
   if (module_make(&parts, &module, NULL) != TS_OK)
     return NULL;
   module_defer(a, module);
-  return runner_profile(a, track->runner, module, track->request->neighbours);
+  const tuning_request *r = track->request;
+  return r->runners ? pool_profile(a, r->runners, &track->helpers, module, r->neighbours)
+ : runner_profile(a, track->runner, module, r->neighbours);
 }
 
 const double *race(arena *a, racetrack *track, const plan *const *plans, int count) {

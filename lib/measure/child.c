@@ -21,7 +21,7 @@ static int redirect(posix_spawn_file_actions_t *actions, int channel, int errors
   return failure ? failure : posix_spawn_file_actions_addclosefrom_np(actions, COUNT_OF(sources));
 }
 
-static int spawn(const char *path, int channel, int errors, pid_t *pid) {
+static int spawn(const char *const *words, int channel, int errors, pid_t *pid) {
   sigset_t none, all;
   sigemptyset(&none);
   sigfillset(&all);
@@ -36,7 +36,7 @@ static int spawn(const char *path, int channel, int errors, pid_t *pid) {
   int failure = redirect(&actions, channel, errors);
   if (!failure)
     failure =
-        posix_spawn(pid, path, &actions, &attributes, (char *[]){(char *)path, NULL}, environ);
+        posix_spawn(pid, *words, &actions, &attributes, (char *const *)words, environ);
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   return failure;
@@ -49,18 +49,18 @@ static void close_side(const int *sockets, const int *pipe_ends, int side) {
     close(pipe_ends[side]);
 }
 
-pid_t child_spawn(arena *a, const char *path, int *channel, int *errors) {
+pid_t child_spawn(arena *a, const char *const *words, int *channel, int *errors) {
   int sockets[2] = {-1, -1}, pipe_ends[2] = {-1, -1};
   pid_t pid = 0;
   /* The pipe comes last, so that its writing end is none of the three that it is copied over. */
   bool connected = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0 &&
                    pipe2(pipe_ends, O_CLOEXEC) == 0 &&
                    fcntl(pipe_ends[OURS], F_SETFL, O_NONBLOCK) == 0;
-  int failure = connected ? spawn(path, sockets[THEIRS], pipe_ends[THEIRS], &pid) : errno;
+  int failure = connected ? spawn(words, sockets[THEIRS], pipe_ends[THEIRS], &pid) : errno;
   close_side(sockets, pipe_ends, THEIRS);
   if (failure) {
     close_side(sockets, pipe_ends, OURS);
-    arena_fail(a, TS_ERROR_HELPER, "cannot start %s: %s", path, strerror(failure));
+    arena_fail(a, TS_ERROR_HELPER, "cannot start %s: %s", *words, strerror(failure));
   }
   *channel = sockets[OURS];
   *errors = pipe_ends[OURS];

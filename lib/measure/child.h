@@ -5,10 +5,10 @@
 
 #include <sys/types.h>
 
-/* Runs the program in a process group of its own, with default signals and no other descriptors.
- * `channel` is a socket to its standard input and output. `errors` reads its standard error, and
+/* Runs a program in a process group of its own, with default signals and no other descriptors.
+ * `words` has its path, its arguments and a null. `channel` is a socket to its standard input and output. `errors` reads its standard error, and
  * never blocks. Fails with TS_ERROR_HELPER. */
-pid_t child_spawn(arena *a, const char *path, int *channel, int *errors);
+pid_t child_spawn(arena *a, const char *const *words, int *channel, int *errors);
 
 /* Kills the child's group and reaps it. Gives its wait status, or -1 if the host has reaped it. */
 int child_kill(pid_t pid);

@@ -56,3 +56,8 @@ const char *helper_find(arena *a, const helper_options *options, const char *nam
 bool helper_cancelled(const helper_options *options) {
   return options->cancelled && options->cancelled(options->user);
 }
+
+void helper_tell(const helper_options *options, const char *notice) {
+  if (options->tell)
+    options->tell(options->user, notice);
+}

@@ -14,9 +14,12 @@ typedef struct helper_options {
    * yes, the call gives TS_CANCELLED to all that has not ended. Later calls ask it afresh. */
   bool (*cancelled)(void *user);
   void *user;
+  /* Hears what the user should know of a pool's runners. */
+  void (*tell)(void *user, const char *notice);
 } helper_options;
 
 /* The path of a helper program. Fails with TS_ERROR_HELPER. */
 const char *helper_find(arena *a, const helper_options *options, const char *name);
 
 bool helper_cancelled(const helper_options *options);
+void helper_tell(const helper_options *options, const char *notice);

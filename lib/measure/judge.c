@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "base/integer.h"
 #include "base/median.h"
+#include "measure/dispatch.h"
 #include "measure/measurer.h"
-#include "measure/runner.h"
 
 #include <limits.h>
 
@@ -28,24 +28,15 @@ bool judge_runs_here(const judge *j) {
 
 ts_status judge_check_target(const judge *j, ts_error *error) {
   const target *t = &j->options.target;
-  return j->options.measurer ? TS_OK : target_check_host(t->architecture, t->features, error);
+  return j->options.measurer || j->options.runners ? TS_OK : target_check_host(t->architecture, t->features, error);
 }
 
 int judge_capacity(const judge *j) {
+  /* With two for each runner, a slow trial leaves the others less long without work. */
+  if (j->options.runners)
+    return 2 * pool_size(j->options.runners, true);
   const ts_measurer *m = j->options.measurer;
   return m && m->poll && m->capacity ? (int)min64(m->capacity, INT_MAX) : 1;
-}
-
-/* Activations, and the machine's other users, take their share of each cache too. */
-static weights_place place_weights(const reference *r) {
-  const judge_options *o = &r->judge->options;
-  bool any = false;
-  for (int i = 0; i < r->kernel.count; i++)
-    any |= r->kernel.values[i].kind == VALUE_CONSTANT;
-  if (!any || o->cold_weight_bytes <= o->target.cache_bytes[1] / 2)
-    return WEIGHTS_WARM;
-  return o->cold_weight_bytes <= o->target.cache_bytes[2] / 2 ? WEIGHTS_IN_SHARED_CACHE
-                                                              : WEIGHTS_IN_MEMORY;
 }
 
 static void run_in_runner(arena *a, const reference *r, candidate *candidates, int count,
@@ -56,11 +47,9 @@ static void run_in_runner(arena *a, const reference *r, candidate *candidates, i
       continue;
     if (helper_cancelled(&o->helpers))
       return;
-    timing how = {c->best_seconds, place_weights(r), o->target.cache_bytes[1], o->neighbours};
-    run_request request = {r->kernel.id, *c->image, o->threads, timed, how};
+    run_exchange exchange = reference_exchange(r, c, timed, 1);
     double start = clock_seconds();
-    c->measurement =
-        runner_run(a, r->judge->runner, &r->kernel, &request, reference_timeout(r, c), NULL);
+    c->measurement = runner_run(a, r->judge->runner, &exchange);
     c->trial_seconds = clock_seconds() - start;
     if (c->measurement.outcome == TS_CANCELLED)
       return;
@@ -93,21 +82,40 @@ static double median_seconds(arena *a, const ts_measurement *m) {
   return count ? median(COPY_ARRAY(a, double, m->samples, count), count) : 0;
 }
 
-void judge_measure(arena *a, reference *r, candidate *candidates, int count) {
+static void measure(arena *a, reference *r, candidate *candidates, int count, bool together) {
   if (!admit_all(a, r, candidates, count))
     return;
   if (r->judge->options.measurer)
     measurer_run(a, r, candidates, count);
+  else if (r->judge->options.runners)
+    dispatch_trials(a, r, candidates, count, true, together);
   else
     run_in_runner(a, r, candidates, count, true);
   for (int i = 0; i < count; i++)
     candidates[i].seconds = median_seconds(a, &candidates[i].measurement);
 }
 
+void judge_measure(arena *a, reference *r, candidate *candidates, int count) {
+  measure(a, r, candidates, count, false);
+}
+
+/* Once the pool is empty, this machine stands in if it can. */
+static void check_in_pool(arena *a, reference *r, candidate *candidates, int count) {
+  const runner_pool *pool = r->judge->options.runners;
+  dispatch_trials(a, r, candidates, count, false, false);
+  if (pool_size(pool, false))
+    return;
+  if (!judge_runs_here(r->judge))
+    arena_fail(a, TS_ERROR_HELPER, "no runner is left to check a kernel on: %s", pool->loss.message);
+  run_in_runner(a, r, candidates, count, false);
+}
+
 void judge_check(arena *a, reference *r, candidate *candidates, int count) {
   if (!admit_all(a, r, candidates, count))
     return;
-  if (judge_runs_here(r->judge))
+  if (r->judge->options.runners)
+    check_in_pool(a, r, candidates, count);
+  else if (judge_runs_here(r->judge))
     run_in_runner(a, r, candidates, count, false);
   else
     measurer_run(a, r, candidates, count);
@@ -146,7 +154,7 @@ void judge_compare(arena *a, reference *r, candidate *candidates, int count, int
       turns[left] = candidates[whose[left]];
       left += turns[left].measurement.outcome == TS_MEASURED;
     }
-    judge_measure(a, r, turns, left);
+    measure(a, r, turns, left, true);
     for (int i = 0; i < left; i++) {
       add_round(a, &candidates[whose[i]], &turns[i]);
       if (turns[i].measurement.outcome == TS_CANCELLED)

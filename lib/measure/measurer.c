@@ -45,7 +45,7 @@ static void prepare(arena *a, void *data) {
   module_defer(a, module);
   const void **inputs = NEW_ARRAY(a, const void *, k->count);
   void **outputs = NEW_ARRAY(a, void *, k->count);
-  double timeout = reference_timeout(r, f->candidate);
+  double timeout = reference_timeout(r, f->candidate, 1);
   f->trial = (ts_trial){TS_TRIAL_SIZE,
                         (uint32_t)parts.threads,
                         module,

@@ -2,6 +2,7 @@ fs = import('fs')
 
 # The runner program compiles these too.
 protocol_sources = files(
+  'execution.c',
   'expectation.c',
   'fence.c',
   'protocol.c',
@@ -13,12 +14,15 @@ tuner_sources += protocol_sources + files(
   'compiler.c',
   'cover.c',
   'derive.c',
+  'dispatch.c',
+  'errand.c',
   'helper.c',
   'inputs.c',
   'plain_schedule.c',
   'judge.c',
   'measurer.c',
   'operands.c',
+  'pool.c',
   'process.c',
   'reference.c',
   'rival.c',

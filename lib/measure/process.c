@@ -5,7 +5,6 @@
 #include "measure/child.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -13,6 +12,8 @@
 
 /* Loading LLVM from a cold disk takes seconds. */
 enum { START_SECONDS = 60 };
+enum { TITLE_BYTES = 200 };
+static const double LINGER_SECONDS = 0.25;
 
 /* Reads one helping of standard error, and returns whether there was any. */
 static bool hear_last_words(process *p) {
@@ -51,14 +52,38 @@ void process_stop(process *p) {
     stop(p);
 }
 
-static void release(void *p) { process_stop(p); }
+/* A launcher such as ssh or srun needs a moment to pass on the end of its runner, with its status,
+ * and to give back what it holds. Its standard error closes when it is done. */
+static void linger(process *p) {
+  if (!p->command || !p->pid)
+    return;
+  shutdown(p->channel, SHUT_WR);
+  for (double end = clock_seconds() + LINGER_SECONDS; p->errors >= 0 && clock_seconds() < end;)
+    if (poll(&(struct pollfd){p->errors, POLLIN}, 1, (int)(1000 * CANCEL_SECONDS)) > 0)
+      hear_last_words(p);
+}
+
+static void release(void *p) {
+  linger(p);
+  process_stop(p);
+}
 
 process *process_create(arena *a, const helper_options *options, const char *name) {
   process *p = NEW(a, process);
-  *p = (process){.options = *options, .name = name};
+  *p = (process){.options = *options, .name = name, .title = name};
   if (options->directory)
     p->options.directory = arena_format(a, "%s", options->directory);
   arena_defer(a, release, p);
+  return p;
+}
+
+process *process_of_command(arena *a, const char *command) {
+  process *p = process_create(a, &(helper_options){0}, RUNNER_NAME);
+  p->command = arena_format(a, "%s", command);
+  /* The end of a long command tells it from its fellows better than the start does. */
+  size_t length = strlen(command), shown = length < TITLE_BYTES ? length : TITLE_BYTES;
+  p->title =
+      arena_format(a, "the runner \"%s%s\"", shown < length ? "..." : "", command + length - shown);
   return p;
 }
 
@@ -72,6 +97,7 @@ PRINTF_LIKE(3) static void give_up(process *p, ts_outcome fault, const char *for
 }
 
 static void report_death(process *p) {
+  linger(p);
   int status = stop(p);
   /* These come from outside, as when memory runs short, and say nothing of the work. */
   bool was_ended = WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM;
@@ -126,11 +152,15 @@ static int await_briefly(process *const *list, int count, short events, struct p
   return -1;
 }
 
+int process_await_briefly(process *const *list, int count, struct pollfd *watched) {
+  return await_briefly(list, count, POLLIN, watched);
+}
+
 int process_await_any(arena *a, process *const *list, int count) {
   struct pollfd *watched = NEW_ARRAY(a, struct pollfd, 2 * count);
   int ready = -1;
   while (ready < 0)
-    ready = await_briefly(list, count, POLLIN, watched);
+    ready = process_await_briefly(list, count, watched);
   return ready;
 }
 
@@ -204,17 +234,19 @@ void process_receive(arena *a, process *p, frame_parser parse, void *data) {
 /* ---- Exchanges ---- */
 
 /* An idle helper says nothing, so one whose channel can be read has died or gone astray. */
-static bool is_sound(const process *p) {
+bool process_is_sound(const process *p) {
   return p->pid && !p->busy &&
          (!p->greeted || poll(&(struct pollfd){p->channel, POLLIN}, 1, 0) <= 0);
 }
 
 void process_launch(arena *a, process *p) {
-  if (is_sound(p))
+  if (process_is_sound(p))
     return;
   process_stop(p);
   p->busy = p->greeted = false;
-  p->pid = child_spawn(a, helper_find(a, &p->options, p->name), &p->channel, &p->errors);
+  const char *shell[] = {"/bin/sh", "-c", p->command, NULL};
+  const char *helper[] = {p->command ? NULL : helper_find(a, &p->options, p->name), NULL};
+  p->pid = child_spawn(a, p->command ? shell : helper, &p->channel, &p->errors);
 }
 
 static void parse_hello(reader *r, message kind, void *data) {
@@ -229,21 +261,38 @@ static void parse_hello(reader *r, message kind, void *data) {
             wanted, PROTOCOL_VERSION);
 }
 
-static void await_greeting(arena *a, process *p) {
-  process_allow(p, START_SECONDS);
+void process_hear_greeting(arena *a, process *p) {
   process_receive(a, p, parse_hello, p);
   p->greeted = true;
+  process_allow(p, START_SECONDS);
+}
+
+static void await_greeting(arena *a, process *p) {
+  process_hear_greeting(a, p);
   if (p->fault && p->fault != TS_CANCELLED)
     arena_fail(a, TS_ERROR_HELPER,
                "cannot use %s: %s; use the helper programs that were built with this library",
                helper_find(a, &p->options, p->name), process_end(a, p).message);
 }
 
-void process_begin(arena *a, process *p, double seconds) {
-  process_launch(a, p);
+static void open_exchange(process *p) {
   p->busy = true;
   p->fault = TS_MEASURED;
   p->last_words[0] = '\0';
+  process_allow(p, START_SECONDS);
+}
+
+void process_hail(arena *a, process *p) {
+  process_stop(p);
+  process_launch(a, p);
+  open_exchange(p);
+}
+
+void process_begin(arena *a, process *p, double seconds) {
+  /* A command's pool decides when it starts again. */
+  if (!p->command)
+    process_launch(a, p);
+  open_exchange(p);
   if (!p->greeted)
     await_greeting(a, p);
   process_allow(p, seconds);
@@ -261,6 +310,6 @@ ts_measurement process_end(arena *a, process *p) {
   int length = (int)strlen(p->last_words);
   while (length && p->last_words[length - 1] == ' ')
     length--;
-  return measurement_of(p->fault, arena_format(a, "%s %s%s%.*s", p->name, p->cause.message,
+  return measurement_of(p->fault, arena_format(a, "%s %s%s%.*s", p->title, p->cause.message,
                                                length ? ": " : "", length, p->last_words));
 }

@@ -7,6 +7,7 @@
 #include "measure/helper.h"
 #include "measure/protocol.h"
 
+#include <poll.h>
 #include <sys/types.h>
 
 enum { LAST_WORDS_BYTES = 600 };
@@ -14,6 +15,8 @@ enum { LAST_WORDS_BYTES = 600 };
 typedef struct process {
   helper_options options;
   const char *name;
+  const char *command; /* for /bin/sh, or null for the helper program of that name */
+  const char *title;   /* in messages */
   pid_t pid;           /* 0 while there is none */
   int channel, errors; /* its standard input and output; its standard error, or -1 once closed */
   bool greeted;
@@ -26,11 +29,20 @@ typedef struct process {
 
 /* It starts when it is first needed, and ends with the arena. */
 process *process_create(arena *a, const helper_options *options, const char *name);
+/* The same for a runner that a shell command starts. */
+process *process_of_command(arena *a, const char *command);
 
+/* Whether it is idle, and has neither died nor spoken out of turn. */
+bool process_is_sound(const process *p);
 /* Starts the helper unless a sound one is idle, and does not wait for it. */
 void process_launch(arena *a, process *p);
 /* Kills and reaps it. */
 void process_stop(process *p);
+
+/* Starts it anew, and begins an exchange whose first frame process_hear_greeting must take. That is
+ * for one whose start may be slow or may fail. */
+void process_hail(arena *a, process *p);
+void process_hear_greeting(arena *a, process *p);
 
 /* Fails with TS_ERROR_HELPER if the helper cannot start, or is of another version. */
 void process_begin(arena *a, process *p, double seconds);
@@ -51,3 +63,5 @@ ts_measurement process_end(arena *a, process *p);
 /* Waits until one of the processes that are in an exchange has an answer or a fault, and gives its
  * index. There must be one. A cancellation is a fault of them all. */
 int process_await_any(arena *a, process *const *list, int count);
+/* The same for a moment, after which it gives -1. `watched` has room for two for each process. */
+int process_await_briefly(process *const *list, int count, struct pollfd *watched);

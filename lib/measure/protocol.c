@@ -39,6 +39,7 @@ void run_request_write(writer *w, const run_request *request) {
   write_u32(w, request->timing.weights);
   write_u64(w, (uint64_t)request->timing.core_cache_bytes);
   write_u32(w, (uint32_t)request->timing.neighbours);
+  write_u32(w, request->every_length);
 }
 
 run_request run_request_read(reader *r) {
@@ -50,7 +51,38 @@ run_request run_request_read(reader *r) {
   request.timing.weights = (weights_place)read_u32(r);
   request.timing.core_cache_bytes = (int64_t)read_u64(r);
   request.timing.neighbours = (int)read_u32(r);
+  request.every_length = read_u32(r);
   return request;
+}
+
+void execute_request_write(writer *w, const execute_request *request) {
+  write_u64(w, request->module_bytes);
+  write_u32(w, (uint32_t)request->size_number);
+  write_u32(w, request->threads);
+  write_f64(w, request->span.seconds);
+  write_u32(w, (uint32_t)request->span.least_runs);
+}
+
+execute_request execute_request_read(reader *r) {
+  execute_request request = {.module_bytes = read_u64(r)};
+  request.size_number = (int)read_u32(r);
+  request.threads = read_u32(r);
+  request.span.seconds = read_f64(r);
+  request.span.least_runs = (int)read_u32(r);
+  return request;
+}
+
+void run_times_write(writer *w, const run_times *t) {
+  write_f64(w, t->median_seconds);
+  write_f64(w, t->least_seconds);
+  write_u32(w, (uint32_t)t->runs);
+}
+
+run_times run_times_read(reader *r) {
+  run_times t = {.median_seconds = read_f64(r)};
+  t.least_seconds = read_f64(r);
+  t.runs = (int)read_u32(r);
+  return t;
 }
 
 void measurement_write(writer *w, const ts_measurement *m) {

@@ -15,7 +15,7 @@
 #define SOLVER_NAME "tensorsched-solver"
 
 enum {
-  PROTOCOL_VERSION = 1,
+  PROTOCOL_VERSION = 2,
   FRAME_MAGIC = 0x46535454,  /* "TTSF" */
   MAX_FRAME_BYTES = 1 << 28, /* but for DATA, whose size the receiver already knows */
 };
@@ -34,7 +34,7 @@ typedef enum message {
   /* A kernel_data. DATA follows for each input and constant, and twice for each expectation. It has
    * no answer. */
   MESSAGE_LOAD,
-  /* A run_request. The answer is VERDICT, or one of the two after it. If the kernel has no
+  /* A run_request. The answer is VERDICT, or one of the two after it, or CRASHED. If the kernel has no
    * expectations, DATA for each output follows a good verdict, and the kernel is forgotten. */
   MESSAGE_RUN,
   MESSAGE_VERDICT,        /* a ts_measurement */
@@ -49,6 +49,13 @@ typedef enum message {
 
   MESSAGE_COVER,  /* a cover_problem, for the solver */
   MESSAGE_CHOICE, /* a u32 for each of its items: 1 if that is chosen */
+
+  MESSAGE_DEVICE,  /* empty; the runner answers with another, which has its device */
+  MESSAGE_CRASHED, /* the u32 signal that a kernel raised, and the runner's last */
+  /* An execute_request, and then DATA with a module and with each of its inputs. The answer is
+   * REFUSAL, or else TIMES and then DATA for each output. */
+  MESSAGE_EXECUTE,
+  MESSAGE_TIMES, /* run_times */
 } message;
 
 typedef struct frame_header {
@@ -89,7 +96,26 @@ typedef struct run_request {
   int threads;
   bool timed;
   timing timing;
+  bool every_length; /* of SVE vector that the runner can have: the image is checked at each */
 } run_request;
+
+/* Runs are timed for about `seconds`, but at least `least_runs` times. {0} is one untimed run. */
+typedef struct run_span {
+  double seconds;
+  int least_runs;
+} run_span;
+
+typedef struct run_times {
+  double median_seconds, least_seconds;
+  int runs;
+} run_times;
+
+typedef struct execute_request {
+  uint64_t module_bytes;
+  int size_number; /* among those of a module with ranges */
+  uint32_t threads;
+  run_span span;
+} execute_request;
 
 /* The buffers do not travel with it, so the one that is read has none. It keeps no pointer into
  * the reader's data. */
@@ -98,6 +124,12 @@ kernel_data kernel_data_read(reader *r);
 
 void run_request_write(writer *w, const run_request *request);
 run_request run_request_read(reader *r);
+
+void execute_request_write(writer *w, const execute_request *request);
+execute_request execute_request_read(reader *r);
+
+void run_times_write(writer *w, const run_times *t);
+run_times run_times_read(reader *r);
 
 void measurement_write(writer *w, const ts_measurement *m);
 /* Fails with TS_ERROR_FORMAT unless the outcome is known and every sample is a time. */

@@ -6,7 +6,6 @@
 #include "base/pages.h"
 #include "measure/audit.h"
 #include "measure/plain_schedule.h"
-#include "measure/runner.h"
 
 #include <math.h>
 
@@ -96,7 +95,7 @@ static void run_plainly(arena *a, making *m, void *const *parameters) {
   run_request request = {.kernel = k.id, .image = r->plain, .threads = j->options.threads};
   double start = clock_seconds();
   ts_measurement result =
-      runner_run(a, j->runner, &k, &request, unscheduled_timeout(p), parameters);
+      runner_run(a, j->runner, &(run_exchange){&k, request, unscheduled_timeout(p), 1, parameters});
   m->cancelled = result.outcome == TS_CANCELLED;
   if (m->cancelled)
     return;
@@ -276,11 +275,30 @@ module_parts reference_parts(arena *a, const reference *r, const image *i) {
 
 /* A trial is a handful of runs. One that is several times slower than the reference, or tens
  * of times slower than the best, is not worth waiting for. */
-double reference_timeout(const reference *r, const candidate *c) {
+double reference_timeout(const reference *r, const candidate *c, double slowness) {
   if (c->timeout_seconds > 0)
-    return c->timeout_seconds;
-  double slowest = 4 * r->plain_seconds;
+    return slowness * c->timeout_seconds;
+  double slowest = 4 * slowness * r->plain_seconds;
   if (c->best_seconds > 0)
     slowest = fmin(slowest, 30 * c->best_seconds);
   return LEAST_TIMEOUT_SECONDS + 4 * slowest;
+}
+
+/* Activations, and the machine's other users, take their share of each cache too. */
+static weights_place place_weights(const reference *r) {
+  const judge_options *o = &r->judge->options;
+  bool any = false;
+  for (int i = 0; i < r->kernel.count; i++)
+    any |= r->kernel.values[i].kind == VALUE_CONSTANT;
+  if (!any || o->cold_weight_bytes <= o->target.cache_bytes[1] / 2)
+    return WEIGHTS_WARM;
+  return o->cold_weight_bytes <= o->target.cache_bytes[2] / 2 ? WEIGHTS_IN_SHARED_CACHE
+                                                              : WEIGHTS_IN_MEMORY;
+}
+
+run_exchange reference_exchange(const reference *r, const candidate *c, bool timed, double slowness) {
+  const judge_options *o = &r->judge->options;
+  timing how = {c->best_seconds, place_weights(r), o->target.cache_bytes[1], o->neighbours};
+  run_request request = {r->kernel.id, *c->image, o->threads, timed, how, target_is_agnostic(&o->target)};
+  return (run_exchange){&r->kernel, request, reference_timeout(r, c, slowness), slowness};
 }

@@ -48,7 +48,8 @@ static const trimmed_plan *trim_plans(arena *a, const family *f, const tuning_re
                            .target = request->target,
                            .threads = request->threads,
                            .measurer = request->trials == TS_NO_TRIALS ? NULL : request->measurer,
-                           .seed = request->seed};
+                           .seed = request->seed,
+.runners = request->runners};
   options.compilers = compiler_pool_create(a, &options.helpers, request->compilers);
   trimmer t = {f, &request->target, options.compilers, judge_create(a, &options)};
   trimmed_plan *trimmed = NEW_ARRAY(a, trimmed_plan, f->ranges.variant_count);

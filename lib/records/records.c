@@ -3,7 +3,6 @@
 #include "records/connection.h"
 #include "records/family.h"
 
-#include <cpuid.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -13,15 +12,11 @@
 /* Relatives that are looked at on each side of a kernel's size, and hints taken from one key. */
 enum { RELATIVES = 32, HINTS_PER_KEY = 4 };
 
-const char *records_machine(arena *a, const target *t) {
-  uint32_t words[13] = {0};
-  for (uint32_t leaf = 0, *w = words; leaf < 3; leaf++, w += 4)
-    __get_cpuid(0x80000002 + leaf, &w[0], &w[1], &w[2], &w[3]);
-  const char *model = (const char *)words;
+const char *records_machine(arena *a, const target *t, const char *model) {
   return arena_format(
       a, "%s; features %#" PRIx64 "; vectors %d; caches %" PRId64 " %" PRId64 " %" PRId64 "; %s",
       t->name, t->features, t->vector_bytes, t->cache_bytes[0], t->cache_bytes[1],
-      t->cache_bytes[2], model + strspn(model, " "));
+      t->cache_bytes[2], model);
 }
 
 /* ---- Rows. An id of 0 means that there is none. ---- */

@@ -34,8 +34,8 @@ typedef struct record_list {
   int count;
 } record_list;
 
-/* Names the target, its features, vector width and caches, and the model of this CPU. */
-const char *records_machine(arena *a, const target *t);
+/* Names the target, its features, vector width and caches, and the model of the CPU that times. */
+const char *records_machine(arena *a, const target *t, const char *model);
 
 typedef enum records_access { RECORDS_READ, RECORDS_WRITE, RECORDS_CREATE } records_access;
 

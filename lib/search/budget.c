@@ -15,6 +15,7 @@ budget budget_of(const tuning_request *request) {
       .monitor = request->monitor,
       .progress = {TS_PROGRESS_SIZE, .kernel_count = (uint32_t)request->kernel_count},
       .trial_limit = request->trials == 0 ? UINT64_MAX : (uint64_t)max64(request->trials, 0),
+      .runners = request->runners,
       .stopped = request->stopped,
       .began = request->began,
       .seconds = request->seconds,
@@ -25,17 +26,21 @@ budget budget_of(const tuning_request *request) {
   return b;
 }
 
-void budget_report(budget *b, const char *kernel_name, const ts_measurement *measurement,
-                   double trial_seconds) {
+static void update(budget *b, ts_progress progress) {
   if (!b->monitor || b->stopped)
     return;
   b->last_update = clock_seconds();
-  ts_progress progress = b->progress;
   progress.seconds = b->last_update - b->began;
+  b->stopped = b->monitor->update(b->monitor->user, &progress) != 0;
+}
+
+void budget_report(budget *b, const char *kernel_name, const ts_measurement *measurement,
+                   double trial_seconds) {
+  ts_progress progress = b->progress;
   progress.kernel_name = kernel_name;
   progress.measurement = measurement;
   progress.trial_seconds = trial_seconds;
-  b->stopped = b->monitor->update(b->monitor->user, &progress) != 0;
+  update(b, progress);
 }
 
 double budget_seconds_left(const budget *b) {
@@ -45,5 +50,18 @@ double budget_seconds_left(const budget *b) {
 bool budget_interrupts(budget *b) {
   if (clock_seconds() - b->last_update >= UPDATE_SECONDS)
     budget_report(b, NULL, NULL, 0);
-  return b->binding && (b->stopped || budget_seconds_left(b) <= 0);
+  return b->binding && (b->stopped || budget_seconds_left(b) <= 0 || pool_is_lost(b->runners));
+}
+
+static bool is_cancelled(void *b) { return budget_interrupts(b); }
+
+static void tell(void *user, const char *notice) {
+  budget *b = user;
+  ts_progress progress = b->progress;
+  progress.notice = notice;
+  update(b, progress);
+}
+
+helper_options budget_helpers(budget *b, const char *directory) {
+  return (helper_options){directory, is_cancelled, b, tell};
 }

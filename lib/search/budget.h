@@ -13,6 +13,7 @@ typedef struct budget {
   double reserve;
   /* Until this is set, the work is what every module needs, and nothing cuts it short. */
   bool binding;
+  const runner_pool *runners; /* or null; the loss of them all ends the search */
   bool stopped; /* by the monitor, which is then not called again */
   double last_update;
 } budget;
@@ -28,6 +29,9 @@ double budget_seconds_left(const budget *b);
 
 /* Gives the monitor its regular chance to stop, and tells whether the present step must end. */
 bool budget_interrupts(budget *b);
+
+/* Helpers that the budget cancels, and whose notices go to its monitor. */
+helper_options budget_helpers(budget *b, const char *directory);
 
 /* Tells the monitor what became of one of a kernel's schedules. */
 void budget_report(budget *b, const char *kernel_name, const ts_measurement *measurement,

@@ -48,7 +48,7 @@ static const char *code_version(arena *a, const tuning *t) {
 }
 
 static const char *machine_text(arena *a, const tuning_request *request) {
-  const char *machine = records_machine(a, &request->target);
+  const char *machine = records_machine(a, &request->target, request->device.model);
   if (request->other_instances)
     machine = arena_format(a, "%s; concurrent %d", machine, request->other_instances + 1);
   return request->sizes_change ? arena_format(a, "%s; shared weights", machine) : machine;

@@ -19,12 +19,10 @@ setting kernel_setting(const tuning_request *request, const program *p) {
 
 /* ---- Setting up ---- */
 
-static bool is_cancelled(void *user) { return budget_interrupts(user); }
-
 static void start_helpers(arena *a, tuning *t) {
   const tuning_request *request = t->request;
   bool timed = request->trials != TS_NO_TRIALS;
-  helper_options helpers = {request->helper_directory, is_cancelled, &t->budget};
+  helper_options helpers = budget_helpers(&t->budget, request->helper_directory);
   t->compilers = compiler_pool_create(a, &helpers, request->compilers);
   t->judge = judge_create(a, &(judge_options){.helpers = helpers,
                                               .compilers = t->compilers,
@@ -33,14 +31,15 @@ static void start_helpers(arena *a, tuning *t) {
                                               .measurer = timed ? request->measurer : NULL,
                                               .cold_weight_bytes = request->weight_bytes,
                                               .seed = request->seed,
-                                              .neighbours = request->neighbours});
+                                              .neighbours = request->neighbours,
+.runners = request->runners});
   open_database(a, t);
   ts_error error = {0};
   t->runnable = judge_check_target(t->judge, &error) == TS_OK;
   if (timed && !t->runnable)
     arena_fail(a, error.status,
                "cannot time the target \"%s\" here: %s; tune without timing, with --trials 0 "
-               "(TS_NO_TRIALS), or give a measurer",
+               "(TS_NO_TRIALS), or give a runner or a measurer",
                request->target.name, error.message);
 }
 

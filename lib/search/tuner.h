@@ -1,6 +1,7 @@
 /* Finds a fast, checked image for each of a program's kernels, within a budget. */
 #pragma once
 
+#include "measure/pool.h"
 #include "runtime/image.h"
 #include "search/space.h"
 
@@ -21,12 +22,14 @@ typedef struct tuning_request {
   target target;
   int threads;
   int other_instances; /* that will run beside this one */
-  int neighbours;      /* their threads, as far as this machine has cores for them */
+  int neighbours;      /* their threads, as far as the device has cores for them */
   bool sizes_change;   /* whether the program is one variant of a family */
   ts_fusion fusion;
   uint32_t forbidden;
   int compilers; /* processes */
   const char *helper_directory;
+  runner_pool *runners; /* null to run on this machine */
+  device device;        /* that the times are taken on */
 
   double began;   /* the clock_seconds from which `seconds` counts */
   double seconds; /* this and the next two are as in ts_tune_options */

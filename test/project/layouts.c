@@ -101,7 +101,8 @@ FIELD(ts_progress, best_seconds, 24, 8);
 FIELD(ts_progress, measurement, 32, 8);
 FIELD(ts_progress, kernel_name, 40, 8);
 FIELD(ts_progress, trial_seconds, 48, 8);
-SIZE(TS_PROGRESS_SIZE, 56);
+FIELD(ts_progress, notice, 56, 8);
+SIZE(TS_PROGRESS_SIZE, 64);
 
 FIELD(ts_monitor, struct_size, 0, 4);
 FIELD(ts_monitor, user, 8, 8);
@@ -125,7 +126,9 @@ FIELD(ts_tune_options, exploration, 88, 8);
 FIELD(ts_tune_options, fusion, 96, 4);
 FIELD(ts_tune_options, forbidden, 100, 4);
 FIELD(ts_tune_options, concurrent, 104, 4);
-SIZE(TS_TUNE_OPTIONS_SIZE, 108);
+FIELD(ts_tune_options, runner_count, 108, 4);
+FIELD(ts_tune_options, runners, 112, 8);
+SIZE(TS_TUNE_OPTIONS_SIZE, 120);
 
 FIELD(ts_load_info, struct_size, 0, 4);
 FIELD(ts_load_info, tensor, 4, 4);

@@ -33,6 +33,8 @@ def test_help_and_version_go_to_standard_output(command: Shell) -> None:
         *[(f"{TUNE} --trials={text}", "--trials") for text in ["", "-1", "+1", "1.5", "9" * 30]],
         ("run m.tsm --threads 0", "--threads"),
         ("run m.tsm --input x.npy", "NAME=FILE"),
+        ("run m.tsm --runner a --runner b", "one --runner"),
+        ("run m.tsm --runner a --profile", "--profile"),
         ("inspect", "needs a module"),
     ],
 )
@@ -43,11 +45,9 @@ def test_wrong_usage_exits_with_2(command: Shell, arguments: str, words: str) ->
 @pytest.mark.parametrize(
     "arguments",
     [
-        f"{TUNE} --runner true",
         f"{TUNE} --strategy annealing",
         f"{TUNE} --target cuda-sm80",
         "run m.tsm --emulate",
-        "run m.tsm --runner true",
         "export m.tsm --name net --output-dir out",
     ],
 )

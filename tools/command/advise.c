@@ -1,6 +1,6 @@
 /* `tensorsched advise`: tells a model's designer what some changes would cost on this machine. */
 #include "command.h"
-#include "execution.h"
+#include "measure/execution.h"
 #include "ir/builder.h"
 #include "report.h"
 #include "what_ifs.h"
@@ -67,7 +67,8 @@ static const double *time_what_ifs(arena *a, const request *r, const study *s) {
   if (ts_tune(&(ts_program){.program = s->program}, &r->options, &module, &error) != TS_OK)
     arena_raise(a, &error);
   module_defer(a, module);
-  execution e = execution_create(a, module, ts_module_threads(module));
+  execution e = execution_create(a, module);
+  execution_equip(a, &e, ts_module_threads(module));
   for (uint32_t i = 0; i < ts_module_input_count(module); i++)
     execution_randomize(&e, i);
   const double *launches = launch_seconds(a, &e, TIMING_SECONDS, UNDISTURBED_QUANTILE);

@@ -1,6 +1,5 @@
 /* `tensorsched inspect`: shows what a module holds, whether or not this CPU can run it. */
 #include "command.h"
-#include "execution.h"
 #include "measure/compiler.h"
 #include "report.h"
 #include "runtime/module.h"

@@ -4,7 +4,6 @@ command_sources = probe_source + files(
   'arguments.c',
   'check.c',
   'db.c',
-  'execution.c',
   'inspect.c',
   'main.c',
   'npy.c',

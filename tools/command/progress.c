@@ -48,7 +48,9 @@ static void print_line(const ts_progress *now) {
 
 static int32_t update(void *user, const ts_progress *now) {
   progress *p = user;
-  if (now->measurement && now->trials > p->trials_seen) {
+  if (now->notice) {
+    fprintf(stderr, "warning: %s\n", now->notice);
+  } else if (now->measurement && now->trials > p->trials_seen) {
     /* A failure must not jump across the library, and costs only one note. */
     arena_try(p->arena, keep_trial, &(sighting){p, now}, NULL);
   } else if (now->measurement && now->measurement->message) {

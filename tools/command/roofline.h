@@ -1,7 +1,7 @@
 /* `run --profile`: each kernel's time, beside the least that this machine's limits allow. */
 #pragma once
 
-#include "execution.h"
+#include "measure/execution.h"
 
 #include <jansson.h>
 

@@ -1,7 +1,7 @@
 /* `tensorsched run`: runs a module on .npy files, or times it. */
 #include "base/bytes.h"
 #include "command.h"
-#include "execution.h"
+#include "measure/errand.h"
 #include "npy.h"
 #include "report.h"
 #include "roofline.h"
@@ -12,10 +12,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { BENCH_SECONDS = 1, LEAST_BENCH_RUNS = 5 };
+static const run_span bench_span = {.seconds = 1, .least_runs = 5};
 
 typedef struct request {
-  const char *module_path, *output_directory;
+  const char *module_path, *output_directory, *runner;
   const char **bindings; /* NAME=FILE */
   int binding_count;
   ts_onnx_options dims;
@@ -48,13 +48,19 @@ static request parse_request(arena *a, const arguments *given) {
     case OUTPUT_DIR: r.output_directory = optarg; break;
     case THREADS: r.threads = (uint32_t)parse_count("--threads", optarg, 1, MAX_THREADS); break;
     case DIM: parse_dimension(a, &r.dims, optarg); break;
-    case RUNNER: unsupported_fail(a, "--runner");
+    case RUNNER:
+      if (r.runner)
+        usage_fail("run takes one --runner");
+      r.runner = optarg;
+      break;
     case EMULATE: unsupported_fail(a, "--emulate");
     case BENCH: r.bench = true; break;
     case PROFILE: r.profile = true; break;
     case JSON: r.json = true; break;
     }
   r.module_path = only_operand(given, "module");
+  if (r.runner && r.profile)
+    usage_fail("--profile probes this machine's limits, so it does not go with --runner");
   return r;
 }
 
@@ -128,50 +134,75 @@ static void write_outputs(arena *a, const execution *e, const char *directory) {
               e->outputs[i]);
 }
 
-static void report_json(arena *a, const execution *e, const timing *t, const profile *p) {
-  json_t *result = json_object();
-  json_object_set_new(result, "threads", json_integer(e->executor->threads));
-  json_object_set_new(result, "outputs", tensors_json(a, e->module, ts_module_output));
-  if (t->runs) {
-    json_object_set_new(result, "median_ms", milliseconds_json(t->median_seconds));
-    json_object_set_new(result, "min_ms", milliseconds_json(t->least_seconds));
-    json_object_set_new(result, "runs", json_integer(t->runs));
+typedef struct result {
+  execution execution;
+  run_times times; /* no runs without --bench, or on an emulator */
+  profile profile;
+} result;
+
+static void report_json(arena *a, const request *r, const result *done) {
+  json_t *object = json_object();
+  json_object_set_new(object, "threads", json_integer(r->threads));
+  json_object_set_new(object, "outputs", tensors_json(a, done->execution.module, ts_module_output));
+  if (r->bench) {
+    json_object_set_new(object, "median_ms", milliseconds_json(done->times.median_seconds));
+    json_object_set_new(object, "min_ms", milliseconds_json(done->times.least_seconds));
+    json_object_set_new(object, "runs", json_integer(done->times.runs));
   }
-  if (p->module)
-    json_object_set_new(result, "profile", profile_json(a, p));
-  print_json(a, result);
+  if (r->profile)
+    json_object_set_new(object, "profile",
+                        done->profile.module ? profile_json(a, &done->profile) : json_null());
+  print_json(a, object);
 }
 
-static void report_text(arena *a, const execution *e, const timing *t, const profile *p) {
-  for (uint32_t i = 0; i < ts_module_output_count(e->module); i++)
-    print_tensor(a, "output", i, ts_module_output(e->module, i));
+static void report_text(arena *a, const request *r, const result *done) {
+  const ts_module *module = done->execution.module;
+  const run_times *t = &done->times;
+  for (uint32_t i = 0; i < ts_module_output_count(module); i++)
+    print_tensor(a, "output", i, ts_module_output(module, i));
   if (t->runs)
     printf("median %.4g ms, fastest %.4g ms (runs: %d, threads: %u)\n", t->median_seconds * 1e3,
-           t->least_seconds * 1e3, t->runs, e->executor->threads);
-  if (p->module)
-    profile_print(p);
+           t->least_seconds * 1e3, t->runs, r->threads);
+  if (done->profile.module)
+    profile_print(&done->profile);
+}
+
+/* With a runner, it is for that to refuse a module. */
+static const ts_module *load_module(arena *a, const request *r) {
+  ts_module *module;
+  ts_error error = {0};
+  if ((r->runner ? module_open : ts_module_load)(r->module_path, &module, &error) != TS_OK)
+    arena_raise(a, &error);
+  module_defer(a, module);
+  return module;
+}
+
+static void perform(arena *a, const request *r, result *done) {
+  runner_pool *pool = r->runner ? pool_open(a, &r->runner, 1) : NULL;
+  bool emulated = pool ? pool->device->emulated : device_here(a).emulated;
+  run_span span = r->bench && !emulated ? bench_span : (run_span){0};
+  if (pool) {
+    done->times = pool_execute(a, pool, NULL, &done->execution, r->threads, span);
+  } else {
+    execution_equip(a, &done->execution, r->threads);
+    done->times = execution_run(a, &done->execution, span);
+  }
+  if (r->output_directory)
+    write_outputs(a, &done->execution, r->output_directory);
+  if (emulated && (r->bench || r->profile))
+    fputs("warning: the module ran on an emulator, whose time says nothing of a device's, so "
+          "nothing was timed\n", stderr);
+  else if (r->profile)
+    done->profile = profile_measure(a, &done->execution);
 }
 
 void command_run(arena *a, const arguments *given) {
   request r = parse_request(a, given);
-  ts_module *module;
-  ts_error error = {0};
-  if (ts_module_load(r.module_path, &module, &error) != TS_OK)
-    arena_raise(a, &error);
-  module_defer(a, module);
-
+  const ts_module *module = load_module(a, &r);
+  r.threads = r.threads ? r.threads : ts_module_threads(module);
   const npy_file *files = open_inputs(a, &r, module);
-  execution e = execution_create(a, choose_size(a, module, &r.dims, files),
-                                 r.threads ? r.threads : ts_module_threads(module));
-  fill_inputs(a, &r, files, &e);
-
-  timing t = {0};
-  if (r.bench)
-    t = execution_time(a, &e, BENCH_SECONDS, LEAST_BENCH_RUNS);
-  else
-    execution_run(a, &e);
-  if (r.output_directory)
-    write_outputs(a, &e, r.output_directory);
-  profile p = r.profile ? profile_measure(a, &e) : (profile){0};
-  (r.json ? report_json : report_text)(a, &e, &t, &p);
+  result done = {execution_create(a, choose_size(a, module, &r.dims, files))};
+  fill_inputs(a, &r, files, &done.execution);
+  perform(a, &r, &done);
+  (r.json ? report_json : report_text)(a, &r, &done);
 }

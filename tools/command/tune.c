@@ -1,9 +1,10 @@
 /* `tensorsched tune`: turns an ONNX model, or a serialised program, into a tuned module. */
+#include "api/tune.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/median.h"
 #include "command.h"
-#include "execution.h"
+#include "measure/errand.h"
 #include "progress.h"
 #include "report.h"
 #include "runtime/module.h"
@@ -24,6 +25,7 @@ typedef struct request {
   ts_onnx_options dims;
   double seconds; /* infinite without --time */
   ts_tune_options options;
+  runner_pool *runners; /* those of the options, once they are started */
   bool json, history;
 } request;
 
@@ -78,6 +80,7 @@ static request parse_request(arena *a, const arguments *given) {
                .seconds = INFINITY,
                .options = {TS_TUNE_OPTIONS_SIZE, .target = "host"}};
   ts_tune_options *o = &r.options;
+  const char **runners = NULL;
   for (int option; (option = next_option(given, ":o:", options)) != -1;)
     switch (option) {
     case OUTPUT: r.output_path = optarg; break;
@@ -95,10 +98,11 @@ static request parse_request(arena *a, const arguments *given) {
     case FUSION: o->fusion = parse_fusion(optarg); break;
     case NO_WINOGRAD: o->forbidden |= TS_WINOGRAD; break;
     case DIM: parse_dimension(a, &r.dims, optarg); break;
-    case RUNNER: unsupported_fail(a, "--runner");
+    case RUNNER: PUSH(a, runners, o->runner_count, optarg); break;
     case JSON: r.json = true; break;
     case HISTORY: r.history = true; break;
     }
+  o->runners = runners;
   r.model_path = only_operand(given, "model");
   if (!r.output_path)
     usage_fail("tune needs -o OUT.tsm");
@@ -166,7 +170,7 @@ static ts_module *tune_model(arena *a, const request *r, progress *p) {
     options.seconds =
         fmax(p->began + r->seconds - closing_seconds(r) - clock_seconds(), least_search_seconds);
   ts_module *module;
-  ts_status status = ts_tune(model, &options, &module, &error);
+  ts_status status = tune_on(r->runners, model, &options, &module, &error);
   ts_program_destroy(model);
   if (status != TS_OK)
     arena_raise(a, &error);
@@ -174,20 +178,53 @@ static ts_module *tune_model(arena *a, const request *r, progress *p) {
   return module;
 }
 
-/* 0 if nothing is to be measured, or if this CPU cannot run the module. */
+typedef struct latency_call {
+  const request *request;
+  execution execution;
+  run_span span;
+  double seconds;
+} latency_call;
+
+static bool is_interrupted(void *unused) {
+  (void)unused;
+  return progress_interrupted();
+}
+
+static void time_on_runner(arena *a, void *data) {
+  latency_call *c = data;
+  c->seconds = pool_execute(a, c->request->runners, &(helper_options){.cancelled = is_interrupted},
+                            &c->execution, ts_module_threads(c->execution.module), c->span)
+                   .median_seconds;
+}
+
+static bool can_time(arena *a, const request *r, const target *t) {
+  if (r->runners)
+    return pool_size(r->runners, true);
+  device here = device_here(a);
+  return !here.emulated && device_check(&here, t, NULL) == TS_OK;
+}
+
+/* 0 if nothing is to be measured, or if there is no device to run the module on. The module is
+ * saved by now, so a runner's failure costs only this figure. */
 static double measure_latency(arena *a, const request *r, const ts_module *module) {
-  const target *t = &module_parts_of(module)->target;
-  if (r->options.trials == TS_NO_TRIALS ||
-      target_check_host(t->architecture, t->features, NULL) != TS_OK)
+  if (r->options.trials == TS_NO_TRIALS || !can_time(a, r, &module_parts_of(module)->target))
     return 0;
-  execution e = execution_create(a, module, ts_module_threads(module));
+  latency_call c = {r, execution_create(a, module), {closing_seconds(r) / 2, LEAST_LATENCY_RUNS}};
   for (uint32_t i = 0; i < ts_module_input_count(module); i++)
-    execution_randomize(&e, i);
-  return execution_time(a, &e, closing_seconds(r) / 2, LEAST_LATENCY_RUNS).median_seconds;
+    execution_randomize(&c.execution, i);
+  if (!r->runners) {
+    execution_equip(a, &c.execution, ts_module_threads(module));
+    return execution_run(a, &c.execution, c.span).median_seconds;
+  }
+  ts_error error = {0};
+  if (arena_try(a, time_on_runner, &c, &error) != TS_OK)
+    fprintf(stderr, "warning: the latency is not measured: %s\n", error.message);
+  return c.seconds;
 }
 
 typedef struct result {
   const ts_module *module;
+  const runner_pool *runners;
   progress progress;
   double seconds, latency_seconds;
 } result;
@@ -221,6 +258,19 @@ static json_t *history_json(arena *a, const progress *p) {
   return history;
 }
 
+static json_t *runners_json(arena *a, const runner_pool *pool) {
+  json_t *runners = json_array();
+  for (int i = 0; pool && i < pool->count; i++) {
+    const pool_member *m = &pool->members[i];
+    json_array_append_new(
+        runners, json_pack("{so so sb sb sI sI sb}", "command", text_json(a, m->process->command),
+                           "model", text_json(a, m->device.model), "emulated", m->device.emulated,
+                           "times", m->times, "answers", (json_int_t)m->answers, "failures",
+                           (json_int_t)m->failures, "retired", m->state == MEMBER_RETIRED));
+  }
+  return runners;
+}
+
 static double median_cost(arena *a, const progress *p) {
   double *costs = NEW_ARRAY(a, double, p->trial_count);
   for (int i = 0; i < p->trial_count; i++)
@@ -240,6 +290,7 @@ static void report_json(arena *a, const result *r, bool with_history) {
   json_object_set_new(object, "median_trial_ms", milliseconds_json(median_cost(a, p)));
   json_object_set_new(object, "interrupted", json_boolean(progress_interrupted()));
   json_object_set_new(object, "outcomes", outcomes_json(p));
+  json_object_set_new(object, "runners", runners_json(a, r->runners));
   json_object_set_new(object, "kernels", kernels_json(a, r->module));
   if (with_history)
     json_object_set_new(object, "history", history_json(a, p));
@@ -260,7 +311,11 @@ void command_tune(arena *a, const arguments *given) {
   request r = parse_request(a, given);
   check_output(a, &r);
 
-  result done = {.progress.began = start};
+  /* Until the search begins, Ctrl-C ends the wait for a machine that does not answer. */
+  if (r.options.runner_count)
+    r.runners = pool_open(a, r.options.runners, r.options.runner_count);
+
+  result done = {.runners = r.runners, .progress.began = start};
   done.module = tune_model(a, &r, &done.progress);
   check_output(a, &r); /* again, since the database may be new */
   ts_error error = {0};

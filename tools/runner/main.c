@@ -1,11 +1,14 @@
 /* The runner program, which checks and times candidates where their crashes can do no harm. */
 #include "base/integer.h"
+#include "runner/execute.h"
 #include "runner/faults.h"
+#include "runner/lengths.h"
 #include "runner/profile.h"
 #include "runner/sample.h"
 #include "runner/store.h"
 #include "runner/threads.h"
 #include "serve/serve.h"
+#include "target/device.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +18,7 @@ typedef struct runner {
   store kernels;
   core_list cores;
   fence *shared, *scratch, *filler;
+  bool emulated; /* by the caller's word */
   int exit_status;
 } runner;
 
@@ -67,14 +71,32 @@ static const char *find_fault(arena *a, const launch *l) {
   return fault;
 }
 
-static void run_trial(arena *a, void *data) {
-  trial *t = data;
-  launch *l = prepare(a, t);
+/* The launch keeps its threads until the arena is released. */
+static const char *run_and_check(arena *a, const trial *t, launch *l) {
   poison(l);
   l->executor = threads_start(a, &t->runner->cores, t->request.threads);
   faults_watch(a, l);
   launch_run(l);
-  const char *fault = find_fault(a, l);
+  return find_fault(a, l);
+}
+
+static const char *check_other_lengths(arena *a, const trial *t, launch *l) {
+  const char *fault = NULL;
+  arena *borrowed = arena_child(a);
+  for (int bytes = 16; bytes <= 64 && !fault; bytes *= 2) {
+    if (length_borrow(borrowed, bytes) && (fault = run_and_check(borrowed, t, l)))
+      fault = arena_format(a, "with vectors of %d bytes, %s", bytes, fault);
+    arena_release(borrowed);
+  }
+  return fault;
+}
+
+static void run_trial(arena *a, void *data) {
+  trial *t = data;
+  launch *l = prepare(a, t);
+  const char *fault = t->request.every_length ? check_other_lengths(a, t, l) : NULL;
+  if (!fault)
+    fault = run_and_check(a, t, l);
   t->verdict = measurement_of(fault ? TS_WRONG_RESULT : TS_MEASURED, fault);
   if (!fault && t->request.timed)
     t->verdict = sample_launch(a, l, &t->request.timing, &t->runner->cores, t->runner->filler);
@@ -106,6 +128,14 @@ static void answer_run(runner *r, reader *request) {
   store_forget_first(&r->kernels);
 }
 
+static void answer_device(arena *a, const runner *r) {
+  device here = device_here(a);
+  here.emulated |= r->emulated;
+  writer w = {.arena = a};
+  device_write(&w, &here);
+  serve_send(MESSAGE_DEVICE, w.data, w.size);
+}
+
 static void handle(reader *request, message kind, void *data) {
   runner *r = data;
   if (kind == MESSAGE_LOAD)
@@ -114,6 +144,10 @@ static void handle(reader *request, message kind, void *data) {
     answer_run(r, request);
   else if (kind == MESSAGE_PROFILE)
     answer_profile(request, &r->cores);
+  else if (kind == MESSAGE_EXECUTE)
+    answer_execute(request);
+  else if (kind == MESSAGE_DEVICE)
+    answer_device(request->arena, r);
   else
     frame_refuse(request, kind);
 }
@@ -127,8 +161,13 @@ static void run(arena *a, void *data) {
   r->exit_status = serve(RUNNER_NAME, handle, r);
 }
 
-int main(void) {
-  runner r = {.exit_status = EXIT_FAILURE};
+int main(int argc, char **argv) {
+  enum { EXIT_USAGE = 2 };
+  runner r = {.emulated = argc == 2 && !strcmp(argv[1], "--emulated"), .exit_status = EXIT_FAILURE};
+  if (argc > 1 && !r.emulated) {
+    (void)fputs("usage: " RUNNER_NAME " [--emulated], as the COMMAND of tensorsched's --runner\n", stderr);
+    return EXIT_USAGE;
+  }
   arena a = {0};
   ts_error error = {0};
   if (arena_try(&a, run, &r, &error) != TS_OK)

@@ -3,6 +3,7 @@
 
 #include "base/pages.h"
 #include "runner/crowd.h"
+#include "runner/execute.h"
 #include "runtime/profile.h"
 #include "serve/serve.h"
 
@@ -37,13 +38,7 @@ void answer_profile(reader *request, const core_list *cores) {
   arena *a = request->arena;
   size_t size = read_u64(request);
   int count = (int)read_u64(request);
-  void *bytes = pages_alloc(a, size);
-  serve_receive_data(a, bytes, size);
-  ts_module *module;
-  ts_error error = {0};
-  if (module_borrow(bytes, size, &module, &error) != TS_OK)
-    arena_raise(a, &error);
-  module_defer(a, module);
+  const ts_module *module = receive_module(a, size);
   const module_call *call =
       call_on_zeros(a, module, threads_start(a, cores, (int)ts_module_threads(module)));
   arena *crowd = arena_child(a);

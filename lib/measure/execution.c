@@ -1,5 +1,5 @@
 /* Runs and times a module. */
-#include "execution.h"
+#include "measure/execution.h"
 
 #include "base/clock.h"
 #include "base/median.h"
@@ -13,15 +13,18 @@ static const double warming_share = 0.1;
 
 static void destroy_executor(void *executor) { ts_executor_destroy(executor); }
 
-execution execution_create(arena *a, const ts_module *module, uint32_t threads) {
-  execution e = {.module = module};
+void execution_equip(arena *a, execution *e, uint32_t threads) {
   ts_error error = {0};
   ts_executor *executor;
   if (ts_executor_create(threads, &executor, &error) != TS_OK)
     arena_raise(a, &error);
   arena_defer(a, destroy_executor, executor);
-  e.executor = executor;
-  e.workspace = pages_alloc(a, ts_module_workspace_size(module, e.executor));
+  e->executor = executor;
+  e->workspace = pages_alloc(a, ts_module_workspace_size(e->module, executor));
+}
+
+execution execution_create(arena *a, const ts_module *module) {
+  execution e = {.module = module};
   e.inputs = NEW_ARRAY(a, void *, ts_module_input_count(module));
   for (uint32_t i = 0; i < ts_module_input_count(module); i++)
     e.inputs[i] = pages_alloc(a, ts_module_input(module, i)->bytes);
@@ -52,24 +55,28 @@ void execution_randomize(const execution *e, uint32_t input) {
   }
 }
 
-void execution_run(arena *a, const execution *e) {
+static void run_once(arena *a, const execution *e) {
   ts_error error = {0};
   if (ts_module_run(e->module, (const void *const *)e->inputs, e->outputs, e->workspace,
                     e->executor, &error) != TS_OK)
     arena_raise(a, &error);
 }
 
-timing execution_time(arena *a, const execution *e, double seconds, int least_runs) {
+run_times execution_run(arena *a, const execution *e, run_span span) {
+  run_times t = {0};
+  if (!span.least_runs) {
+    run_once(a, e);
+    return t;
+  }
   double *samples = NEW_ARRAY(a, double, MAX_TIMED_RUNS);
   double start = clock_seconds(), now;
   do
-    execution_run(a, e);
-  while ((now = clock_seconds()) < start + seconds * warming_share);
+    run_once(a, e);
+  while ((now = clock_seconds()) < start + span.seconds * warming_share);
 
-  timing t = {0};
-  while (t.runs < least_runs || (t.runs < MAX_TIMED_RUNS && now < start + seconds)) {
+  while (t.runs < MAX_TIMED_RUNS && (t.runs < span.least_runs || now < start + span.seconds)) {
     double before = now;
-    execution_run(a, e);
+    run_once(a, e);
     now = clock_seconds();
     samples[t.runs++] = now - before;
   }

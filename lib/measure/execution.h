@@ -1,0 +1,17 @@
+/* A module with the threads and buffers to run it, all of which end with the arena. */
+#pragma once
+
+#include "measure/protocol.h"
+#include "runtime/profile.h"
+
+typedef module_call execution;
+
+/* The inputs are left for the caller to fill. It has no threads or workspace until it is equipped.
+ */
+execution execution_create(arena *a, const ts_module *module);
+void execution_equip(arena *a, execution *e, uint32_t threads);
+/* Fills an input with small values, the same every time. */
+void execution_randomize(const execution *e, uint32_t input);
+
+/* Runs it once if the span asks for no runs. Otherwise it warms up, and then times runs. */
+run_times execution_run(arena *a, const execution *e, run_span span);

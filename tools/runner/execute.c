@@ -1,0 +1,63 @@
+/* Runs a whole module on the caller's inputs. */
+#include "runner/execute.h"
+
+#include "base/pages.h"
+#include "measure/execution.h"
+#include "serve/serve.h"
+
+const ts_module *receive_module(arena *a, size_t size) {
+  void *bytes = pages_alloc(a, size);
+  serve_receive_data(a, bytes, size);
+  ts_module *module;
+  ts_error error = {0};
+  if (module_borrow(bytes, size, &module, &error) != TS_OK)
+    arena_raise(a, &error);
+  module_defer(a, module);
+  return module;
+}
+
+static const ts_module *at_size(arena *a, const ts_module *module, int number) {
+  int count = (int)ts_module_dim_count(module);
+  int64_t *values = NEW_ARRAY(a, int64_t, count);
+  if (count)
+    size_values(ts_module_dim(module, 0), count, number, values);
+  const ts_module *sized;
+  ts_error error = {0};
+  if (ts_module_for_sizes(module, values, &sized, &error) != TS_OK)
+    arena_raise(a, &error);
+  return sized;
+}
+
+typedef struct job {
+  execute_request request;
+  execution execution;
+  run_times times;
+} job;
+
+static void run(arena *a, void *data) {
+  job *j = data;
+  execution_equip(a, &j->execution, j->request.threads);
+  j->times = execution_run(a, &j->execution, j->request.span);
+}
+
+void answer_execute(reader *request) {
+  arena *a = request->arena;
+  job j = {execute_request_read(request)};
+  const ts_module *module =
+      at_size(a, receive_module(a, j.request.module_bytes), j.request.size_number);
+  j.execution = execution_create(a, module);
+  for (uint32_t i = 0; i < ts_module_input_count(module); i++)
+    serve_receive_data(a, j.execution.inputs[i], ts_module_input(module, i)->bytes);
+
+  writer w = {.arena = a};
+  ts_error error = {0};
+  if (arena_try(a, run, &j, &error) != TS_OK) {
+    write_string(&w, error.message);
+    serve_send(MESSAGE_REFUSAL, w.data, w.size);
+    return;
+  }
+  run_times_write(&w, &j.times);
+  serve_send(MESSAGE_TIMES, w.data, w.size);
+  for (uint32_t i = 0; i < ts_module_output_count(module); i++)
+    serve_send(MESSAGE_DATA, j.execution.outputs[i], ts_module_output(module, i)->bytes);
+}
