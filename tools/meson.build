@@ -28,5 +28,7 @@ if cbc.found()
 endif
 
 subdir('command')
+# It exports all of the public interface and nothing else, for plugins to bind to.
 executable('tensorsched', command_sources, dependencies: [tuner_internals, dependency('jansson')],
+  link_whole: [runtime_part, tuner_part], export_dynamic: true, gnu_symbol_visibility: 'hidden',
   install: true)

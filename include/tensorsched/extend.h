@@ -284,6 +284,16 @@ typedef struct ts_cost_model {
 TS_API ts_status ts_extensions_set_cost_model(ts_extensions *extensions, const ts_cost_model *model,
                                               ts_error *error);
 
+/* ---- Plugins ---- */
+
+/* The library does not define this. A shared object for `tensorsched tune --plugin` does, and the
+ * command calls it once, before tuning. It may add to `extensions`, and set the `measurer`, the
+ * `strategy` and the `target` of `options`, which come as null. The other options are only for it to
+ * read. What those three point to is copied once it has returned, so it must not be on its stack.
+ * Whatever the status, the `destroy` of all that it has set runs exactly once. */
+__attribute__((visibility("default"))) ts_status
+ts_plugin_setup(ts_tune_options *options, ts_extensions *extensions, ts_error *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -13,6 +13,24 @@ void read_struct(arena *a, void *to, uint32_t size, const void *from, const char
     arena_raise(a, &error);
 }
 
+ts_strategy read_strategy(arena *a, const ts_strategy *given) {
+  ts_strategy strategy;
+  read_struct(a, &strategy, TS_STRATEGY_SIZE, given, "ts_strategy");
+  if (!strategy.begin || !strategy.propose || !strategy.observe)
+    arena_fail(a, TS_ERROR_INVALID, "a strategy needs all of begin, propose and observe");
+  return strategy;
+}
+
+ts_measurer read_measurer(arena *a, const ts_measurer *given) {
+  ts_measurer measurer;
+  read_struct(a, &measurer, TS_MEASURER_SIZE, given, "ts_measurer");
+  if (!measurer.submit)
+    arena_fail(a, TS_ERROR_INVALID, "a measurer needs submit");
+  if (!measurer.poll != !measurer.cancel)
+    arena_fail(a, TS_ERROR_INVALID, "a measurer needs both of poll and cancel, or neither");
+  return measurer;
+}
+
 static target find_target(arena *a, const char *name) {
   target found;
   ts_error error = {0};

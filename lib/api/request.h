@@ -6,6 +6,10 @@
 /* As sized_read, but it fails through the arena. */
 void read_struct(arena *a, void *to, uint32_t size, const void *from, const char *name);
 
+/* Both fail unless it has the callbacks that it needs. */
+ts_strategy read_strategy(arena *a, const ts_strategy *given);
+ts_measurer read_measurer(arena *a, const ts_measurer *given);
+
 /* Of the options before `runner_count`, which a caller may have been built with. */
 #define FIRST_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, concurrent)
 

@@ -36,17 +36,11 @@ static void check_limits(arena *a, const ts_tune_options *options) {
 }
 
 static void read_callbacks(arena *a, tune_call *call, const ts_tune_options *options) {
-  const ts_strategy *strategy =
-      options->strategy ? options->strategy : ts_strategy_find(DEFAULT_STRATEGY);
-  read_struct(a, &call->strategy, TS_STRATEGY_SIZE, strategy, "ts_strategy");
-  read_struct(a, &call->measurer, TS_MEASURER_SIZE, options->measurer, "ts_measurer");
+  call->strategy =
+      read_strategy(a, options->strategy ? options->strategy : ts_strategy_find(DEFAULT_STRATEGY));
+  if (options->measurer)
+    call->measurer = read_measurer(a, options->measurer);
   read_struct(a, &call->monitor, TS_MONITOR_SIZE, options->monitor, "ts_monitor");
-  if (!call->strategy.begin || !call->strategy.propose || !call->strategy.observe)
-    arena_fail(a, TS_ERROR_INVALID, "a strategy needs all of begin, propose and observe");
-  if (options->measurer && !call->measurer.submit)
-    arena_fail(a, TS_ERROR_INVALID, "a measurer needs submit");
-  if (!call->measurer.poll != !call->measurer.cancel)
-    arena_fail(a, TS_ERROR_INVALID, "a measurer needs both of poll and cancel, or neither");
   if (options->monitor && !call->monitor.update)
     arena_fail(a, TS_ERROR_INVALID, "a monitor needs update");
 }

@@ -17,6 +17,7 @@ void command_tune(arena *a, const arguments *given);
 void command_check(arena *a, const arguments *given);
 void command_advise(arena *a, const arguments *given);
 void command_run(arena *a, const arguments *given);
+void command_conform(arena *a, const arguments *given);
 void command_db(arena *a, const arguments *given);
 void command_inspect(arena *a, const arguments *given);
 

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define SUBCOMMANDS "tune, check, advise, run, inspect, conform or db"
+
 static const char help[] =
     "usage: tensorsched tune MODEL.onnx|PROGRAM.tsp -o OUT.tsm [OPTION]...\n"
     "       tensorsched check MODEL.onnx [--dim NAME=SIZE]... [--json]\n"
@@ -12,13 +14,17 @@ static const char help[] =
     "[--json]\n"
     "       tensorsched run MODULE.tsm [OPTION]...\n"
     "       tensorsched inspect MODULE.tsm [--asm] [--json]\n"
+    "       tensorsched conform --plugin FILE.so|--runner COMMAND [OPTION]...\n"
     "       tensorsched db list DB [--json] | merge DB OTHER... | export DB\n"
     "       tensorsched db import DB FILE|- | prune DB [--keep N]\n"
     "       tensorsched --help | --version\n"
     "\n"
     "tune: search for fast code, and write it with the weights as a module\n"
     "  -o, --output FILE      the module to write\n"
-    "  --target NAME          host (the default), x86-64, x86-64-v2, x86-64-v3 or x86-64-v4\n"
+    "  --target NAME          host (the default), a name from docs/targets.md such as\n"
+    "                         x86-64-v3 or aarch64-sve, or FILE.json\n"
+    "  --runner COMMAND       measure on the runner that it starts, as by ssh; may be repeated\n"
+    "  --plugin FILE.so       load a measurer, a strategy, a target or rules; may be repeated\n"
     "  --threads N            threads to tune for; by default, one for each core\n"
     "  --concurrent N         tune for N instances that run at once, and share the cores\n"
     "  --time SECONDS         end the whole command in about this time\n"
@@ -45,6 +51,7 @@ static const char help[] =
     "  --output-dir DIR       write output number i to DIR/i.npy\n"
     "  --threads N            by default, as many as it was tuned for\n"
     "  --dim NAME=SIZE        a size in the module's range; by default, that of the inputs\n"
+    "  --runner COMMAND       run it on the runner that the command starts\n"
     "  --bench                time warm runs; inputs that are not given are random\n"
     "  --profile              give each kernel's time, nodes and share of the roofline\n"
     "  --json                 print the result as JSON\n"
@@ -53,6 +60,11 @@ static const char help[] =
     "  --dim NAME=SIZE        a size in the module's range; by default, the largest\n"
     "  --asm                  add each kernel's instructions\n"
     "  --json                 print it all as JSON\n"
+    "\n"
+    "conform: check that a plugin's measurer, or a runner, does all that tuning relies on\n"
+    "  --target NAME          the target to make its kernels for, as for tune\n"
+    "  --check NAME           run only this check\n"
+    "  --json                 print the verdicts as JSON\n"
     "\n"
     "Exit status: 0 done, 1 failed, 2 wrong usage.\n";
 
@@ -78,6 +90,7 @@ static const struct {
     {"tune", command_tune},       {"check", command_check}, {"run", command_run},
     {"inspect", command_inspect}, {"db", command_db},       {"export", command_export},
     {"advise", command_advise},   {"help", command_help},   {"--version", command_version},
+    {"conform", command_conform},
 };
 
 static bool asks_for_help(const arguments *given) {
@@ -90,13 +103,13 @@ static bool asks_for_help(const arguments *given) {
 static void dispatch(arena *a, void *data) {
   const arguments *given = data;
   if (given->count < 1)
-    usage_fail("give a subcommand: tune, check, advise, run, inspect or db");
+    usage_fail("give a subcommand: " SUBCOMMANDS);
   const char *name = asks_for_help(given) ? "help" : given->values[0];
   int i = 0;
   while (i < COUNT_OF(commands) && strcmp(name, commands[i].name) != 0)
     i++;
   if (i == COUNT_OF(commands))
-    usage_fail("there is no subcommand \"%s\"; choose tune, check, advise, run, inspect or db",
+    usage_fail("there is no subcommand \"%s\"; choose " SUBCOMMANDS,
                name);
   commands[i].perform(a, given);
   if (fflush(stdout) || ferror(stdout))

@@ -4,11 +4,15 @@
 #include "base/arena.h"
 
 #include <jansson.h>
+#include <tensorsched/tensorsched.h>
 
 /* Such as "[1,3,224,224]". The rank may pass MAX_RANK, as that of a .npy file may. */
 const char *extents_text(arena *a, uint32_t rank, const int64_t *extents);
 /* A line such as `input 0: "x" f32[1,3,224,224]`. */
 void print_tensor(arena *a, const char *role, uint32_t index, const ts_tensor_info *tensor);
+
+/* Such as "timed_out". */
+const char *outcome_name(ts_outcome outcome);
 
 /* Text that is not UTF-8 has each byte beyond ASCII spelled out as \xNN. */
 json_t *text_json(arena *a, const char *text);

@@ -1,10 +1,12 @@
 /* `tensorsched tune`: turns an ONNX model, or a serialised program, into a tuned module. */
+#include "api/request.h"
 #include "api/tune.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/median.h"
 #include "command.h"
 #include "measure/errand.h"
+#include "plugins.h"
 #include "progress.h"
 #include "report.h"
 #include "runtime/module.h"
@@ -26,6 +28,8 @@ typedef struct request {
   double seconds; /* infinite without --time */
   ts_tune_options options;
   runner_pool *runners; /* those of the options, once they are started */
+  const char **plugins;
+  int plugin_count;
   bool json, history;
 } request;
 
@@ -54,7 +58,7 @@ static ts_fusion parse_fusion(const char *name) {
 }
 
 enum { TARGET = 1, THREADS, TIME, TRIALS, SEED, DB, STRATEGY, EXPLORE, FUSION, DIM, RUNNER };
-enum { JSON = RUNNER + 1, HISTORY, NO_WINOGRAD, CONCURRENT, OUTPUT = 'o' };
+enum { JSON = RUNNER + 1, HISTORY, NO_WINOGRAD, CONCURRENT, PLUGIN, OUTPUT = 'o' };
 
 static request parse_request(arena *a, const arguments *given) {
   static const struct option options[] = {
@@ -72,13 +76,14 @@ static request parse_request(arena *a, const arguments *given) {
       {"no-winograd", no_argument, NULL, NO_WINOGRAD},
       {"dim", required_argument, NULL, DIM},
       {"runner", required_argument, NULL, RUNNER},
+      {"plugin", required_argument, NULL, PLUGIN},
       {"json", no_argument, NULL, JSON},
       {"history", no_argument, NULL, HISTORY},
       {0},
   };
   request r = {.dims = {TS_ONNX_OPTIONS_SIZE},
                .seconds = INFINITY,
-               .options = {TS_TUNE_OPTIONS_SIZE, .target = "host"}};
+               .options = {TS_TUNE_OPTIONS_SIZE}};
   ts_tune_options *o = &r.options;
   const char **runners = NULL;
   for (int option; (option = next_option(given, ":o:", options)) != -1;)
@@ -99,6 +104,7 @@ static request parse_request(arena *a, const arguments *given) {
     case NO_WINOGRAD: o->forbidden |= TS_WINOGRAD; break;
     case DIM: parse_dimension(a, &r.dims, optarg); break;
     case RUNNER: PUSH(a, runners, o->runner_count, optarg); break;
+    case PLUGIN: PUSH(a, r.plugins, r.plugin_count, optarg); break;
     case JSON: r.json = true; break;
     case HISTORY: r.history = true; break;
     }
@@ -229,20 +235,13 @@ typedef struct result {
   double seconds, latency_seconds;
 } result;
 
-static const char *const outcome_names[OUTCOME_COUNT] = {
-    [TS_MEASURED] = "measured",         [TS_REFUSED] = "refused",
-    [TS_CRASHED] = "crashed",           [TS_TIMED_OUT] = "timed_out",
-    [TS_WRONG_RESULT] = "wrong_result", [TS_OUT_OF_RESOURCES] = "out_of_resources",
-    [TS_DEVICE_LOST] = "device_lost",   [TS_CANCELLED] = "cancelled",
-};
-
 static json_t *outcomes_json(const progress *p) {
   json_int_t counts[OUTCOME_COUNT] = {0};
   for (int i = 0; i < p->trial_count; i++)
     counts[p->trials[i].outcome]++;
   json_t *outcomes = json_object();
   for (int i = 0; i < OUTCOME_COUNT; i++)
-    json_object_set_new(outcomes, outcome_names[i], json_integer(counts[i]));
+    json_object_set_new(outcomes, outcome_name(i), json_integer(counts[i]));
   return outcomes;
 }
 
@@ -252,7 +251,7 @@ static json_t *history_json(arena *a, const progress *p) {
     const trial_note *t = &p->trials[i];
     json_array_append_new(history,
                           json_pack("{so sf ss so}", "kernel", text_json(a, t->kernel), "seconds",
-                                    t->ended, "outcome", outcome_names[t->outcome], "ms",
+                                    t->ended, "outcome", outcome_name(t->outcome), "ms",
                                     milliseconds_json(t->run_seconds)));
   }
   return history;
@@ -311,6 +310,8 @@ void command_tune(arena *a, const arguments *given) {
   request r = parse_request(a, given);
   check_output(a, &r);
 
+  plugins_load(a, r.plugins, r.plugin_count, &r.options);
+  r.options = read_options(a, &r.options);
   /* Until the search begins, Ctrl-C ends the wait for a machine that does not answer. */
   if (r.options.runner_count)
     r.runners = pool_open(a, r.options.runners, r.options.runner_count);
