@@ -14,13 +14,22 @@ add_project_arguments(
 
 add_project_arguments(cc.get_supported_arguments('-Wshadow=local'), language: 'c')
 
+with_tuner = get_option('tuner')
+# Only the runner can do without it, and then knows no caches and pins no threads.
+hwloc = dependency('hwloc', version: '>=2.5', required: with_tuner)
+if hwloc.found()
+  add_project_arguments('-DHAVE_HWLOC', language: 'c')
+endif
+
 public_headers = include_directories('include')
 install_subdir('include/tensorsched', install_dir: get_option('includedir'))
 
 subdir('lib')
 subdir('tools')
-subdir('examples')
-subdir('bench')
-if get_option('tests')
-  subdir('test')
+if with_tuner
+  subdir('examples')
+  subdir('bench')
+  if get_option('tests')
+    subdir('test')
+  endif
 endif

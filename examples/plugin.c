@@ -167,7 +167,7 @@ static void cancel(void *devices, const ts_trial *trial) {
 
 ts_status ts_plugin_setup(ts_tune_options *options, ts_extensions *extensions, ts_error *error) {
   (void)extensions; /* for rules, intrinsics and cost models */
-  static ts_measurer measurer = {TS_MEASURER_SIZE, DEVICES,          .submit = submit,
+  static ts_measurer measurer = {TS_MEASURER_SIZE,     DEVICES,          .submit = submit,
                                  .poll = poll_devices, .cancel = cancel, .destroy = free};
   measurer.user = calloc(DEVICES, sizeof(device));
   if (!measurer.user)

@@ -9,8 +9,22 @@ tuner_needs = [cc.find_library('m')]
 codegen_sources = []
 codegen_needs = []
 
-foreach folder : ['base', 'target', 'runtime', 'ir', 'schedule', 'lower', 'codegen', 'measure',
-                  'records', 'cost', 'search', 'graph', 'ranges', 'onnx', 'api']
+# What the runner program compiles of the tuner's files, and where it is installed.
+shared_with_runner = files(
+  'measure/execution.c',
+  'measure/expectation.c',
+  'measure/fence.c',
+  'measure/protocol.c',
+  'measure/sampling.c',
+  'target/device.c',
+  'target/here.c',
+)
+tuner_sources += shared_with_runner
+helper_directory = get_option('libexecdir') / 'tensorsched'
+
+folders = ['base', 'target', 'runtime', 'ir', 'schedule', 'lower', 'codegen', 'measure',
+           'records', 'cost', 'search', 'graph', 'ranges', 'onnx', 'api']
+foreach folder : with_tuner ? folders : ['base', 'target', 'runtime']
   subdir(folder)
 endforeach
 
@@ -23,18 +37,9 @@ part_options = {
 }
 runtime_part = static_library('runtime-part', runtime_sources, dependencies: runtime_needs,
   kwargs: part_options)
-tuner_part = static_library('tuner-part', tuner_sources, dependencies: tuner_needs,
-  kwargs: part_options)
-codegen_part = static_library('codegen-part', codegen_sources, dependencies: codegen_needs,
-  kwargs: part_options)
-
 # For our own programs and tests, which see the private symbols.
 runtime_internals = declare_dependency(link_with: runtime_part, dependencies: runtime_needs,
   include_directories: [public_headers, private_headers])
-tuner_internals = declare_dependency(link_with: tuner_part,
-  dependencies: [runtime_internals] + tuner_needs)
-codegen_internals = declare_dependency(link_with: codegen_part,
-  dependencies: [tuner_internals] + codegen_needs)
 
 # The installed libraries, each shared and static. The full one contains the runtime.
 products = {
@@ -44,14 +49,28 @@ products = {
     'needs': runtime_needs,
     'static_flags': ['-pthread'],
   },
-  'tensorsched': {
-    'description': 'Builds, tunes and runs tensor programs',
-    'parts': [runtime_part, tuner_part],
-    'needs': runtime_needs + tuner_needs,
-    'static_flags': ['-lffi', '-lhwloc', '-lprotobuf-c', '-lsqlite3', '-lxxhash', '-lm', '-pthread']
-                    + (xgboost.found() ? ['-lxgboost'] : []),
-  },
 }
+
+if with_tuner
+  tuner_part = static_library('tuner-part', tuner_sources, dependencies: tuner_needs,
+    kwargs: part_options)
+  codegen_part = static_library('codegen-part', codegen_sources, dependencies: codegen_needs,
+    kwargs: part_options)
+  tuner_internals = declare_dependency(link_with: tuner_part,
+    dependencies: [runtime_internals] + tuner_needs)
+  codegen_internals = declare_dependency(link_with: codegen_part,
+    dependencies: [tuner_internals] + codegen_needs)
+  products += {
+    'tensorsched': {
+      'description': 'Builds, tunes and runs tensor programs',
+      'parts': [runtime_part, tuner_part],
+      'needs': runtime_needs + tuner_needs,
+      'static_flags': ['-lffi', '-lhwloc', '-ljansson', '-lprotobuf-c', '-lsqlite3', '-lxxhash',
+                       '-lm', '-pthread'] + (xgboost.found() ? ['-lxgboost'] : []),
+    },
+  }
+endif
+
 exports = files('exports.map')
 objcopy = find_program('objcopy')
 shared_libraries = {}
@@ -77,5 +96,7 @@ foreach name, product : products
 endforeach
 
 # For programs that use the library as anyone else's would.
-tensorsched = declare_dependency(link_with: shared_libraries['tensorsched'],
-  include_directories: public_headers)
+if with_tuner
+  tensorsched = declare_dependency(link_with: shared_libraries['tensorsched'],
+    include_directories: public_headers)
+endif

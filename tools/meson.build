@@ -1,7 +1,6 @@
 # The helper programs, which the library starts. The runner needs only the runtime.
 serving = declare_dependency(sources: files('serve/serve.c'),
   include_directories: include_directories('.'), dependencies: dependency('threads'))
-pinning = dependency('hwloc', version: '>=2.5', required: false)
 runner_sources = files(
   'runner/caches.c',
   'runner/crowd.c',
@@ -15,13 +14,16 @@ runner_sources = files(
   'runner/threads.c',
 )
 helper_programs = [
-  executable('tensorsched-compiler', 'compiler/main.c', dependencies: [codegen_internals, serving],
-    install: true, install_dir: helper_directory),
-  executable('tensorsched-runner', runner_sources, protocol_sources,
-    c_args: pinning.found() ? '-DHAVE_HWLOC' : [],
-    dependencies: [runtime_internals, serving, pinning],
+  executable('tensorsched-runner', runner_sources, shared_with_runner,
+    dependencies: [runtime_internals, serving, hwloc],
     install: true, install_dir: helper_directory),
 ]
+if not with_tuner
+  subdir_done()
+endif
+
+helper_programs += executable('tensorsched-compiler', 'compiler/main.c',
+  dependencies: [codegen_internals, serving], install: true, install_dir: helper_directory)
 if cbc.found()
   helper_programs += executable('tensorsched-solver', 'solver/main.c',
     dependencies: [tuner_internals, serving, cbc], install: true, install_dir: helper_directory)
@@ -29,6 +31,6 @@ endif
 
 subdir('command')
 # It exports all of the public interface and nothing else, for plugins to bind to.
-executable('tensorsched', command_sources, dependencies: [tuner_internals, dependency('jansson')],
+executable('tensorsched', command_sources, dependencies: tuner_internals,
   link_whole: [runtime_part, tuner_part], export_dynamic: true, gnu_symbol_visibility: 'hidden',
   install: true)

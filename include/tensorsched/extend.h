@@ -139,10 +139,10 @@ TS_API const ts_target_info *ts_schedule_target(ts_schedule *s);
 
 /* ---- Compiling traces ---- */
 
-/* Neither call searches or times. Each checks the code against the reference, on the runners or if this machine can
- * run the target, and a trace that is refused or gives wrong results is an error. The options may
- * be null. Only their target, threads, seed, helper_directory, runners and extensions count, and no
- * `destroy` is run. An empty trace leaves a kernel unscheduled. */
+/* Neither call searches or times. Each checks the code against the reference, on the runners or if
+ * this machine can run the target, and a trace that is refused or gives wrong results is an error.
+ * The options may be null. Only their target, threads, seed, helper_directory, runners and
+ * extensions count, and no `destroy` is run. An empty trace leaves a kernel unscheduled. */
 
 /* Compiles the program as it stands, as one kernel, under a trace such as ts_schedule_trace's. */
 TS_API ts_status ts_compile(const ts_program *program, const char *trace,
@@ -288,9 +288,9 @@ TS_API ts_status ts_extensions_set_cost_model(ts_extensions *extensions, const t
 
 /* The library does not define this. A shared object for `tensorsched tune --plugin` does, and the
  * command calls it once, before tuning. It may add to `extensions`, and set the `measurer`, the
- * `strategy` and the `target` of `options`, which come as null. The other options are only for it to
- * read. What those three point to is copied once it has returned, so it must not be on its stack.
- * Whatever the status, the `destroy` of all that it has set runs exactly once. */
+ * `strategy` and the `target` of `options`, which come as null. The other options are only for it
+ * to read. What those three point to is copied once it has returned, so it must not be on its
+ * stack. Whatever the status, the `destroy` of all that it has set runs exactly once. */
 __attribute__((visibility("default"))) ts_status
 ts_plugin_setup(ts_tune_options *options, ts_extensions *extensions, ts_error *error);
 

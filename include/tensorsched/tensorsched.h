@@ -315,7 +315,7 @@ typedef struct ts_progress {
   const ts_measurement *measurement;
   const char *kernel_name;
   double trial_seconds; /* what it took to lower, compile, check and time it */
-  const char *notice; /* for the user, such as that a runner was lost; or null */
+  const char *notice;   /* for the user, such as that a runner was lost; or null */
 } ts_progress;
 #define TS_PROGRESS_SIZE TS_SIZE_THROUGH(ts_progress, notice)
 

@@ -48,7 +48,7 @@ static void compile_kernels(arena *a, const tuning_request *request, const kerne
                            .target = request->target,
                            .threads = request->threads,
                            .seed = request->seed,
-.runners = request->runners};
+                           .runners = request->runners};
   options.compilers = compiler_pool_create(a, &options.helpers, request->compilers);
   compile_all(a, options.compilers, jobs, set->count);
   judge *j = judge_create(a, &options);

@@ -41,9 +41,7 @@ static target find_target(arena *a, const char *name) {
 
 ts_tune_options read_options(arena *a, const ts_tune_options *given) {
   ts_tune_options options = {0};
-  bool is_first = given && given->struct_size == FIRST_OPTIONS_SIZE;
-  read_struct(a, &options, is_first ? FIRST_OPTIONS_SIZE : TS_TUNE_OPTIONS_SIZE, given,
-              "ts_tune_options");
+  read_struct(a, &options, TS_TUNE_OPTIONS_SIZE, given, "ts_tune_options");
   if (options.threads > MAX_THREADS)
     arena_fail(a, TS_ERROR_LIMIT, "the option \"threads\" is %u; give at most %d", options.threads,
                MAX_THREADS);
@@ -81,9 +79,9 @@ tuning_request make_request(arena *a, const ts_tune_options *options, runner_poo
                           .forbidden = options->forbidden,
                           .compilers = here.cores,
                           .helper_directory = options->helper_directory,
-.runners = runners,
-.device = runners ? *runners->device : device_here(a),
-.seed = options->seed,
+                          .runners = runners,
+                          .device = runners ? *runners->device : device_here(a),
+                          .seed = options->seed,
                           .extensions = options->extensions};
 }
 

@@ -10,9 +10,6 @@ void read_struct(arena *a, void *to, uint32_t size, const void *from, const char
 ts_strategy read_strategy(arena *a, const ts_strategy *given);
 ts_measurer read_measurer(arena *a, const ts_measurer *given);
 
-/* Of the options before `runner_count`, which a caller may have been built with. */
-#define FIRST_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, concurrent)
-
 /* The caller's options, which may be null, once they are checked. */
 ts_tune_options read_options(arena *a, const ts_tune_options *given);
 

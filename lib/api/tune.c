@@ -72,16 +72,20 @@ static void rule_out_timing(arena *a, tuning_request *request) {
   for (int i = 0; pool && i < pool->count; i++) {
     const pool_member *m = &pool->members[i];
     if (m->device.emulated)
-      helper_tell(&helpers, arena_format(a, "%s is emulated, so it only checks", m->process->title));
-    else if (!m->times)
       helper_tell(&helpers,
-                  arena_format(a, "%s (%s, %d cores) is unlike the first (%s, %d cores), so it only checks",
-                               m->process->title, m->device.model, m->device.cores,
-                               pool->device->model, pool->device->cores));
+                  arena_format(a, "%s is emulated, so it only checks", m->process->title));
+    else if (!m->times)
+      helper_tell(
+          &helpers,
+          arena_format(a, "%s (%s, %d cores) is unlike the first (%s, %d cores), so it only checks",
+                       m->process->title, m->device.model, m->device.cores, pool->device->model,
+                       pool->device->cores));
   }
   if (request->device.emulated) {
     request->trials = TS_NO_TRIALS;
-    helper_tell(&helpers, "there is only an emulator to run on, so the kernels are checked and nothing is timed");
+    helper_tell(
+        &helpers,
+        "there is only an emulator to run on, so the kernels are checked and nothing is timed");
   }
   request->stopped = b.stopped;
 }
@@ -111,11 +115,11 @@ static void tune(arena *a, void *data) {
   deliver_module(a, parts, request, call->module);
 }
 
-ts_status tune_on(runner_pool *runners, const ts_program *program, const ts_tune_options *options, ts_module **module,
-                  ts_error *error) {
+ts_status tune_on(runner_pool *runners, const ts_program *program, const ts_tune_options *options,
+                  ts_module **module, ts_error *error) {
   /* They are read first, because one may free the struct that holds another. */
   destructor destructors[3] = {0};
-  if (options && options->struct_size >= FIRST_OPTIONS_SIZE) {
+  if (options && options->struct_size >= TS_TUNE_OPTIONS_SIZE) {
     destructors[0] = DESTRUCTOR_OF(options->strategy, TS_STRATEGY_SIZE);
     destructors[1] = DESTRUCTOR_OF(options->measurer, TS_MEASURER_SIZE);
     destructors[2] = DESTRUCTOR_OF(options->monitor, TS_MONITOR_SIZE);

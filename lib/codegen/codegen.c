@@ -1,13 +1,15 @@
 /* Chooses a target's back end, and takes a kernel through LLVM to an image. */
 #include "codegen/codegen.h"
 
+#include "base/integer.h"
+#include "codegen/aarch64/aarch64.h"
 #include "codegen/llvm/pipeline.h"
 #include "codegen/x86/x86.h"
 
 #include <llvm-c/Core.h>
 #include <pthread.h>
 
-static const backend *const backends[] = {&x86_backend};
+static const backend *const backends[] = {&x86_backend, &aarch64_backend};
 
 static void start_backends(void) { start_llvm(backends, COUNT_OF(backends)); }
 
@@ -36,11 +38,19 @@ static const layout *parameter_layouts(arena *a, const loop_kernel *k) {
   return layouts;
 }
 
-image generate_image(arena *a, const loop_kernel *k, const target *t) {
-  machine m = describe_machine(a, t);
-  LLVMModuleRef module = emit_module(a, k, &m);
-  linked_object linked = link_object(a, compile_module(a, module, &m), m.backend);
+static image generate_versions(arena *a, const loop_kernel *const *kernels, const target *targets,
+                               int count) {
+  machine machines[MAX_VERSIONS] = {0};
+  int64_t shared_bytes = 0, scratch_bytes = 0;
+  for (int i = 0; i < count; i++) {
+    machines[i] = describe_machine(a, &targets[i]);
+    shared_bytes = max64(shared_bytes, kernels[i]->shared_bytes);
+    scratch_bytes = max64(scratch_bytes, kernels[i]->scratch_bytes);
+  }
+  LLVMModuleRef module = emit_module(a, kernels, machines, count);
+  linked_object linked = link_object(a, compile_module(a, module, machines), machines->backend);
 
+  const loop_kernel *k = kernels[0];
   image_phase *phases = NEW_ARRAY(a, image_phase, k->phase_count);
   for (int i = 0; i < k->phase_count; i++)
     phases[i] = (image_phase){symbol_offset(a, &linked, phase_symbol(a, i)), k->phases[i].tasks};
@@ -51,8 +61,34 @@ image generate_image(arena *a, const loop_kernel *k, const target *t) {
                  .phase_count = k->phase_count,
                  .layouts = parameter_layouts(a, k),
                  .parameter_count = k->parameter_count,
-                 .shared_bytes = k->shared_bytes,
-                 .scratch_bytes = k->scratch_bytes};
+                 .shared_bytes = shared_bytes,
+                 .scratch_bytes = scratch_bytes};
+}
+
+image generate_image(arena *a, const loop_kernel *k, const target *t) {
+  return generate_versions(a, &k, t, 1);
+}
+
+static bool same_tasks(const loop_kernel *x, const loop_kernel *y) {
+  bool same = x->phase_count == y->phase_count;
+  for (int i = 0; same && i < x->phase_count; i++)
+    same = x->phases[i].tasks == y->phases[i].tasks;
+  return same;
+}
+
+image compile_trace(arena *a, const program *p, const char *trace, const target *t,
+                    const trimming *trimmed) {
+  target versions[MAX_VERSIONS];
+  const loop_kernel *kernels[MAX_VERSIONS];
+  int count = target_versions(t, versions), done = 0;
+  do {
+    kernels[done] = lower_trimmed(a, p, trace, &versions[done], trimmed);
+    if (!same_tasks(kernels[0], kernels[done]))
+      arena_fail(a, TS_ERROR_INVALID,
+                 "a parallel loop comes from a scalable split, but code for any length of vectors "
+                 "must have one number of tasks");
+  } while (++done < count);
+  return generate_versions(a, kernels, versions, count);
 }
 
 const char *disassemble_image(arena *a, const image *i, const target *t) {

@@ -90,7 +90,7 @@ static void count_expr(arena *a, work *w, const expr *e, bool fuses) {
     return;
   }
   bool adds = fuses && type_is_float(e->type) && (e->op == OP_ADD || e->op == OP_SUB);
-  bool adds_dot = e->op == OP_ADD && e->args[1]->op == OP_QUAD_DOT;
+  bool adds_dot = e->op == OP_ADD && op_accumulates(e->args[1]->op);
   if (e->op == OP_FOLD_LANES)
     w->special += LANE_FOLD_COST * copies(w, e) / w->innermost->trips.steps;
   else if (SPECIAL_COSTS[e->op] > 0)
@@ -139,7 +139,7 @@ static void take_hints(const walk *k, work *w) {
 }
 
 static void add_work(walk *k, const statement *s, position at) {
-  bool fuses = k->survey->target->features & FEATURE_FMA;
+  bool fuses = target_fuses(k->survey->target);
   work w = {k->phase, at.loop, .lanes = 1, .tiles = 1, .steps = 1, .elements = 1, .unroll = 1};
   measure_loops(&w, k, at);
   add_access(k->arena, &w, s->id, s->offset, s->mask);

@@ -114,7 +114,8 @@ static const plan *stored_plan(arena *a, conductor *c) {
 static bool may_race(const tuning_request *r, const plan *p) {
   bool has_trials = !r->trials || r->trials >= (int64_t)LEAST_TRIALS_PER_KERNEL * p->kernel_count;
   return has_trials && !r->measurer &&
-(r->runners || target_check_host(r->target.architecture, r->target.features, NULL) == TS_OK);
+         (r->runners ||
+          target_check_host(r->target.architecture, r->target.features, NULL) == TS_OK);
 }
 
 /* Solves again on what a race measured, and has the result race the holder. Null if no race ran. */

@@ -10,7 +10,8 @@
 
 enum { MAX_STAGES_BACK = 4, WORD_BITS = 32 };
 
-/* The first factor of a form of four parts is a code from 0 to 255, less a zero point. */
+/* The first factor of a form of four parts is a code, less a zero point. Codes run from 0 to 255,
+ * or in the signed form from -128 to 127. */
 typedef struct form {
   opcode op;
   int parts;
@@ -81,18 +82,20 @@ typedef struct coded {
   const expr *code, *zero;
 } coded;
 
-static coded split_off_zero(arena *a, const expr *e) {
+static coded split_off_zero(arena *a, const expr *e, int least_code) {
   if (e->op == OP_CAST && ts_type_size(e->args[0]->type) == 1) {
-    const expr *zero = expr_int(a, TS_I32, type_is_signed(e->args[0]->type) ? -INT8_MIN : 0);
+    const expr *zero =
+        expr_int(a, TS_I32, least_code - (type_is_signed(e->args[0]->type) ? INT8_MIN : 0));
     return (coded){zero->integer ? expr_binary(a, OP_ADD, e, zero) : e, zero};
   }
   if (e->op == OP_SUB) {
-    coded x = split_off_zero(a, e->args[0]), y = split_off_zero(a, e->args[1]);
+    coded x = split_off_zero(a, e->args[0], least_code),
+          y = split_off_zero(a, e->args[1], least_code);
     if (x.code && y.code && expr_equal(x.zero, y.zero))
       return (coded){x.code, y.code};
   }
   if (e->op == OP_SELECT && e->args[2]->op == OP_CONSTANT && !e->args[2]->integer) {
-    coded x = split_off_zero(a, e->args[1]);
+    coded x = split_off_zero(a, e->args[1], least_code);
     if (x.code && x.zero->last_variable < 0)
       return (coded){expr_select(a, e->args[0], x.code, x.zero), x.zero};
   }
@@ -141,7 +144,8 @@ static const expr *pack(const packer *p, const stage *s, factor f, int axis, boo
 }
 
 static stage packed_sum(const packer *p, stage s, factor first, factor second, int axis) {
-  const expr *x = pack(p, &s, first, axis, p->form.op == OP_PAIR_DOT);
+  const expr *x =
+      pack(p, &s, first, axis, p->form.op == OP_PAIR_DOT || p->form.op == OP_SIGNED_QUAD_DOT);
   s.values[0] = expr_binary(p->draft->arena, p->form.op, x, pack(p, &s, second, axis, true));
   s.reduction.extents[axis - s.space.rank] = ceil_div(stage_axis_extent(&s, axis), p->form.parts);
   return s;
@@ -163,7 +167,7 @@ static const expr *sum_alone(const packer *p, stage s, factor f) {
 /* The sum of (code - zero) * weight is that of code * weight, less zero times that of weight. */
 static bool try_codes(const packer *p, stage *s, factor codes, factor weights, int axis) {
   arena *a = p->draft->arena;
-  coded c = split_off_zero(a, codes.element);
+  coded c = split_off_zero(a, codes.element, p->form.op == OP_SIGNED_QUAD_DOT ? INT8_MIN : 0);
   const expr *zero =
       c.code ? expr_substitute(a, c.zero, codes.load->count, codes.load->args) : NULL;
   if (!zero || zero->last_variable >= s->space.rank || !fits(p, weights.element))
@@ -208,6 +212,10 @@ static const program *pack_all(arena *a, const program *original, form f) {
 
 const program *pack_bytes(arena *a, const program *p) {
   return pack_all(a, p, (form){OP_QUAD_DOT, 4, {INT8_MIN, INT8_MAX}});
+}
+
+const program *pack_signed_bytes(arena *a, const program *p) {
+  return pack_all(a, p, (form){OP_SIGNED_QUAD_DOT, 4, {INT8_MIN, INT8_MAX}});
 }
 
 /* Two products of such weights with codes never leave 16 bits. */

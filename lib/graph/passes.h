@@ -8,6 +8,7 @@ const program *simplify_indices(arena *a, const program *p);
 const program *inline_views(arena *a, const program *p);
 const program *multiply_codes(arena *a, const program *p);
 const program *pack_bytes(arena *a, const program *p);
+const program *pack_signed_bytes(arena *a, const program *p);
 const program *pack_small_bytes(arena *a, const program *p);
 const program *pack_pairs(arena *a, const program *p);
 const program *widen_factors(arena *a, const program *p);

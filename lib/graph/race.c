@@ -15,8 +15,12 @@ struct racetrack {
 
 racetrack *racetrack_create(arena *a, const tuning_request *request, const helper_options *helpers,
                             const kernel_set *all) {
-  racetrack track = {a, request, all, compiler_pool_create(a, helpers, request->compilers),
-                     process_create(a, helpers, RUNNER_NAME), *helpers};
+  racetrack track = {a,
+                     request,
+                     all,
+                     compiler_pool_create(a, helpers, request->compilers),
+                     process_create(a, helpers, RUNNER_NAME),
+                     *helpers};
   return COPY_ARRAY(a, racetrack, &track, 1);
 }
 
@@ -68,7 +72,7 @@ static const double *time_launches(arena *a, racetrack *track, const plan *p) {
   module_defer(a, module);
   const tuning_request *r = track->request;
   return r->runners ? pool_profile(a, r->runners, &track->helpers, module, r->neighbours)
- : runner_profile(a, track->runner, module, r->neighbours);
+                    : runner_profile(a, track->runner, module, r->neighbours);
 }
 
 const double *race(arena *a, racetrack *track, const plan *const *plans, int count) {

@@ -58,7 +58,11 @@ enum {
   X(REINTERPRET, "reinterpret", 1, ON_NUMBERS)                                                     \
   X(PAIR_DOT, "pair_dot", 2, ON_INTEGERS) /* of two i32, each taken as two i16; it wraps */        \
   X(QUAD_DOT, "quad_dot", 2, ON_INTEGERS) /* of two i32, taken as four u8 and as four i8 */        \
-  X(SHORT_QUAD_DOT, "short_quad_dot", 2, ON_INTEGERS) /* each half's sum saturates to an i16 */
+  X(SHORT_QUAD_DOT, "short_quad_dot", 2, ON_INTEGERS)   /* each half's sum saturates to an i16 */  \
+  X(SIGNED_QUAD_DOT, "signed_quad_dot", 2, ON_INTEGERS) /* of two i32, each taken as four i8 */    \
+  X(BF16_DOT, "bf16_dot", 2, ON_FLOATS)                 /* of two f32, each taken as two bf16 */   \
+  X(BF16_PAIR, "bf16_pair", 2,                                                                     \
+    ON_FLOATS) /* two f32 rounded to bf16, as the low and high half of one */
 
 /* Only the loop IR has these, and vectors. See lower/loops.h. */
 #define LOOP_OPERATIONS(X)                                                                         \
@@ -86,7 +90,11 @@ extern const operation operations[OP_COUNT];
 
 static inline bool op_is_comparison(opcode op) { return op >= OP_EQ && op <= OP_LE; }
 
-static inline bool op_is_dot(opcode op) { return op >= OP_PAIR_DOT && op <= OP_SHORT_QUAD_DOT; }
+static inline bool op_is_dot(opcode op) { return op >= OP_PAIR_DOT && op <= OP_BF16_DOT; }
+/* Whether a target that has it at all adds its result to a sum in the same instruction. */
+static inline bool op_accumulates(opcode op) {
+  return op == OP_QUAD_DOT || op == OP_SIGNED_QUAD_DOT || op == OP_BF16_DOT;
+}
 static inline bool op_is_product(opcode op) { return op == OP_MUL || op_is_dot(op); }
 
 /* Whether a kernel computes it by an approximation. */

@@ -77,7 +77,9 @@ opcode stage_fold_operation(const stage *s) {
 static uint64_t arithmetic_in(const expr *e, bool in_merge) {
   if (e->op == OP_LOAD || !(e->reads || in_merge))
     return 0;
-  uint64_t count = e->op == OP_PAIR_DOT ? 3 : op_is_dot(e->op) ? 7 : e->op >= OP_NEG;
+  uint64_t count = e->op == OP_PAIR_DOT || e->op == OP_BF16_DOT ? 3
+                   : op_is_dot(e->op)                           ? 7
+                                                                : e->op >= OP_NEG;
   for (int i = 0; i < e->count; i++)
     count += arithmetic_in(e->args[i], in_merge);
   return count;

@@ -218,8 +218,10 @@ static bool less(ts_type type, int64_t x, int64_t y) {
 static int64_t quad_dot(opcode op, int64_t x, int64_t y) {
   int64_t sum = 0;
   for (int half = 0; half < 2; half++, x >>= 16, y >>= 16) {
-    int pair = (uint8_t)x * (int8_t)y + (uint8_t)(x >> 8) * (int8_t)(y >> 8);
-    sum += op == OP_QUAD_DOT ? pair : min64(max64(pair, INT16_MIN), INT16_MAX);
+    int pair = op == OP_SIGNED_QUAD_DOT
+                   ? (int8_t)x * (int8_t)y + (int8_t)(x >> 8) * (int8_t)(y >> 8)
+                   : (uint8_t)x * (int8_t)y + (uint8_t)(x >> 8) * (int8_t)(y >> 8);
+    sum += op == OP_SHORT_QUAD_DOT ? min64(max64(pair, INT16_MIN), INT16_MAX) : pair;
   }
   return sum;
 }
@@ -232,6 +234,7 @@ static scalar integer_binary(opcode op, ts_type type, int64_t x, int64_t y) {
   case OP_PAIR_DOT:
     return wrapped(type, (uint64_t)((int16_t)x * (int16_t)y + (x >> 16) * (y >> 16)));
   case OP_QUAD_DOT:
+  case OP_SIGNED_QUAD_DOT:
   case OP_SHORT_QUAD_DOT: return integer(quad_dot(op, x, y));
   case OP_MIN: return integer(less(type, x, y) ? x : y);
   case OP_MAX: return integer(less(type, x, y) ? y : x);

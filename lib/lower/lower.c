@@ -30,8 +30,9 @@ static void finish_step(arena *a, const loop_kernel *k, const char *name, writer
 
 static const loop_kernel *run_passes(arena *a, const program *p, const char *trace, const target *t,
                                      const trimming *trimmed, int count, writer *dump) {
-  loop_kernel *k = build_loop_nests(
-      a, trace ? trace_replay(a, p, trace, t->intrinsics) : schedule_create(a, p, NULL), trimmed);
+  schedule *s = trace ? trace_replay(a, p, trace, t->intrinsics) : schedule_create(a, p, NULL);
+  schedule_shrink(s, LONGEST_VECTOR_BYTES / t->vector_bytes);
+  loop_kernel *k = build_loop_nests(a, s, trimmed);
   plan_shared(a, k);
   finish_step(a, k, "build loop nests", dump);
   for (const struct pass *pass = lowering; pass < lowering + count; pass++) {

@@ -35,8 +35,7 @@ static int spawn(const char *const *words, int channel, int errors, pid_t *pid) 
   posix_spawn_file_actions_init(&actions);
   int failure = redirect(&actions, channel, errors);
   if (!failure)
-    failure =
-        posix_spawn(pid, *words, &actions, &attributes, (char *const *)words, environ);
+    failure = posix_spawn(pid, *words, &actions, &attributes, (char *const *)words, environ);
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   return failure;

@@ -136,7 +136,12 @@ static void land(dispatch *d, pool_member *m) {
 void dispatch_trials(arena *a, const reference *r, candidate *candidates, int count, bool timed,
                      bool together) {
   runner_pool *pool = r->judge->options.runners;
-  dispatch d = {a, r, pool, timed, candidates, NEW_ARRAY(a, int, count),
+  dispatch d = {a,
+                r,
+                pool,
+                timed,
+                candidates,
+                NEW_ARRAY(a, int, count),
                 .flights = NEW_ARRAY(a, flight, pool->count)};
   for (int first = 0, size = together ? count : 1; first < count; first += size)
     PUSH(a, d.heats, d.heat_count,

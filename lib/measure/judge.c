@@ -28,7 +28,9 @@ bool judge_runs_here(const judge *j) {
 
 ts_status judge_check_target(const judge *j, ts_error *error) {
   const target *t = &j->options.target;
-  return j->options.measurer || j->options.runners ? TS_OK : target_check_host(t->architecture, t->features, error);
+  return j->options.measurer || j->options.runners
+             ? TS_OK
+             : target_check_host(t->architecture, t->features, error);
 }
 
 int judge_capacity(const judge *j) {
@@ -106,7 +108,8 @@ static void check_in_pool(arena *a, reference *r, candidate *candidates, int cou
   if (pool_size(pool, false))
     return;
   if (!judge_runs_here(r->judge))
-    arena_fail(a, TS_ERROR_HELPER, "no runner is left to check a kernel on: %s", pool->loss.message);
+    arena_fail(a, TS_ERROR_HELPER, "no runner is left to check a kernel on: %s",
+               pool->loss.message);
   run_in_runner(a, r, candidates, count, false);
 }
 

@@ -19,7 +19,7 @@ typedef struct judge_options {
   /* The most that the references may hold together, or 0 for 256 MiB. Those that do not fit are
    * computed again when they are needed. */
   int64_t reference_bytes;
-  int neighbours; /* threads of other instances, which the runner keeps busy while it times */
+  int neighbours;       /* threads of other instances, which the runner keeps busy while it times */
   runner_pool *runners; /* null for this machine's, which computes the references in any case */
 } judge_options;
 
@@ -28,8 +28,8 @@ typedef struct judge judge;
 /* The runner starts when it is first needed, and ends with the arena. */
 judge *judge_create(arena *a, const judge_options *options);
 
-/* Fails with TS_ERROR_UNSUPPORTED, naming what is missing, if this machine is to run the target's code and
- * cannot. Nothing below may then be called. */
+/* Fails with TS_ERROR_UNSUPPORTED, naming what is missing, if this machine is to run the target's
+ * code and cannot. Nothing below may then be called. */
 ts_status judge_check_target(const judge *j, ts_error *error);
 
 /* One kernel's inputs, and the outputs that they should give. */
@@ -60,14 +60,16 @@ typedef struct candidate {
 } candidate;
 
 /* The three calls below fill in each candidate, with memory from `a`. They fail only if the runner
- * cannot be started, if the measurer fails, if the reference cannot be computed again, or if a check finds no runner left. A timing that finds none is TS_CANCELLED. */
+ * cannot be started, if the measurer fails, if the reference cannot be computed again, or if a
+ * check finds no runner left. A timing that finds none is TS_CANCELLED. */
 
 /* Checks and times candidates, as many at once as the measurer or the pool takes. */
 void judge_measure(arena *a, reference *r, candidate *candidates, int count);
 /* Only checks, in the runner if it can: a right candidate is TS_MEASURED, with no samples. */
 void judge_check(arena *a, reference *r, candidate *candidates, int count);
 /* Times a few candidates again, in turns, so that a change in the machine's speed falls on all of
- * them alike. A round stays on one runner. Each gets the samples of all its `rounds`, and is checked again. */
+ * them alike. A round stays on one runner. Each gets the samples of all its `rounds`, and is
+ * checked again. */
 void judge_compare(arena *a, reference *r, candidate *candidates, int count, int rounds);
 
 /* How many candidates judge_measure can work on at once. */

@@ -1,14 +1,6 @@
 fs = import('fs')
 
-# The runner program compiles these too.
-protocol_sources = files(
-  'execution.c',
-  'expectation.c',
-  'fence.c',
-  'protocol.c',
-  'sampling.c',
-)
-tuner_sources += protocol_sources + files(
+tuner_sources += files(
   'audit.c',
   'child.c',
   'compiler.c',
@@ -36,7 +28,6 @@ tuner_needs += dependency('dl')
 # Where the helper programs are looked for: from the build tree's tools/, from its other folders,
 # from an installed library and command, and last, for a host linked statically, where they were
 # meant to be installed.
-helper_directory = get_option('libexecdir') / 'tensorsched'
 helper_path = get_option('prefix') / helper_directory
 helper_places = ['"."', '"../tools"']
 foreach origin : ['libdir', 'bindir']

@@ -34,8 +34,8 @@ typedef enum message {
   /* A kernel_data. DATA follows for each input and constant, and twice for each expectation. It has
    * no answer. */
   MESSAGE_LOAD,
-  /* A run_request. The answer is VERDICT, or one of the two after it, or CRASHED. If the kernel has no
-   * expectations, DATA for each output follows a good verdict, and the kernel is forgotten. */
+  /* A run_request. The answer is VERDICT, or one of the two after it, or CRASHED. If the kernel has
+   * no expectations, DATA for each output follows a good verdict, and the kernel is forgotten. */
   MESSAGE_RUN,
   MESSAGE_VERDICT,        /* a ts_measurement */
   MESSAGE_UNKNOWN_KERNEL, /* empty: it was never loaded, or has made room for others */

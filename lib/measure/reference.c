@@ -296,9 +296,11 @@ static weights_place place_weights(const reference *r) {
                                                               : WEIGHTS_IN_MEMORY;
 }
 
-run_exchange reference_exchange(const reference *r, const candidate *c, bool timed, double slowness) {
+run_exchange reference_exchange(const reference *r, const candidate *c, bool timed,
+                                double slowness) {
   const judge_options *o = &r->judge->options;
   timing how = {c->best_seconds, place_weights(r), o->target.cache_bytes[1], o->neighbours};
-  run_request request = {r->kernel.id, *c->image, o->threads, timed, how, target_is_agnostic(&o->target)};
+  run_request request = {r->kernel.id, *c->image, o->threads,
+                         timed,        how,       target_is_agnostic(&o->target)};
   return (run_exchange){&r->kernel, request, reference_timeout(r, c, slowness), slowness};
 }

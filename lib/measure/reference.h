@@ -44,4 +44,5 @@ module_parts reference_parts(arena *a, const reference *r, const image *i);
 /* The longest that a candidate's trial may take, on a device that many times slower than this. */
 double reference_timeout(const reference *r, const candidate *c, double slowness);
 /* A candidate's trial, for a runner. */
-run_exchange reference_exchange(const reference *r, const candidate *c, bool timed, double slowness);
+run_exchange reference_exchange(const reference *r, const candidate *c, bool timed,
+                                double slowness);

@@ -7,9 +7,9 @@
 static ts_measurement read_crash(reader *r) {
   int number = (int)read_u32(r);
   return measurement_of(
-      TS_CRASHED, arena_format(r->arena, "the kernel died of signal %d (%s)%s", number,
-                               strsignal(number),
-                               number == SIGSEGV ? ": it touched memory outside its buffers" : ""));
+      TS_CRASHED,
+      arena_format(r->arena, "the kernel died of signal %d (%s)%s", number, strsignal(number),
+                   number == SIGSEGV ? ": it touched memory outside its buffers" : ""));
 }
 
 static ts_measurement read_verdict(reader *r, bool timed) {

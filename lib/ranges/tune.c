@@ -49,7 +49,7 @@ static const trimmed_plan *trim_plans(arena *a, const family *f, const tuning_re
                            .threads = request->threads,
                            .measurer = request->trials == TS_NO_TRIALS ? NULL : request->measurer,
                            .seed = request->seed,
-.runners = request->runners};
+                           .runners = request->runners};
   options.compilers = compiler_pool_create(a, &options.helpers, request->compilers);
   trimmer t = {f, &request->target, options.compilers, judge_create(a, &options)};
   trimmed_plan *trimmed = NEW_ARRAY(a, trimmed_plan, f->ranges.variant_count);

@@ -5,6 +5,7 @@
 
 typedef enum instruction {
   DO_SPLIT,
+  DO_SPLIT_SCALABLE,
   DO_FUSE,
   DO_REORDER,
   DO_PARALLEL,

@@ -1,4 +1,5 @@
 /* The primitives that reshape and mark one stage's loops. */
+#include "base/integer.h"
 #include "schedule/instruction.h"
 #include "schedule/state.h"
 
@@ -20,14 +21,15 @@ static int add_loop(schedule *s, scheduled_stage *st, loop added) {
   return st->loop_count - 1;
 }
 
-split schedule_split(schedule *s, int stage_id, int loop_id, int64_t factor) {
+static split split_loop(schedule *s, instruction how, int stage_id, int loop_id, int64_t factor) {
   scheduled_stage *st = schedule_stage(s, stage_id);
   int position = require_plain(s, st, loop_id);
   if (factor < 1 || factor > MAX_ELEMENTS)
     REFUSE(s, "a loop cannot be split by %lld", (long long)factor);
   if (st->depth == MAX_LOOPS)
     REFUSE(s, "t%d would have over %d nested loops", stage_id, MAX_LOOPS);
-  loop part = {FROM_SPLIT_OUTER, loop_id, .factor = factor, .reduces = st->loops[loop_id].reduces};
+  loop part = {FROM_SPLIT_OUTER, loop_id, .factor = factor, .reduces = st->loops[loop_id].reduces,
+               .scalable = how == DO_SPLIT_SCALABLE};
   split made = {.outer = add_loop(s, st, part)};
   part.origin = FROM_SPLIT_INNER;
   made.inner = add_loop(s, st, part);
@@ -36,9 +38,24 @@ split schedule_split(schedule *s, int stage_id, int loop_id, int64_t factor) {
   memmove(at + 1, at, (size_t)(st->depth++ - position) * sizeof *at);
   at[0] = made.outer;
   at[1] = made.inner;
-  RECORD(s, DO_SPLIT, arena_format(s->arena, "l%d l%d", made.outer, made.inner), stage_id, loop_id,
+  RECORD(s, how, arena_format(s->arena, "l%d l%d", made.outer, made.inner), stage_id, loop_id,
          factor);
   return made;
+}
+
+split schedule_split(schedule *s, int stage_id, int loop_id, int64_t factor) {
+  return split_loop(s, DO_SPLIT, stage_id, loop_id, factor);
+}
+
+split schedule_split_scalable(schedule *s, int stage_id, int loop_id, int64_t factor) {
+  return split_loop(s, DO_SPLIT_SCALABLE, stage_id, loop_id, factor);
+}
+
+void schedule_shrink(schedule *s, int ratio) {
+  for (int i = 0; i < s->stage_count; i++)
+    for (loop *l = s->stages[i]->loops; l < s->stages[i]->loops + s->stages[i]->loop_count; l++)
+      if (l->scalable)
+        l->factor = ceil_div(l->factor, ratio);
 }
 
 int schedule_fuse(schedule *s, int stage_id, int outer, int inner) {

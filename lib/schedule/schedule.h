@@ -31,6 +31,7 @@ typedef struct loop {
   int parent, other;
   int64_t factor;
   bool reduces;
+  bool scalable; /* whether `factor` shrinks with the vectors */
   loop_mark mark;
 } loop;
 
@@ -90,6 +91,11 @@ typedef struct split {
 
 /* The factor need not divide the extent. */
 split schedule_split(schedule *s, int stage_id, int loop_id, int64_t factor);
+/* The factor is meant for the longest vectors, of 64 bytes, and shrinks in proportion for shorter
+ * ones, so that a register tile fits at every length. */
+split schedule_split_scalable(schedule *s, int stage_id, int loop_id, int64_t factor);
+/* Settles the scalable splits, for vectors that are so many times shorter than the longest. */
+void schedule_shrink(schedule *s, int ratio);
 /* `inner` must stand directly inside `outer`. */
 int schedule_fuse(schedule *s, int stage_id, int outer, int inner);
 /* Puts these loops in this order, in the places that they hold between them. */

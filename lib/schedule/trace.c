@@ -24,6 +24,9 @@ typedef struct operands {
 static void replay_split(schedule *s, const operands *o) {
   schedule_split(s, o->names[0], o->names[1], o->values[2]);
 }
+static void replay_split_scalable(schedule *s, const operands *o) {
+  schedule_split_scalable(s, o->names[0], o->names[1], o->values[2]);
+}
 static void replay_fuse(schedule *s, const operands *o) {
   schedule_fuse(s, o->names[0], o->names[1], o->names[2]);
 }
@@ -80,6 +83,7 @@ static const struct primitive {
   void (*replay)(schedule *s, const operands *o);
 } primitives[] = {
     [DO_SPLIT] = {"split", "tln", "", replay_split},
+    [DO_SPLIT_SCALABLE] = {"split_scalable", "tln", "", replay_split_scalable},
     [DO_FUSE] = {"fuse", "tll", "", replay_fuse},
     [DO_REORDER] = {"reorder", "t", "l", replay_reorder},
     [DO_PARALLEL] = {"parallel", "tl", "", replay_parallel},

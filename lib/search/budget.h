@@ -14,7 +14,7 @@ typedef struct budget {
   /* Until this is set, the work is what every module needs, and nothing cuts it short. */
   bool binding;
   const runner_pool *runners; /* or null; the loss of them all ends the search */
-  bool stopped; /* by the monitor, which is then not called again */
+  bool stopped;               /* by the monitor, which is then not called again */
   double last_update;
 } budget;
 

@@ -32,7 +32,7 @@ static void start_helpers(arena *a, tuning *t) {
                                               .cold_weight_bytes = request->weight_bytes,
                                               .seed = request->seed,
                                               .neighbours = request->neighbours,
-.runners = request->runners});
+                                              .runners = request->runners});
   open_database(a, t);
   ts_error error = {0};
   t->runnable = judge_check_target(t->judge, &error) == TS_OK;

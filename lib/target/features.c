@@ -1,84 +1,99 @@
-/* Asks the CPU which instructions it has, and the system which registers it saves. */
+/* Names the features of CPUs, and compares those that code needs with those that a CPU has. */
 #include "target/target.h"
 
-#include <cpuid.h>
 #include <stdio.h>
+#include <strings.h>
 
-/* The bits of the CPUID words that list features, and of XCR0, which lists the saved registers. */
-typedef struct cpu_bits {
-  uint32_t basic, extended, saved;
-  uint32_t extended_more, newer; /* ECX beside `extended`, and EAX of the next sub-leaf */
-} cpu_bits;
-
-enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6 };
-#define AVX512_BITS (bit_AVX512F | bit_AVX512CD | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL)
-
-static const struct {
-  uint64_t feature;
-  const char *name;
-  cpu_bits needs;
-} known[] = {
-    {FEATURE_SSE4_2, "SSE4.2", {bit_SSE3 | bit_SSSE3 | bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT, 0, 0}},
-    {FEATURE_AVX, "AVX", {bit_AVX, 0, SAVES_YMM}},
-    {FEATURE_AVX2, "AVX2", {bit_AVX, bit_AVX2, SAVES_YMM}},
-    {FEATURE_FMA, "FMA", {bit_AVX | bit_FMA, 0, SAVES_YMM}},
-    {FEATURE_F16C, "F16C", {bit_AVX | bit_F16C, 0, SAVES_YMM}},
-    {FEATURE_BMI2, "BMI2", {0, bit_BMI | bit_BMI2, 0}},
-    {FEATURE_AVX512, "AVX-512", {bit_AVX, AVX512_BITS, SAVES_ZMM}},
-    {FEATURE_AVX512_VNNI, "AVX512-VNNI", {bit_AVX, AVX512_BITS, SAVES_ZMM, bit_AVX512VNNI}},
-    {FEATURE_AVX_VNNI, "AVX-VNNI", {bit_AVX, bit_AVX2, SAVES_YMM, 0, bit_AVXVNNI}},
+enum {
+  WITH_AVX = FEATURE_AVX | FEATURE_SSE4_2,
+  WITH_AVX2 = FEATURE_AVX2 | WITH_AVX,
+  WITH_AVX512 = FEATURE_AVX512 | FEATURE_FMA | FEATURE_F16C | WITH_AVX2,
 };
 
-static cpu_bits read_cpu_bits(void) {
-  cpu_bits bits = {0};
-  uint32_t eax, ebx, ecx, edx;
-  if (__get_cpuid(1, &eax, &ebx, &ecx, &edx))
-    bits.basic = ecx;
-  if (__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx)) {
-    bits.extended = ebx;
-    bits.extended_more = ecx;
-    if (eax >= 1 && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx))
-      bits.newer = eax;
-  }
-  if (bits.basic & bit_OSXSAVE)
-    __asm__ volatile("xgetbv" : "=a"(bits.saved), "=d"(edx) : "c"(0));
-  return bits;
-}
+static const feature known[] = {
+    {FEATURE_SSE4_2, ARCHITECTURE_X86_64, "SSE4.2"},
+    {FEATURE_AVX, ARCHITECTURE_X86_64, "AVX", WITH_AVX},
+    {FEATURE_AVX2, ARCHITECTURE_X86_64, "AVX2", WITH_AVX},
+    {FEATURE_FMA, ARCHITECTURE_X86_64, "FMA", WITH_AVX},
+    {FEATURE_F16C, ARCHITECTURE_X86_64, "F16C", WITH_AVX},
+    {FEATURE_BMI2, ARCHITECTURE_X86_64, "BMI2"},
+    {FEATURE_AVX512, ARCHITECTURE_X86_64, "AVX-512", WITH_AVX512},
+    {FEATURE_AVX512_VNNI, ARCHITECTURE_X86_64, "AVX512-VNNI", WITH_AVX512},
+    {FEATURE_AVX_VNNI, ARCHITECTURE_X86_64, "AVX-VNNI", WITH_AVX2},
+    {FEATURE_AVX512_BF16, ARCHITECTURE_X86_64, "AVX512-BF16", WITH_AVX512},
+    {FEATURE_DOTPROD, ARCHITECTURE_AARCH64, "DotProd"},
+    {FEATURE_I8MM, ARCHITECTURE_AARCH64, "I8MM"},
+    {FEATURE_BF16, ARCHITECTURE_AARCH64, "BF16"},
+    {FEATURE_SVE, ARCHITECTURE_AARCH64, "SVE"},
+    {FEATURE_SVE2, ARCHITECTURE_AARCH64, "SVE2", FEATURE_SVE},
+    {FEATURE_SVE_128, ARCHITECTURE_AARCH64, "SVE-128", FEATURE_SVE},
+    {FEATURE_SVE_256, ARCHITECTURE_AARCH64, "SVE-256", FEATURE_SVE},
+    {FEATURE_SVE_512, ARCHITECTURE_AARCH64, "SVE-512", FEATURE_SVE},
+};
 
-uint64_t target_host_features(void) {
-  cpu_bits has = read_cpu_bits();
-  uint64_t features = 0;
-  for (int i = 0; i < COUNT_OF(known); i++) {
-    cpu_bits needs = known[i].needs;
-    if (!(needs.basic & ~has.basic) && !(needs.extended & ~has.extended) &&
-        !(needs.saved & ~has.saved) && !(needs.extended_more & ~has.extended_more) &&
-        !(needs.newer & ~has.newer))
-      features |= known[i].feature;
-  }
-  return features;
-}
-
-const char *target_feature_name(uint64_t feature) {
+const feature *feature_of_bit(uint64_t bit) {
   for (int i = 0; i < COUNT_OF(known); i++)
-    if (known[i].feature == feature)
-      return known[i].name;
+    if (known[i].bit == bit)
+      return &known[i];
   return NULL;
 }
 
-ts_status target_check_host(architecture arch, uint64_t features, ts_error *error) {
-  if (arch != ARCHITECTURE_X86_64)
-    return error_set(error, TS_ERROR_UNSUPPORTED,
-                     "the code is for architecture number %u, and this machine is x86-64",
-                     (unsigned)arch);
-  uint64_t missing = features & ~target_host_features();
+const feature *feature_named(const char *name) {
+  for (int i = 0; i < COUNT_OF(known); i++)
+    if (!strcasecmp(known[i].name, name))
+      return &known[i];
+  return NULL;
+}
+
+uint64_t sve_length_feature(int vector_bytes) {
+  switch (vector_bytes) {
+  case 16: return FEATURE_SVE_128;
+  case 32: return FEATURE_SVE_256;
+  case 64: return FEATURE_SVE_512;
+  default: return 0;
+  }
+}
+
+int features_vector_bytes(uint64_t features) {
+  for (int bytes = SHORTEST_VECTOR_BYTES; bytes <= LONGEST_VECTOR_BYTES; bytes *= 2)
+    if (features & sve_length_feature(bytes))
+      return bytes;
+  return features & (FEATURE_AVX512 | FEATURE_SVE) ? 64 : features & FEATURE_AVX ? 32 : 16;
+}
+
+static const char *architecture_name(architecture arch) {
+  switch (arch) {
+  case ARCHITECTURE_X86_64: return "x86-64";
+  case ARCHITECTURE_AARCH64: return "AArch64";
+  default: return "an architecture that this version of tensorsched does not know";
+  }
+}
+
+static ts_status refuse_length(uint64_t needed, uint64_t present, ts_error *error) {
+  char own[32] = "another length";
+  if (present & FEATURES_SVE_LENGTH)
+    (void)snprintf(own, sizeof own, "%d bits", 8 * features_vector_bytes(present));
+  return error_set(error, TS_ERROR_UNSUPPORTED,
+                   "the code was built for SVE vectors of %d bits, and this CPU's have %s; tune it "
+                   "for this machine, or for any length with the target aarch64-sve",
+                   8 * features_vector_bytes(needed), own);
+}
+
+ts_status features_check(instruction_set code, instruction_set cpu, ts_error *error) {
+  if (code.architecture != cpu.architecture)
+    return error_set(error, TS_ERROR_UNSUPPORTED, "the code is for %s, and this machine is %s",
+                     architecture_name(code.architecture), architecture_name(cpu.architecture));
+  uint64_t missing = code.features & ~cpu.features;
   if (!missing)
     return TS_OK;
+  if (missing & FEATURES_SVE_LENGTH && cpu.features & FEATURE_SVE)
+    return refuse_length(code.features, cpu.features, error);
   char names[256] = "";
   size_t length = 0;
   for (int i = 0; i < COUNT_OF(known); i++)
-    if (missing & known[i].feature) {
+    if (missing & known[i].bit) {
       length += (size_t)snprintf(names + length, sizeof names - length, " %s", known[i].name);
-      missing &= ~known[i].feature;
+      missing &= ~known[i].bit;
     }
   return error_set(error, TS_ERROR_UNSUPPORTED,
                    "the code needs instructions that this CPU lacks:%s%s; tune it for this machine",

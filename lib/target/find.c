@@ -1,94 +1,113 @@
-/* Describes a target by its name, asking hwloc about this machine. */
-#include "target/target.h"
+/* Describes a target by its name. */
+#include "target/description.h"
+#include "target/device.h"
 
-#include <hwloc.h>
-#include <stdio.h>
 #include <string.h>
 
 #define KIB ((int64_t)1 << 10)
 #define MIB ((int64_t)1 << 20)
+#define X86 ARCHITECTURE_X86_64
+#define ARM ARCHITECTURE_AARCH64
 
 enum {
   LEVEL_2 = FEATURE_SSE4_2,
   LEVEL_3 = LEVEL_2 | FEATURE_AVX | FEATURE_AVX2 | FEATURE_FMA | FEATURE_F16C | FEATURE_BMI2,
   LEVEL_4 = LEVEL_3 | FEATURE_AVX512,
+  ICE_LAKE = LEVEL_4 | FEATURE_AVX512_VNNI,
+  ZEN_4 = ICE_LAKE | FEATURE_AVX512_BF16,
+  NEOVERSE_V = FEATURE_SVE | FEATURE_DOTPROD | FEATURE_I8MM | FEATURE_BF16,
 };
 
-/* In rising order, with cores and caches that are typical of the CPUs of each level. */
-static const target levels[] = {
-    {"x86-64", ARCHITECTURE_X86_64, 0, .cores = 2, {32 * KIB, 256 * KIB, 4 * MIB}},
-    {"x86-64-v2", ARCHITECTURE_X86_64, LEVEL_2, .cores = 4, {32 * KIB, 256 * KIB, 8 * MIB}},
-    {"x86-64-v3", ARCHITECTURE_X86_64, LEVEL_3, .cores = 8, {32 * KIB, 512 * KIB, 16 * MIB}},
-    {"x86-64-v4", ARCHITECTURE_X86_64, LEVEL_4, .cores = 16, {32 * KIB, 1 * MIB, 32 * MIB}},
+/* Families of CPUs in rising order, with cores and caches that are typical of each. */
+static const target families[] = {
+    {"x86-64", X86, 0, .cores = 2, {32 * KIB, 256 * KIB, 4 * MIB}},
+    {"x86-64-v2", X86, LEVEL_2, .cores = 4, {32 * KIB, 256 * KIB, 8 * MIB}},
+    {"x86-64-v3", X86, LEVEL_3, .cores = 8, {32 * KIB, 512 * KIB, 16 * MIB}},
+    {"x86-64-v4", X86, LEVEL_4, .cores = 16, {32 * KIB, 1 * MIB, 32 * MIB}},
+    {"aarch64", ARM, 0, .cores = 8, {64 * KIB, 512 * KIB, 8 * MIB}},
+    {"aarch64-sve", ARM, FEATURE_SVE, .cores = 16, {64 * KIB, 1 * MIB, 32 * MIB}},
+    {"aarch64-sve128", ARM, FEATURE_SVE | FEATURE_SVE_128, .cores = 16, {64 * KIB, MIB, 32 * MIB}},
+    {"aarch64-sve256", ARM, FEATURE_SVE | FEATURE_SVE_256, .cores = 16, {64 * KIB, MIB, 32 * MIB}},
+    {"aarch64-sve512", ARM, FEATURE_SVE | FEATURE_SVE_512, .cores = 16, {64 * KIB, MIB, 8 * MIB}},
 };
-static const char choices[] = "host, x86-64, x86-64-v2, x86-64-v3 or x86-64-v4";
-static const char *const unsupported[] = {"aarch64-sve", "cuda-sm80", "cuda-sm90"};
 
-static ts_status find_level(const char *name, target *found, ts_error *error) {
-  for (int i = 0; i < COUNT_OF(levels); i++)
-    if (!strcmp(name, levels[i].name)) {
-      *found = levels[i];
-      return TS_OK;
-    }
-  for (int i = 0; i < COUNT_OF(unsupported); i++)
-    if (!strcmp(name, unsupported[i]))
-      return error_set(error, TS_ERROR_UNSUPPORTED,
-                       "this version does not have the target \"%s\"; choose %s", name, choices);
-  return error_set(error, TS_ERROR_INVALID, "there is no target \"%s\"; choose %s", name, choices);
+/* A Zen's last cache is that of one die. Twelve of an A64FX's cores share their second. */
+static const target products[] = {
+    {"icelake", X86, ICE_LAKE, .cores = 32, {48 * KIB, 1280 * KIB, 48 * MIB}},
+    {"sapphirerapids", X86, ZEN_4 | FEATURE_AVX_VNNI, .cores = 48, {48 * KIB, 2 * MIB, 105 * MIB}},
+    {"zen3", X86, LEVEL_3, .cores = 8, {32 * KIB, 512 * KIB, 32 * MIB}},
+    {"zen4", X86, ZEN_4, .cores = 8, {32 * KIB, 1 * MIB, 32 * MIB}},
+    {"zen5", X86, ZEN_4 | FEATURE_AVX_VNNI, .cores = 8, {48 * KIB, 1 * MIB, 32 * MIB}},
+    {"a64fx", ARM, FEATURE_SVE | FEATURE_SVE_512, .cores = 48, {64 * KIB, 8 * MIB / 12, 8 * MIB}},
+    {"graviton2", ARM, FEATURE_DOTPROD, .cores = 64, {64 * KIB, 1 * MIB, 32 * MIB}},
+    {"graviton3", ARM, NEOVERSE_V | FEATURE_SVE_256, .cores = 64, {64 * KIB, 1 * MIB, 32 * MIB}},
+    {"graviton4",
+     ARM,
+     NEOVERSE_V | FEATURE_SVE2 | FEATURE_SVE_128,
+     .cores = 96,
+     {64 * KIB, 2 * MIB, 36 * MIB}},
+};
+
+static const char *const unsupported[] = {"cuda-sm80", "cuda-sm90"};
+
+static const target *named(int i) {
+  int product = i - COUNT_OF(families);
+  return product < 0 ? &families[i] : product < COUNT_OF(products) ? &products[product] : NULL;
 }
 
-/* Its level's caches stand in for any that hwloc cannot see, as in some virtual machines. */
-static target typical_host(void) {
-  uint64_t features = target_host_features();
-  int level = COUNT_OF(levels) - 1;
-  while (levels[level].features & ~features)
-    level--;
-  target t = levels[level];
-  (void)snprintf(t.name, sizeof t.name, "host");
-  t.features = features;
+static target with_vectors(target t) {
+  t.vector_bytes = features_vector_bytes(t.features);
+  t.vector_registers = t.architecture == ARM || t.features & FEATURE_AVX512 ? 32 : 16;
   return t;
 }
 
-static void read_caches(hwloc_topology_t topology, target *t) {
-  static const hwloc_obj_type_t types[] = {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE};
-  for (int level = 0; level < COUNT_OF(types); level++) {
-    hwloc_obj_t cache = hwloc_get_obj_by_type(topology, types[level], 0);
-    if (cache && cache->attr->cache.size)
-      t->cache_bytes[level] = (int64_t)cache->attr->cache.size;
-  }
+/* Its family's caches stand in for any that it cannot see, as in some virtual machines. */
+target target_of_device(const device *d) {
+  const target *family = families + COUNT_OF(families) - 1;
+  while (family > families && device_check(d, family, NULL) != TS_OK)
+    family--;
+  target t = {"host", d->architecture, d->features, .cores = d->cores};
+  for (int level = 0; level < COUNT_OF(t.cache_bytes); level++)
+    t.cache_bytes[level] =
+        d->cache_bytes[level] ? d->cache_bytes[level] : family->cache_bytes[level];
+  return with_vectors(t);
 }
 
-static int count_cores(hwloc_topology_t topology) {
-  int depth = hwloc_get_type_or_below_depth(topology, HWLOC_OBJ_CORE);
-  return (int)hwloc_get_nbobjs_by_depth(topology, depth);
+static target find_named(arena *a, const char *name) {
+  if (!strcmp(name, "host")) {
+    device here = device_here(a);
+    return target_of_device(&here);
+  }
+  writer choices = {.arena = a};
+  for (int i = 0; named(i); i++) {
+    if (!strcmp(name, named(i)->name))
+      return *named(i);
+    write_format(&choices, ", %s", named(i)->name);
+  }
+  bool is_planned = false;
+  for (int i = 0; i < COUNT_OF(unsupported); i++)
+    is_planned |= !strcmp(name, unsupported[i]);
+  arena_fail(a, is_planned ? TS_ERROR_UNSUPPORTED : TS_ERROR_INVALID,
+             "%s target \"%s\"; choose host%s or a .json file",
+             is_planned ? "this version does not have the" : "there is no", name, choices.data);
 }
 
-static ts_status find_host(target *t, ts_error *error) {
-  *t = typical_host();
-  hwloc_topology_t topology;
-  if (hwloc_topology_init(&topology))
-    return error_set(error, TS_ERROR_MEMORY, "hwloc cannot start: %m");
-  ts_status status = TS_OK;
-  if (hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_IS_THISSYSTEM |
-                                             HWLOC_TOPOLOGY_FLAG_RESTRICT_TO_CPUBINDING |
-                                             HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING) ||
-      hwloc_topology_load(topology)) {
-    status = error_set(error, TS_ERROR_IO, "hwloc cannot describe this machine: %m");
-  } else {
-    t->cores = count_cores(topology);
-    read_caches(topology, t);
-  }
-  hwloc_topology_destroy(topology);
-  return status;
+typedef struct search {
+  const char *name;
+  target *found;
+} search;
+
+static void find(arena *a, void *data) {
+  const search *s = data;
+  const char *suffix = strrchr(s->name, '.');
+  bool is_file = suffix && !strcasecmp(suffix, ".json");
+  *s->found =
+      with_vectors(is_file ? description_read(a, s->name, find_named) : find_named(a, s->name));
 }
 
 ts_status target_find(const char *name, target *found, ts_error *error) {
-  ts_status status =
-      !strcmp(name, "host") ? find_host(found, error) : find_level(name, found, error);
-  if (status != TS_OK)
-    return status;
-  bool has_avx512 = found->features & FEATURE_AVX512;
-  found->vector_bytes = has_avx512 ? 64 : found->features & FEATURE_AVX ? 32 : 16;
-  found->vector_registers = has_avx512 ? 32 : 16;
-  return TS_OK;
+  arena a = {0};
+  ts_status status = arena_try(&a, find, &(search){name, found}, error);
+  arena_release(&a);
+  return status;
 }

@@ -3,7 +3,15 @@
 
 #include "base/bytes.h"
 
-typedef enum architecture { ARCHITECTURE_X86_64 = 1 } architecture;
+typedef enum architecture { ARCHITECTURE_X86_64 = 1, ARCHITECTURE_AARCH64 = 2 } architecture;
+
+#if defined __x86_64__
+#define HOST_ARCHITECTURE ARCHITECTURE_X86_64
+#elif defined __aarch64__ && defined __AARCH64EL__
+#define HOST_ARCHITECTURE ARCHITECTURE_AARCH64
+#else
+#error "tensorsched runs on x86-64 and on little-endian AArch64"
+#endif
 
 /* Modules store these bits, so each keeps its place. */
 enum {
@@ -16,11 +24,29 @@ enum {
   FEATURE_AVX512 = 1 << 6, /* F, CD, BW, DQ and VL */
   FEATURE_AVX512_VNNI = 1 << 7,
   FEATURE_AVX_VNNI = 1 << 8,
+  FEATURE_AVX512_BF16 = 1 << 9,
   FEATURES_VNNI = FEATURE_AVX512_VNNI | FEATURE_AVX_VNNI,
+
+  FEATURE_DOTPROD = 1 << 16,
+  FEATURE_I8MM = 1 << 17, /* in SVE too, if there is SVE; likewise the next */
+  FEATURE_BF16 = 1 << 18,
+  FEATURE_SVE = 1 << 19,
+  FEATURE_SVE2 = 1 << 20,
+  FEATURE_SVE_128 = 1 << 21, /* vectors of just this many bits */
+  FEATURE_SVE_256 = 1 << 22,
+  FEATURE_SVE_512 = 1 << 23,
+  FEATURES_SVE_LENGTH = FEATURE_SVE_128 | FEATURE_SVE_256 | FEATURE_SVE_512,
+
+  FEATURES_QUAD_DOT = FEATURES_VNNI | FEATURE_I8MM,
+  FEATURES_SIGNED_QUAD_DOT = FEATURE_DOTPROD | FEATURE_SVE,
+  FEATURES_BF16_DOT = FEATURE_AVX512_BF16 | FEATURE_BF16,
 };
 
-/* Of a cache line, on every target. */
+/* What schedules take a cache line to hold, on every target. */
 enum { LINE_BYTES = 64 };
+enum { SHORTEST_VECTOR_BYTES = 16, LONGEST_VECTOR_BYTES = 64, MAX_VERSIONS = 3 };
+enum { MAX_CORES = 1 << 16 };
+#define MAX_CACHE_BYTES ((int64_t)1 << 40)
 
 typedef struct target {
   char name[32];
@@ -37,16 +63,61 @@ typedef struct target {
   const struct intrinsic *intrinsics;
 } target;
 
-/* Takes "host", "x86-64", "x86-64-v2", "x86-64-v3" or "x86-64-v4". It uses hwloc, and so is no
- * part of the runtime library. */
+/* Takes "host", a name of docs/targets.md, or the path of a description that ends in ".json". It
+ * is no part of the runtime library. */
 ts_status target_find(const char *name, target *found, ts_error *error);
 
-uint64_t target_host_features(void);
-/* The name of one FEATURE_ bit, such as "AVX2", or null if this version does not know it. */
-const char *target_feature_name(uint64_t feature);
+/* Whether its images hold a version for each length of SVE's vectors, and pick one as they run.
+ * Its schedules are made for the longest. */
+static inline bool target_is_agnostic(const target *t) {
+  return t->features & FEATURE_SVE && !(t->features & FEATURES_SVE_LENGTH) &&
+         t->vector_bytes > SHORTEST_VECTOR_BYTES;
+}
+/* Lists the targets that an image has code for, and gives their number. The first runs wherever
+ * the others do not. */
+int target_versions(const target *t, target versions[MAX_VERSIONS]);
 
-/* Fails, naming the missing instructions, unless this CPU can run such code. */
-ts_status target_check_host(architecture arch, uint64_t features, ts_error *error);
+/* Whether a product and a sum of floats are one instruction. */
+static inline bool target_fuses(const target *t) {
+  return t->architecture == ARCHITECTURE_AARCH64 || t->features & FEATURE_FMA;
+}
+
+/* A multiply-add may take one factor from any of the first INDEXED_LANES lanes of a register, so
+ * that one load serves that many steps of a row. */
+enum { INDEXED_LANES = 4 };
+/* Whether a tile with so many vectors of results and of operands has room for that. */
+bool target_indexes_rows(const target *t, int64_t rows, int64_t other_registers);
 
 void target_write(writer *w, const target *t);
 target target_read(reader *r);
+
+/* ---- Features ---- */
+
+typedef struct feature {
+  uint64_t bit;
+  architecture architecture;
+  const char *name; /* such as "AVX2" */
+  uint64_t implies; /* all that a CPU with it has too */
+} feature;
+
+/* Each gives null for what this version does not know. Names match in any case. */
+const feature *feature_of_bit(uint64_t bit);
+const feature *feature_named(const char *name);
+
+/* The FEATURE_SVE_ bit of that length, or 0. */
+uint64_t sve_length_feature(int vector_bytes);
+/* Of the widest vectors that schedules can use with these features. */
+int features_vector_bytes(uint64_t features);
+
+typedef struct instruction_set {
+  architecture architecture;
+  uint64_t features;
+} instruction_set;
+
+/* Fails, naming what is missing, unless such a CPU can run such code. */
+ts_status features_check(instruction_set code, instruction_set cpu, ts_error *error);
+
+/* ---- This CPU ---- */
+
+uint64_t target_host_features(void);
+ts_status target_check_host(architecture arch, uint64_t features, ts_error *error);

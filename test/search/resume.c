@@ -25,7 +25,9 @@ void records_set_haste(database *db, bool (*is_in_haste)(void *user), void *user
   (void)db, (void)is_in_haste, (void)user;
 }
 
-const char *records_machine(arena *a, const target *t, const char *model) { return arena_format(a, "%s; %s", t->name, model); }
+const char *records_machine(arena *a, const target *t, const char *model) {
+  return arena_format(a, "%s; %s", t->name, model);
+}
 
 static double rank_of(const stored_record *s) {
   if (shelf.winner && !strcmp(s->trace, shelf.winner))

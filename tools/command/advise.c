@@ -1,7 +1,7 @@
 /* `tensorsched advise`: tells a model's designer what some changes would cost on this machine. */
 #include "command.h"
-#include "measure/execution.h"
 #include "ir/builder.h"
+#include "measure/execution.h"
 #include "report.h"
 #include "what_ifs.h"
 

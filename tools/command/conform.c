@@ -47,12 +47,9 @@ static const char *parse_check(const char *name) {
 static request parse_request(const arguments *given) {
   enum { PLUGIN = 1, RUNNER, TARGET, CHECK, JSON };
   static const struct option options[] = {
-      {"plugin", required_argument, NULL, PLUGIN},
-      {"runner", required_argument, NULL, RUNNER},
-      {"target", required_argument, NULL, TARGET},
-      {"check", required_argument, NULL, CHECK},
-      {"json", no_argument, NULL, JSON},
-      {0},
+      {"plugin", required_argument, NULL, PLUGIN}, {"runner", required_argument, NULL, RUNNER},
+      {"target", required_argument, NULL, TARGET}, {"check", required_argument, NULL, CHECK},
+      {"json", no_argument, NULL, JSON},           {0},
   };
   request r = {0};
   int subjects = 0;
@@ -142,9 +139,10 @@ static void report_json(arena *a, const sheet *const *sheets, int count, bool co
   json_t *checks = json_array();
   for (const sheet *const *s = sheets; s < sheets + count; s++)
     json_array_append_new(
-        checks, json_pack("{ss ss so}", "name", (*s)->check->name, "verdict",
-                          verdict_names[(*s)->verdict], "message",
-                          (*s)->verdict == PASSED ? json_null() : text_json(a, (*s)->error.message)));
+        checks,
+        json_pack("{ss ss so}", "name", (*s)->check->name, "verdict", verdict_names[(*s)->verdict],
+                  "message",
+                  (*s)->verdict == PASSED ? json_null() : text_json(a, (*s)->error.message)));
   print_json(a, json_pack("{sb so}", "conforms", conforms, "checks", checks));
 }
 

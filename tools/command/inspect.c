@@ -21,8 +21,8 @@ static inspection inspect(arena *a, const ts_module *module) {
   inspection in = {.module = module, .parts = module_parts_of(module)};
   for (uint64_t bit = 1; bit; bit <<= 1)
     if (in.parts->target.features & bit) {
-      const char *name = target_feature_name(bit);
-      PUSH(a, in.features, in.feature_count, name ? name : "unknown");
+      const feature *known = feature_of_bit(bit);
+      PUSH(a, in.features, in.feature_count, known ? known->name : "unknown");
     }
   module_constants(module, &in.constant_bytes);
   for (int i = 0; i < in.parts->image_count; i++)

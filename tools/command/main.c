@@ -109,8 +109,7 @@ static void dispatch(arena *a, void *data) {
   while (i < COUNT_OF(commands) && strcmp(name, commands[i].name) != 0)
     i++;
   if (i == COUNT_OF(commands))
-    usage_fail("there is no subcommand \"%s\"; choose " SUBCOMMANDS,
-               name);
+    usage_fail("there is no subcommand \"%s\"; choose " SUBCOMMANDS, name);
   commands[i].perform(a, given);
   if (fflush(stdout) || ferror(stdout))
     arena_fail(a, TS_ERROR_IO, "cannot write to standard output: %m");

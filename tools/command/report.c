@@ -21,12 +21,12 @@ void print_tensor(arena *a, const char *role, uint32_t index, const ts_tensor_in
 }
 
 const char *outcome_name(ts_outcome outcome) {
-static const char *const names[] = {
-    [TS_MEASURED] = "measured",         [TS_REFUSED] = "refused",
-    [TS_CRASHED] = "crashed",           [TS_TIMED_OUT] = "timed_out",
-    [TS_WRONG_RESULT] = "wrong_result", [TS_OUT_OF_RESOURCES] = "out_of_resources",
-    [TS_DEVICE_LOST] = "device_lost",   [TS_CANCELLED] = "cancelled",
-};
+  static const char *const names[] = {
+      [TS_MEASURED] = "measured",         [TS_REFUSED] = "refused",
+      [TS_CRASHED] = "crashed",           [TS_TIMED_OUT] = "timed_out",
+      [TS_WRONG_RESULT] = "wrong_result", [TS_OUT_OF_RESOURCES] = "out_of_resources",
+      [TS_DEVICE_LOST] = "device_lost",   [TS_CANCELLED] = "cancelled",
+  };
   return names[outcome];
 }
 

@@ -191,7 +191,8 @@ static void perform(arena *a, const request *r, result *done) {
     write_outputs(a, &done->execution, r->output_directory);
   if (emulated && (r->bench || r->profile))
     fputs("warning: the module ran on an emulator, whose time says nothing of a device's, so "
-          "nothing was timed\n", stderr);
+          "nothing was timed\n",
+          stderr);
   else if (r->profile)
     done->profile = profile_measure(a, &done->execution);
 }

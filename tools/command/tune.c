@@ -1,6 +1,6 @@
 /* `tensorsched tune`: turns an ONNX model, or a serialised program, into a tuned module. */
-#include "api/request.h"
 #include "api/tune.h"
+#include "api/request.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/median.h"
@@ -81,9 +81,8 @@ static request parse_request(arena *a, const arguments *given) {
       {"history", no_argument, NULL, HISTORY},
       {0},
   };
-  request r = {.dims = {TS_ONNX_OPTIONS_SIZE},
-               .seconds = INFINITY,
-               .options = {TS_TUNE_OPTIONS_SIZE}};
+  request r = {
+      .dims = {TS_ONNX_OPTIONS_SIZE}, .seconds = INFINITY, .options = {TS_TUNE_OPTIONS_SIZE}};
   ts_tune_options *o = &r.options;
   const char **runners = NULL;
   for (int option; (option = next_option(given, ":o:", options)) != -1;)

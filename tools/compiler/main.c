@@ -1,7 +1,6 @@
 /* The compiler program, which keeps LLVM and its failures out of the process that tunes. */
 #include "base/clock.h"
 #include "codegen/codegen.h"
-#include "lower/lower.h"
 #include "schedule/intrinsic.h"
 #include "serve/serve.h"
 
@@ -19,7 +18,7 @@ static void compile(arena *a, void *request) {
   const program *p = program_read(request);
   const char *trace = read_u32(request) ? read_string(request) : NULL;
   const trimming *trimmed = read_u32(request) ? read_trimming(request) : NULL;
-  image compiled = generate_image(a, lower_trimmed(a, p, trace, &t, trimmed), &t);
+  image compiled = compile_trace(a, p, trace, &t, trimmed);
   writer w = {.arena = a};
   write_f64(&w, clock_seconds() - start);
   image_write(&w, &compiled);

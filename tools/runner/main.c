@@ -165,7 +165,8 @@ int main(int argc, char **argv) {
   enum { EXIT_USAGE = 2 };
   runner r = {.emulated = argc == 2 && !strcmp(argv[1], "--emulated"), .exit_status = EXIT_FAILURE};
   if (argc > 1 && !r.emulated) {
-    (void)fputs("usage: " RUNNER_NAME " [--emulated], as the COMMAND of tensorsched's --runner\n", stderr);
+    (void)fputs("usage: " RUNNER_NAME " [--emulated], as the COMMAND of tensorsched's --runner\n",
+                stderr);
     return EXIT_USAGE;
   }
   arena a = {0};

@@ -119,6 +119,8 @@ static LLVMValueRef combine(emitter *em, opcode op, ts_type type, LLVMValueRef x
     return extreme(em, op, type, x, y);
   if (op_is_dot(op))
     return emit_dot(em, op, x, y);
+  if (op == OP_BF16_PAIR)
+    return emit_bf16_pair(em, x, y);
   LLVMOpcode instruction = (type_is_float(type) ? float_instructions : integer_instructions)[op];
   return instruction ? apply(em, instruction, x, y) : divide(em, op, type, x, y);
 }

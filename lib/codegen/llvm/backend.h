@@ -1,24 +1,30 @@
 /* What an architecture tells the shared emitter about itself. */
 #pragma once
 
+#include "ir/expr.h"
 #include "target/target.h"
 
+#include <llvm-c/TargetMachine.h>
+
 typedef struct backend backend;
+typedef struct emitter emitter;
 
 enum { DOT_WIDTHS = 3 };
 
 /* A target in LLVM's terms. Nothing in it comes from the machine that compiles. */
 typedef struct machine {
   const backend *backend;
+  const target *target;
   const char *cpu, *features;
+  int least_scale, most_scale; /* the range of LLVM's vscale, or zeros with no scalable vectors */
   /* Where these are false LLVM would call a library, so the emitter writes the arithmetic out. */
   bool converts_f16, rounds_floats;
   /* Whether LLVM would draw neighbouring vector loads together. In an unrolled reduction that loads
    * the next step's operands early, and spills accumulators, so the loads are made volatile. */
   bool clusters_loads;
-  /* LLVM's intrinsics on 4, 8 and 16 lanes, or nulls: for OP_PAIR_DOT, for the saturated halves of
-   * OP_SHORT_QUAD_DOT, and for adding an OP_QUAD_DOT to a first operand. */
-  const char *pair_dots[DOT_WIDTHS], *short_dots[DOT_WIDTHS], *quad_dots[DOT_WIDTHS];
+  /* LLVM's intrinsics on 4, 8 and 16 lanes, or nulls: for OP_PAIR_DOT, and for the saturated halves
+   * of OP_SHORT_QUAD_DOT. */
+  const char *pair_dots[DOT_WIDTHS], *short_dots[DOT_WIDTHS];
   /* The intrinsic for x * 2^n on 16 lanes of f32, or null. It takes x, n, the lanes to keep where a
    * mask is false, that mask, and a rounding mode. */
   const char *scale_by_power;
@@ -33,6 +39,7 @@ typedef struct relocation {
 struct backend {
   architecture architecture;
   const char *triple;
+  LLVMCodeModel code_model;
   /* Registers the architecture with LLVM. */
   void (*start)(void);
   /* For LLVM's command line, ended by a null. */
@@ -42,4 +49,13 @@ struct backend {
   machine (*describe)(arena *a, const target *t);
   /* Patches the image. False if the type is unknown, or depends on where the image is loaded. */
   bool (*relocate)(uint8_t *code, relocation r);
+
+  /* Each of these emits the architecture's own instruction, or else gives null, and the emitter
+   * then says the same in plain terms. All but the first may be null. */
+
+  /* sum + op(x, y), where op_accumulates. */
+  LLVMValueRef (*add_dot)(emitter *em, opcode op, LLVMValueRef sum, LLVMValueRef x, LLVMValueRef y);
+  /* sum + x * group[lane], where `group` has INDEXED_LANES of f32. */
+  LLVMValueRef (*add_indexed)(emitter *em, LLVMValueRef sum, LLVMValueRef x, LLVMValueRef group,
+                              int lane);
 };

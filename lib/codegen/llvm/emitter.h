@@ -30,12 +30,20 @@ typedef struct stepping_pointer {
   int64_t step;
 } stepping_pointer;
 
+/* A broadcast read that is one lane of a wider read. */
+typedef struct indexed_factor {
+  const expr *factor, *group;
+  int lane;
+} indexed_factor;
+
 struct open_loop {
   int variable;
   LLVMValueRef first, counter;
   place before, header;
   stepping_pointer *pointers;
   int pointer_count;
+  const indexed_factor *indexed;
+  int indexed_count;
 };
 
 /* Identifies a computation by what it does and by the values that it does it to. */
@@ -45,11 +53,17 @@ typedef struct value_key {
 } value_key;
 
 /* Kinds of key other than the opcodes. */
-enum { KEY_MULTIPLY_ADD = OP_COUNT, KEY_BUFFER, KEY_DISPLACED_POINTER, KEY_STEPPING_POINTER };
+enum {
+  KEY_MULTIPLY_ADD = OP_COUNT,
+  KEY_BUFFER,
+  KEY_DISPLACED_POINTER,
+  KEY_STEPPING_POINTER,
+  KEY_PREDICATE
+};
 
 typedef struct known_value known_value;
 
-typedef struct emitter {
+struct emitter {
   arena *arena;
   const loop_kernel *kernel;
   const machine *machine;
@@ -63,7 +77,7 @@ typedef struct emitter {
   LLVMValueRef *intrinsics; /* by number: the function of each that has been called */
   /* Each grows whenever its buffer or register may have changed. */
   int64_t *buffer_versions, *register_versions;
-} emitter;
+};
 
 /* ---- values.c ---- */
 
@@ -72,6 +86,8 @@ LLVMTypeRef pointer_type(emitter *em);
 int lanes_of(LLVMValueRef x);
 /* Gives a vector unchanged. */
 LLVMValueRef broadcast(emitter *em, LLVMValueRef x, int lanes);
+/* A vector that has lane `lane` of `x` in each of its own. */
+LLVMValueRef broadcast_lane(emitter *em, LLVMValueRef x, int lane, int lanes);
 LLVMValueRef index_constant(emitter *em, int64_t value);
 /* A constant with the type and the lanes of `x`. */
 LLVMValueRef int_like(emitter *em, LLVMValueRef x, int64_t value);
@@ -111,6 +127,12 @@ void forget_values(emitter *em);
  * the caller emits the computation and stores its value there. */
 LLVMValueRef *value_slot(emitter *em, value_key key);
 
+/* ---- statements.c ---- */
+
+/* A phase_function with no body yet. */
+LLVMValueRef declare_phase(emitter *em, const char *name);
+LLVMValueRef emit_phase(emitter *em, int index, const char *name);
+
 /* ---- expressions.c ---- */
 
 LLVMValueRef emit_expr(emitter *em, const expr *e);
@@ -128,7 +150,26 @@ LLVMValueRef emit_fold(emitter *em, opcode op, ts_type type, LLVMValueRef x);
 /* ---- dots.c ---- */
 
 LLVMValueRef emit_dot(emitter *em, opcode op, LLVMValueRef x, LLVMValueRef y);
-LLVMValueRef emit_quad_dot_add(emitter *em, LLVMValueRef sum, LLVMValueRef x, LLVMValueRef y);
+LLVMValueRef emit_dot_add(emitter *em, opcode op, LLVMValueRef sum, LLVMValueRef x, LLVMValueRef y);
+LLVMValueRef emit_bf16_pair(emitter *em, LLVMValueRef low, LLVMValueRef high);
+/* The entry for the lanes of `x` in a list for 4, 8 and 16 lanes, or null. */
+const char *for_lanes_of(LLVMValueRef x, const char *const names[DOT_WIDTHS]);
+
+/* ---- indexed.c ---- */
+
+void find_indexed_factors(emitter *em, open_loop *loop, const statement *body);
+/* Null unless the sum adds a product with one of those factors. */
+LLVMValueRef emit_indexed_sum(emitter *em, const expr *sum);
+
+/* ---- scalable.c: a vector as the first lanes of one of the target's scalable vectors ---- */
+
+/* Whether the target has such vectors, and one of them holds one of this type. */
+bool fits_scalable(emitter *em, LLVMTypeRef fixed);
+LLVMTypeRef scalable_type(LLVMTypeRef fixed);
+LLVMValueRef to_scalable(emitter *em, LLVMValueRef x);
+LLVMValueRef from_scalable(emitter *em, LLVMValueRef x, LLVMTypeRef fixed);
+/* The predicate of a FIRST_LANES mask, for a vector of this type. */
+LLVMValueRef scalable_first_lanes(emitter *em, const expr *mask, LLVMTypeRef fixed);
 
 /* ---- convert.c ---- */
 

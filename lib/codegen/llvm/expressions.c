@@ -97,10 +97,13 @@ static int fused_operand(const expr *e) {
 }
 
 static LLVMValueRef emit_sum(emitter *em, const expr *e) {
-  if (e->op == OP_ADD && e->args[1]->op == OP_QUAD_DOT) {
+  if (e->op == OP_ADD && op_accumulates(e->args[1]->op)) {
     LLVMValueRef sum = emit_expr(em, e->args[0]), codes = emit_expr(em, e->args[1]->args[0]);
-    return emit_quad_dot_add(em, sum, codes, emit_expr(em, e->args[1]->args[1]));
+    return emit_dot_add(em, e->args[1]->op, sum, codes, emit_expr(em, e->args[1]->args[1]));
   }
+  LLVMValueRef indexed = emit_indexed_sum(em, e);
+  if (indexed)
+    return indexed;
   int fused = fused_operand(e);
   if (fused < 0)
     return emit_operation(em, e);

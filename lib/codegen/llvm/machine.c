@@ -56,8 +56,9 @@ static LLVMTargetMachineRef create_target_machine(arena *a, const machine *m) {
   LLVMTargetRef found = NULL;
   char *message = NULL;
   check(a, LLVMGetTargetFromTriple(triple, &found, &message), &message, "find the target");
-  LLVMTargetMachineRef generator = LLVMCreateTargetMachine(
-      found, triple, m->cpu, m->features, LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall);
+  LLVMTargetMachineRef generator =
+      LLVMCreateTargetMachine(found, triple, m->cpu, m->features, LLVMCodeGenLevelLess,
+                              LLVMRelocPIC, m->backend->code_model);
   arena_defer(a, release_target_machine, generator);
   return generator;
 }

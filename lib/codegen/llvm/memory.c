@@ -152,9 +152,18 @@ static LLVMValueRef zeros(emitter *em, ts_type type, int lanes) {
   return global;
 }
 
+static bool is_predicate(LLVMValueRef mask) {
+  return mask && LLVMGetTypeKind(LLVMTypeOf(mask)) == LLVMScalableVectorTypeKind;
+}
+
 static LLVMValueRef load(emitter *em, ts_type type, int lanes, address at, LLVMValueRef mask) {
   LLVMTypeRef loaded = value_type(em, type, lanes);
   LLVMValueRef pointer = displace(em, type, at.pointer, at.offset);
+  if (is_predicate(mask)) {
+    LLVMTypeRef whole = scalable_type(loaded);
+    LLVMValueRef arguments[] = {pointer, alignment_of(em, type), mask, LLVMConstNull(whole)};
+    return from_scalable(em, call_masked(em, "llvm.masked.load", whole, arguments, 0), loaded);
+  }
   bool gathers = lanes_of(pointer) > 1;
   if (gathers || (mask && lanes_of(mask) > 1)) {
     LLVMValueRef arguments[] = {pointer, alignment_of(em, type), mask_of_lanes(em, mask, lanes),
@@ -170,9 +179,19 @@ static LLVMValueRef load(emitter *em, ts_type type, int lanes, address at, LLVMV
   return value;
 }
 
+/* A remainder's mask becomes a predicate at once, where it would pass through a vector of bools. */
+static LLVMValueRef emit_mask(emitter *em, const expr *mask, ts_type type, address at) {
+  if (!mask)
+    return NULL;
+  LLVMTypeRef accessed = value_type(em, stored_type(type), mask->lanes);
+  if (mask->op == OP_FIRST_LANES && lanes_of(at.offset) == 1 && fits_scalable(em, accessed))
+    return scalable_first_lanes(em, mask, accessed);
+  return emit_expr(em, mask);
+}
+
 LLVMValueRef emit_read(emitter *em, const expr *read) {
   address at = address_of(em, read->id, read->args[0]);
-  LLVMValueRef mask = read_mask(read) ? emit_expr(em, read_mask(read)) : NULL;
+  LLVMValueRef mask = emit_mask(em, read_mask(read), read->type, at);
   LLVMValueRef *slot = value_slot(em, (value_key){OP_READ,
                                                   read->type,
                                                   read->lanes,
@@ -192,7 +211,11 @@ void emit_write(emitter *em, const statement *write, const expr *mask) {
   LLVMValueRef pointer = displace(em, type, at.pointer, at.offset);
   bool scatters = lanes_of(pointer) > 1;
   if (scatters || mask) {
-    LLVMValueRef lanes = mask_of_lanes(em, mask ? emit_expr(em, mask) : NULL, lanes_of(value));
+    LLVMValueRef lanes = emit_mask(em, mask, type, at);
+    if (is_predicate(lanes))
+      value = to_scalable(em, value);
+    else
+      lanes = mask_of_lanes(em, lanes, lanes_of(value));
     LLVMValueRef arguments[] = {value, pointer, alignment_of(em, type), lanes};
     call_masked(em, scatters ? "llvm.masked.scatter" : "llvm.masked.store", LLVMTypeOf(value),
                 arguments, 1);

@@ -10,8 +10,10 @@
 /* LLVM's registry and options belong to the process, so this is called once, before the rest. */
 void start_llvm(const backend *const *backends, int count);
 
-/* The module has a phase_function for each phase, under the name that phase_symbol gives. */
-LLVMModuleRef emit_module(arena *a, const loop_kernel *k, const machine *m);
+/* The module has a phase_function for each phase, under the name that phase_symbol gives. With
+ * several versions, in the order of target_versions, that passes on to the one for the CPU. */
+LLVMModuleRef emit_module(arena *a, const loop_kernel *const *kernels, const machine *machines,
+                          int versions);
 static inline const char *phase_symbol(arena *a, int index) {
   return arena_format(a, "phase%d", index);
 }

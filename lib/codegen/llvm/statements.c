@@ -1,7 +1,5 @@
 /* Emits a kernel's phases as functions, and their statements as control flow. */
 #include "codegen/llvm/emitter.h"
-#include "codegen/llvm/pipeline.h"
-#include "schedule/intrinsic.h"
 
 static void emit_statement(emitter *em, const statement *s);
 
@@ -77,6 +75,7 @@ static void emit_iterations(emitter *em, int variable, LLVMValueRef first, LLVMV
 
   /* What was read before the loop is stale in its second iteration. */
   statement_visit(body, note_change, em);
+  find_indexed_factors(em, &loop, body);
   emit_statement(em, body);
 
   step_pointers(em, &loop);
@@ -127,7 +126,7 @@ static void emit_statement(emitter *em, const statement *s) {
   }
 }
 
-static LLVMValueRef declare_phase(emitter *em, const char *name) {
+LLVMValueRef declare_phase(emitter *em, const char *name) {
   LLVMTypeRef pointer = pointer_type(em), index = value_type(em, TS_I64, 1);
   LLVMTypeRef parameters[] = {pointer, pointer, pointer, index, index};
   LLVMTypeRef type =
@@ -140,10 +139,14 @@ static LLVMValueRef declare_phase(emitter *em, const char *name) {
   return function;
 }
 
-static void emit_phase(emitter *em, int index) {
+LLVMValueRef emit_phase(emitter *em, int index, const char *name) {
   enum { BEGIN_ARGUMENT = 3, END_ARGUMENT = 4 };
   const phase *p = &em->kernel->phases[index];
-  em->function = declare_phase(em, phase_symbol(em->arena, index));
+  em->function = declare_phase(em, name);
+  uint64_t scales = (uint64_t)em->machine->least_scale << 32 | (uint64_t)em->machine->most_scale;
+  if (scales)
+    LLVMAddAttributeAtIndex(em->function, LLVMAttributeFunctionIndex,
+                            enum_attribute(em, "vscale_range", scales));
   em->register_slots = NEW_ARRAY(em->arena, LLVMValueRef, em->kernel->register_count);
   forget_values(em);
   em->at = (place){0};
@@ -155,23 +158,5 @@ static void emit_phase(emitter *em, int index) {
   emit_iterations(em, p->variable, LLVMGetParam(em->function, BEGIN_ARGUMENT),
                   LLVMGetParam(em->function, END_ARGUMENT), p->body);
   LLVMBuildRetVoid(em->builder);
-}
-
-static void release_context(void *context) { LLVMContextDispose(context); }
-static void release_builder(void *builder) { LLVMDisposeBuilder(builder); }
-
-LLVMModuleRef emit_module(arena *a, const loop_kernel *k, const machine *m) {
-  emitter em = {.arena = a, .kernel = k, .machine = m};
-  em.buffer_versions = NEW_ARRAY(a, int64_t, k->buffer_count);
-  em.register_versions = NEW_ARRAY(a, int64_t, k->register_count);
-  em.intrinsics = NEW_ARRAY(a, LLVMValueRef, k->intrinsics ? k->intrinsics->number + 1 : 0);
-  em.context = LLVMContextCreate();
-  arena_defer(a, release_context, em.context); /* It owns the module. */
-  LLVMContextSetDiscardValueNames(em.context, true);
-  em.module = LLVMModuleCreateWithNameInContext("kernel", em.context);
-  em.builder = LLVMCreateBuilderInContext(em.context);
-  arena_defer(a, release_builder, em.builder);
-  for (int i = 0; i < k->phase_count; i++)
-    emit_phase(&em, i);
-  return em.module;
+  return em->function;
 }

@@ -33,8 +33,16 @@ LLVMValueRef broadcast(emitter *em, LLVMValueRef x, int lanes) {
     return x;
   LLVMValueRef blank = LLVMGetPoison(LLVMVectorType(LLVMTypeOf(x), (unsigned)lanes));
   LLVMValueRef first = LLVMBuildInsertElement(em->builder, blank, x, index_constant(em, 0), "");
-  LLVMValueRef zeros = LLVMConstNull(value_type(em, TS_I32, lanes));
-  return LLVMBuildShuffleVector(em->builder, first, blank, zeros, "");
+  return broadcast_lane(em, first, 0, lanes);
+}
+
+LLVMValueRef broadcast_lane(emitter *em, LLVMValueRef x, int lane, int lanes) {
+  LLVMValueRef *picks = NEW_ARRAY(em->arena, LLVMValueRef, lanes);
+  picks[0] = LLVMConstInt(element_type(em, TS_I32), (unsigned)lane, false);
+  for (int i = 1; i < lanes; i++)
+    picks[i] = picks[0];
+  return LLVMBuildShuffleVector(em->builder, x, LLVMGetPoison(LLVMTypeOf(x)),
+                                LLVMConstVector(picks, (unsigned)lanes), "");
 }
 
 LLVMValueRef index_constant(emitter *em, int64_t value) {

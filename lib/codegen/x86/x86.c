@@ -1,6 +1,8 @@
 /* Describes x86-64 to the shared emitter. */
 #include "codegen/x86/x86.h"
 
+#include "codegen/llvm/emitter.h"
+
 #include <elf.h>
 #include <llvm-c/Target.h>
 #include <string.h>
@@ -18,6 +20,7 @@ static const struct {
     {FEATURE_AVX512, "+avx512f,+avx512cd,+avx512bw,+avx512dq,+avx512vl"},
     {FEATURE_AVX512_VNNI, "+avx512vnni"},
     {FEATURE_AVX_VNNI, "+avxvnni"},
+    {FEATURE_AVX512_BF16, "+avx512bf16"},
 };
 
 static const char *const options[] = {
@@ -51,6 +54,7 @@ static machine describe(arena *a, const target *t) {
       write_format(&features, ",%s", feature_names[i].names);
   return (machine){
       .backend = &x86_backend,
+      .target = t,
       .cpu = "x86-64",
       .features = features.data,
       .converts_f16 = t->features & FEATURE_F16C,
@@ -61,10 +65,21 @@ static machine describe(arena *a, const target *t) {
       .short_dots = {given(t, FEATURE_SSE4_2, "llvm.x86.ssse3.pmadd.ub.sw.128"),
                      given(t, FEATURE_AVX2, "llvm.x86.avx2.pmadd.ub.sw"),
                      given(t, FEATURE_AVX512, "llvm.x86.avx512.pmaddubs.w.512")},
-      .quad_dots = {given(t, FEATURES_VNNI, "llvm.x86.avx512.vpdpbusd.128"),
-                    given(t, FEATURES_VNNI, "llvm.x86.avx512.vpdpbusd.256"),
-                    given(t, FEATURE_AVX512_VNNI, "llvm.x86.avx512.vpdpbusd.512")},
       .scale_by_power = given(t, FEATURE_AVX512, "llvm.x86.avx512.mask.scalef.ps.512")};
+}
+
+static LLVMValueRef add_dot(emitter *em, opcode op, LLVMValueRef sum, LLVMValueRef x,
+                            LLVMValueRef y) {
+  const target *t = em->machine->target;
+  const char *names[OP_COUNT][DOT_WIDTHS] = {
+      [OP_QUAD_DOT] = {given(t, FEATURES_VNNI, "llvm.x86.avx512.vpdpbusd.128"),
+                       given(t, FEATURES_VNNI, "llvm.x86.avx512.vpdpbusd.256"),
+                       given(t, FEATURE_AVX512_VNNI, "llvm.x86.avx512.vpdpbusd.512")},
+      [OP_BF16_DOT] = {given(t, FEATURE_AVX512_BF16, "llvm.x86.avx512bf16.dpbf16ps.128"),
+                       given(t, FEATURE_AVX512_BF16, "llvm.x86.avx512bf16.dpbf16ps.256"),
+                       given(t, FEATURE_AVX512_BF16, "llvm.x86.avx512bf16.dpbf16ps.512")}};
+  const char *name = for_lanes_of(x, names[op]);
+  return name ? call_on_bits(em, name, 3, (LLVMValueRef[]){sum, x, y}) : NULL;
 }
 
 static bool relocate(uint8_t *code, relocation r) {
@@ -77,8 +92,10 @@ static bool relocate(uint8_t *code, relocation r) {
 
 const backend x86_backend = {.architecture = ARCHITECTURE_X86_64,
                              .triple = "x86_64-unknown-linux-gnu",
+                             .code_model = LLVMCodeModelSmall,
                              .start = start,
                              .options = options,
                              .attributes = attributes,
                              .describe = describe,
-                             .relocate = relocate};
+                             .relocate = relocate,
+                             .add_dot = add_dot};

@@ -114,7 +114,9 @@ static int loop_over_tiles(sketch *k, int name, const shape *tile, int vector, i
     list_add(&order, parts.outer);
     outer.extents[outer.rank++] = steps;
   }
-  split vectors = schedule_split(s, name, axis_loop(k, name, vector), lanes);
+  split vectors = (target_is_agnostic(&k->setting->target)
+                       ? schedule_split_scalable
+                       : schedule_split)(s, name, axis_loop(k, name, vector), lanes);
   list_add(&order, vectors.outer);
   for (int i = 0; i < unrolled.count; i++)
     list_add(&order, unrolled.loops[i]);

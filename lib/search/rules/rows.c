@@ -36,10 +36,14 @@ int row_axis(const sketch *k, const stage *definition) {
   return loses ? -1 : along;
 }
 
-/* Eight independent vectors hide the latency of the fold. */
+/* Eight independent vectors hide the latency of the fold. They count at the shortest length. */
 int64_t row_width(sketch *k, const stage *definition, int axis, int64_t rows) {
   int lanes = stage_operands(k, definition).lanes;
-  int64_t most = min64(8, max64(1, stage_axis_extent(definition, axis) / lanes / 4)), vectors = 1;
+  int64_t room = target_is_agnostic(&k->setting->target)
+                     ? 8 * SHORTEST_VECTOR_BYTES / LONGEST_VECTOR_BYTES
+                     : 8;
+  int64_t most = min64(room, max64(1, stage_axis_extent(definition, axis) / lanes / 4)),
+          vectors = 1;
   choices counts = {0};
   for (int64_t count = 1; count <= most; count *= 2) {
     choices_add(&counts, count);

@@ -84,6 +84,14 @@ static void peel_tiles(tiler *t, peeling *p) {
     if (by_panels && i == 0)
       t->nest.panel = (place){p->stage, list_last(&p->nest)};
   }
+  /* Shorter vectors go over a tile in several passes, so that all lengths share its operands. */
+  if (target_is_agnostic(&t->problem->setting->target)) {
+    int column = t->problem->column;
+    split passes = schedule_split_scalable(t->sketch->schedule, p->stage, p->rest[column],
+                                           t->tiling.tile[column]);
+    list_add(&p->nest, passes.outer);
+    p->rest[column] = passes.inner;
+  }
 }
 
 /* Ends the nest with one tile: its rows unrolled, and its columns in vectors. */

@@ -146,7 +146,7 @@ static int64_t row_extent(const tiling_problem *p, int nth) {
 int64_t tiling_most_rows(const tiling_problem *p, int64_t vectors) {
   const target *t = &p->setting->target;
   const expr *term = p->stage.values[0];
-  bool fuses = op_is_dot(term->op) || (t->features & FEATURE_FMA && type_is_float(term->type));
+  bool fuses = op_is_dot(term->op) || (target_fuses(t) && type_is_float(term->type));
   int64_t spare = t->vector_registers - vectors - (fuses ? p->fold_instructions : 2) -
                   min64(p->decoding_instructions / 2, 2);
   return max64(1, min64(spare / vectors, t->vector_registers * 7 / 8));

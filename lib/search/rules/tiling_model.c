@@ -54,11 +54,20 @@ static bool terms_straggle(const tiling_problem *p, const tiling *t, const opera
          step * element * (double)t->block[innermost] > NEAR_PAGES * PAGE_BYTES;
 }
 
+/* Whether one load of the operand serves several steps of a row, by indexed multiply-adds. */
+static bool is_indexed(const tiling_problem *p, const operand *o, int64_t rows, int64_t vectors) {
+  return p->stage.values[0]->op == OP_MUL && o->tensor->type == TS_F32 && !o->follows[p->column] &&
+         o->motions[p->terms[p->term_count - 1]] == MOTION_ADJACENT &&
+         target_indexes_rows(&p->setting->target, rows, (rows + 1) * vectors);
+}
+
 static double step_loads(const tiling_problem *p, const tiling *t, int64_t rows, int64_t vectors) {
   double loads = 0;
   for (const operand *o = p->operands.items; o < p->operands.items + p->operands.count; o++) {
     bool each_row = p->row_count && o->follows[p->rows[p->row_count - 1]];
     double count = (double)((each_row ? rows : 1) * (o->follows[p->column] ? vectors : 1));
+    if (t->knobs[KNOB_UNROLL] % INDEXED_LANES == 0 && is_indexed(p, o, rows, vectors))
+      count /= INDEXED_LANES;
     bool gathers = o->motions[p->column] == MOTION_SCATTERED &&
                    !(is_rearranged(p, t, o) && operand_dimension(o, p->column) >= 0);
     bool collides = each_row && !is_rearranged(p, t, o) && rows_collide(p, o, rows);
@@ -306,7 +315,9 @@ static int64_t start_unroll(const tiling_problem *p, const choices *unrolls) {
     for (int d = 0; p->row_count && d < o->load->count; d++)
       if (o->slopes[d][innermost] > 0 && o->slopes[d][p->rows[p->row_count - 1]] > 0)
         return 1;
-  return unrolls->values[p->setting->target.vector_registers < 32 ? unrolls->count - 1 : 1];
+  const target *t = &p->setting->target;
+  bool far = t->vector_registers < 32 || target_indexes_rows(t, 1, 0);
+  return unrolls->values[far ? unrolls->count - 1 : 1];
 }
 
 tiling tiling_start(const tiling_problem *p, const choices all[KNOB_COUNT]) {
