@@ -10,8 +10,12 @@ foreach folder : ['support', 'base', 'target', 'runtime', 'ir', 'schedule', 'low
 endforeach
 
 foreach name, unit : unit_tests
-  test(name,
-    executable(name, unit['sources'], include_directories: test_headers,
-      dependencies: [cmocka, test_support, unit.get('needs', tuner_internals)]),
-    depends: unit.get('depends', []), env: unit.get('env', {}), timeout: 600)
+  program = executable(name, unit['sources'], include_directories: test_headers,
+    dependencies: [cmocka, test_support, unit.get('needs', tuner_internals)])
+  test(name, program, depends: unit.get('depends', []), env: unit.get('env', {}), timeout: 600)
+  # These run their kernels again on each CPU of support/cpu.c.
+  foreach cpu : unit.get('emulated', false) ? ['neon', 'sve128', 'sve256', 'sve512'] : []
+    test(name + '-' + cpu, program, depends: job_program, env: {'TENSORSCHED_CPU': cpu},
+      suite: 'emulated', timeout: 600)
+  endforeach
 endforeach

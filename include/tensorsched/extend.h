@@ -42,6 +42,11 @@ TS_API ts_status ts_schedule_trace(ts_schedule *s, const char **trace, ts_error 
  * Either place for a number may be null. */
 TS_API void ts_schedule_split(ts_schedule *s, int32_t stage, int32_t loop, int64_t factor,
                               int32_t *outer, int32_t *inner);
+/* The same, with a factor that is meant for vectors of 64 bytes, and shrinks in proportion for
+ * shorter ones. A register tile then fits at each of the lengths that "aarch64-sve" has code for.
+ */
+TS_API void ts_schedule_split_scalable(ts_schedule *s, int32_t stage, int32_t loop, int64_t factor,
+                                       int32_t *outer, int32_t *inner);
 /* Returns the one loop that it makes of two adjacent ones. */
 TS_API int32_t ts_schedule_fuse(ts_schedule *s, int32_t stage, int32_t outer, int32_t inner);
 /* Puts these loops in this order, in the places that they hold between them. */

@@ -348,6 +348,13 @@ enum {
   TS_WINOGRAD = 1
 };
 
+/* Lower precisions, as bits. The target must have the instruction. */
+enum {
+  /* The factors of f32 matrix products and convolutions are rounded to bf16, which has 8 bits of
+   * precision, and subnormal ones may count as 0. The sums are still f32. */
+  TS_BF16_PRODUCTS = 1
+};
+
 /* With neither `seconds` nor `trials`, tuning stops when it stops gaining, within two minutes. A
  * trial is one new candidate; timing an earlier one again is none. No limit, and no monitor, keeps
  * each kernel's start from being compiled and checked. */
@@ -375,8 +382,9 @@ typedef struct ts_tune_options {
    * of `threads` mean the first that is no emulator. They cannot be given beside a measurer. */
   uint32_t runner_count;
   const char *const *runners;
+  uint32_t allowed; /* lower precisions, such as TS_BF16_PRODUCTS */
 } ts_tune_options;
-#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, runners)
+#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, allowed)
 
 /* Options may be null. The `destroy` of the strategy, the measurer and the monitor each run exactly
  * once before this returns, whatever the result, unless a `struct_size` is too small to find them.

@@ -54,13 +54,22 @@ static int32_t first_new_tensor(ts_schedule *s, const char *name, application *c
   return schedule_run(s, name, apply, call) ? call->first_new_tensor : -1;
 }
 
-void ts_schedule_split(ts_schedule *s, int32_t stage, int32_t loop, int64_t factor, int32_t *outer,
-                       int32_t *inner) {
-  int32_t last = last_new_loop(s, __func__, &INSTRUCTION(DO_SPLIT, stage, loop, factor));
+static void name_parts(int32_t last, int32_t *outer, int32_t *inner) {
   if (outer)
     *outer = last < 0 ? -1 : last - 1;
   if (inner)
     *inner = last;
+}
+
+void ts_schedule_split(ts_schedule *s, int32_t stage, int32_t loop, int64_t factor, int32_t *outer,
+                       int32_t *inner) {
+  name_parts(last_new_loop(s, __func__, &INSTRUCTION(DO_SPLIT, stage, loop, factor)), outer, inner);
+}
+
+void ts_schedule_split_scalable(ts_schedule *s, int32_t stage, int32_t loop, int64_t factor,
+                                int32_t *outer, int32_t *inner) {
+  name_parts(last_new_loop(s, __func__, &INSTRUCTION(DO_SPLIT_SCALABLE, stage, loop, factor)),
+             outer, inner);
 }
 
 int32_t ts_schedule_fuse(ts_schedule *s, int32_t stage, int32_t outer, int32_t inner) {

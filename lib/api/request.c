@@ -51,6 +51,10 @@ ts_tune_options read_options(arena *a, const ts_tune_options *given) {
   if (options.fusion < TS_FUSION_SOLVED || options.fusion > TS_FUSION_NONE)
     arena_fail(a, TS_ERROR_INVALID, "the option \"fusion\" is %d, which is no TS_FUSION_ value",
                options.fusion);
+  if (options.allowed & ~(uint32_t)TS_BF16_PRODUCTS)
+    arena_fail(a, TS_ERROR_UNSUPPORTED,
+               "the option \"allowed\" is %#x, which has bits that this version does not know",
+               options.allowed);
   if (options.runner_count && options.measurer)
     arena_fail(a, TS_ERROR_INVALID,
                "there are both runners and a measurer, and only one can time; leave one out");
@@ -66,6 +70,11 @@ tuning_request make_request(arena *a, const ts_tune_options *options, runner_poo
   wanted = is_named ? wanted : host;
   if (runners)
     pool_require(a, runners, &wanted);
+  if (options->allowed & TS_BF16_PRODUCTS && !(wanted.features & FEATURES_BF16_DOT))
+    arena_fail(a, TS_ERROR_UNSUPPORTED,
+               "the target \"%s\" has no bf16 dot product; leave out --bf16 (TS_BF16_PRODUCTS), or "
+               "choose one such as zen4 or graviton3",
+               wanted.name);
   wanted.intrinsics = options->extensions ? options->extensions->intrinsics : NULL;
   int64_t instances = max64(options->concurrent, 1);
   int64_t threads = options->threads ? options->threads : max64(host.cores / instances, 1);
@@ -77,6 +86,7 @@ tuning_request make_request(arena *a, const ts_tune_options *options, runner_poo
                               (int)max64(min64(instances * threads, host.cores) - threads, 0),
                           .fusion = options->fusion,
                           .forbidden = options->forbidden,
+                          .allowed = options->allowed,
                           .compilers = here.cores,
                           .helper_directory = options->helper_directory,
                           .runners = runners,

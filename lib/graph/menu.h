@@ -44,7 +44,7 @@ typedef struct menu {
 typedef struct menu_options {
   ts_fusion fusion;
   bool winograd;
-  uint64_t features; /* of the target */
+  uint64_t features; /* of the target, as far as they may be used */
   bool sizes_change; /* then the weights are left apart, so that every size can share them */
 } menu_options;
 

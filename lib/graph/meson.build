@@ -14,7 +14,7 @@ tuner_sources += files(
   'merge_products.c',
   'multiply_codes.c',
   'orchestrate.c',
-  'pack_integers.c',
+  'pack_words.c',
   'plan.c',
   'postpone_scales.c',
   'race.c',

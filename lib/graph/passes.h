@@ -11,6 +11,7 @@ const program *pack_bytes(arena *a, const program *p);
 const program *pack_signed_bytes(arena *a, const program *p);
 const program *pack_small_bytes(arena *a, const program *p);
 const program *pack_pairs(arena *a, const program *p);
+const program *pack_bf16(arena *a, const program *p);
 const program *widen_factors(arena *a, const program *p);
 const program *fold_constants(arena *a, const program *p);
 const program *fold_scales(arena *a, const program *p);

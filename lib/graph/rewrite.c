@@ -20,6 +20,8 @@ static const pass rewrites[] = {
     {"widen factors", widen_factors},
     {"fold constants", fold_constants},
     {"fold scales into weights", fold_scales},
+    {"pack bf16", pack_bf16, FEATURES_BF16_DOT},
+    {"fold packed weights", fold_constants, FEATURES_BF16_DOT},
 };
 
 typedef struct planning {

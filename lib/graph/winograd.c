@@ -100,8 +100,9 @@ static bool match(convolution *c, const program *p) {
   if (!s || !shape_elements(&s->space) || !shape_elements(&s->reduction))
     return false;
   c->sum = match_weighted_sum(p, s);
-  if (c->sum.channel < 0 || c->sum.other->op != OP_LOAD || c->sum.other->type != TS_F32 ||
-      expr_uses(c->sum.other, c->sum.channel) || count_loads(c->arena, p, c->sum.weights->id) > 1)
+  if (c->sum.channel < 0 || s->values[0]->op != OP_MUL || c->sum.other->op != OP_LOAD ||
+      c->sum.other->type != TS_F32 || expr_uses(c->sum.other, c->sum.channel) ||
+      count_loads(c->arena, p, c->sum.weights->id) > 1)
     return false;
   for (int axis = 0; axis < s->space.rank; axis++) {
     if (axis == c->sum.channel || s->space.extents[axis] == 1)

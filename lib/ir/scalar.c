@@ -184,12 +184,24 @@ scalar scalar_unary(opcode op, ts_type type, scalar x) {
   return negates ? wrapped(type, -(uint64_t)x.integer) : x;
 }
 
+static double bf16_dot(float x, float y) {
+  uint32_t p = float_bits(x), q = float_bits(y);
+  return (double)bf16_to_float((uint16_t)p) * bf16_to_float((uint16_t)q) +
+         (double)bf16_to_float(p >> 16) * bf16_to_float(q >> 16);
+}
+
+static float bf16_pair(float low, float high) {
+  return float_from_bits(bf16_from_float(low) | (uint32_t)bf16_from_float(high) << 16);
+}
+
 static scalar float_binary(opcode op, ts_type type, double x, double y) {
   switch (op) {
   case OP_ADD: return rounded(type, x + y);
   case OP_SUB: return rounded(type, x - y);
   case OP_MUL: return rounded(type, x * y);
   case OP_DIV: return rounded(type, x / y);
+  case OP_BF16_DOT: return rounded(type, bf16_dot((float)x, (float)y));
+  case OP_BF16_PAIR: return real(bf16_pair((float)x, (float)y));
   case OP_MIN: return real(isnan(x) || x < y ? x : y);
   case OP_MAX: return real(isnan(x) || x > y ? x : y);
   case OP_EQ: return integer(x == y);

@@ -34,6 +34,23 @@ static const int64_t *indexed_extents(arena *a, const program *p) {
   return extents;
 }
 
+static void find_pairs(const expr *e, bool is_pair, bool *pairs) {
+  if (e->op == OP_LOAD)
+    pairs[e->id] |= is_pair;
+  for (int i = 0; e->reads && i < e->count; i++)
+    find_pairs(e->args[i], e->op == OP_BF16_DOT || (is_pair && e->op == OP_SELECT && i), pairs);
+}
+
+/* For each tensor, whether its f32 stand for two bf16, of which the low one must be sensible too.
+ */
+static const bool *paired_tensors(arena *a, const program *p) {
+  bool *pairs = NEW_ARRAY(a, bool, p->tensor_count);
+  for (int n = p->stage_count - 1; n >= 0; n--)
+    for (int i = 0; i < p->stages[n].width; i++)
+      find_pairs(p->stages[n].values[i], pairs[p->stages[n].results[i]], pairs);
+  return pairs;
+}
+
 static scalar draw(random_state *r, ts_type type, input_range range, int64_t indexed_extent) {
   double low = ranges[range].low, high = ranges[range].high;
   if (type_is_float(type))
@@ -51,11 +68,16 @@ static scalar draw(random_state *r, ts_type type, input_range range, int64_t ind
 void inputs_fill(arena *a, const program *p, input_range range, uint64_t seed,
                  void *const *buffers) {
   const int64_t *extents = indexed_extents(a, p);
+  const bool *pairs = paired_tensors(a, p);
   random_state r = {seed};
   for (int i = 0; i < p->tensor_count; i++) {
     const tensor *t = &p->tensors[i];
     int64_t count = t->role == ROLE_INPUT ? shape_elements(&t->shape) : 0;
-    for (int64_t offset = 0; offset < count; offset++)
-      scalar_store(t->type, buffers[i], offset, draw(&r, t->type, range, extents[i]));
+    for (int64_t offset = 0; offset < count; offset++) {
+      scalar x = draw(&r, t->type, range, extents[i]);
+      if (pairs[i])
+        x = scalar_binary(OP_BF16_PAIR, t->type, x, draw(&r, t->type, range, 0));
+      scalar_store(t->type, buffers[i], offset, x);
+    }
   }
 }

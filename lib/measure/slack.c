@@ -197,6 +197,49 @@ static slack of_cast(arena *a, const expr *e, const slack *of) {
   return e->type == TS_BOOL ? of_comparison(a, e, of) : of_step(a, e, of);
 }
 
+/* ---- Pairs of bf16. The slack of a pair bounds that of each half, and that of the f32 too. ----
+ */
+
+static const expr *as_bf16(arena *a, const expr *x) {
+  return expr_cast(a, TS_F32, expr_cast(a, TS_BF16, x));
+}
+
+/* It is 0 unless a half may round the other way. The low half is worth 2^-7 of the high one. */
+static slack of_bf16_pair(arena *a, const expr *e, const slack *of) {
+  const expr *steps = NULL, *zero = slack_constant(a, 0);
+  for (int i = 0; i < e->count; i++) {
+    if (slack_is_exact(of[i]))
+      continue;
+    const expr *x = widen(a, e->args[i]), *s = slack_total(a, of[i], x);
+    steps = slack_add(a, steps,
+                      slack_distance(a, as_bf16(a, expr_binary(a, OP_ADD, x, s)),
+                                     as_bf16(a, expr_binary(a, OP_SUB, x, s))));
+  }
+  const expr *low = times(a, slack_magnitude(a, e), 2 * type_epsilon(TS_BF16));
+  return (slack){
+      expr_select(a, expr_binary(a, OP_EQ, steps, zero), zero, slack_add(a, steps, low))};
+}
+
+static const expr *without_signs(arena *a, const expr *pair) {
+  const expr *bits = expr_make(a, OP_REINTERPRET, TS_I32, 1, 0, 1, &pair);
+  bits = expr_binary(a, OP_AND, bits, expr_int(a, TS_I32, 0x7fff7fff));
+  return expr_make(a, OP_REINTERPRET, TS_F32, 1, 0, 1, &bits);
+}
+
+/* Its two products may cancel, and an instruction may round each, and towards zero. */
+static slack of_bf16_dot(arena *a, const expr *e, const slack *of) {
+  const expr *sizes[] = {without_signs(a, e->args[0]), without_signs(a, e->args[1])};
+  const expr *one = expr_float(a, TS_F32, 1), *ones = expr_binary(a, OP_BF16_PAIR, one, one);
+  const expr *total = times(a, slack_magnitude(a, expr_binary(a, OP_BF16_DOT, sizes[0], sizes[1])),
+                            4 * type_epsilon(TS_F32));
+  for (int i = 0; i < e->count; i++) {
+    const expr *other = slack_magnitude(a, expr_binary(a, OP_BF16_DOT, sizes[1 - i], ones));
+    const expr *reach = slack_add(a, other, total_or_null(a, of[1 - i], e->args[1 - i]));
+    total = slack_add(a, total, slack_scale(a, total_or_null(a, of[i], e->args[i]), reach));
+  }
+  return (slack){total};
+}
+
 /* An operation with no entry is all or nothing, and so is one that rounds when it is on integers,
  * which wrap instead. */
 static const struct {
@@ -228,6 +271,8 @@ static const struct {
     [OP_NE] = {of_comparison},
     [OP_LT] = {of_comparison},
     [OP_LE] = {of_comparison},
+    [OP_BF16_DOT] = {of_bf16_dot, 1},
+    [OP_BF16_PAIR] = {of_bf16_pair},
 };
 
 static rule rule_of(const expr *e) {
@@ -266,5 +311,5 @@ slack slack_of(arena *a, const expr *e, const tensor_slack *tensors) {
   /* Every evaluation converts a given value alike. */
   if (exact && e->op == OP_CAST)
     return (slack){0};
-  return add_rounding(a, e, exact ? (slack){0} : rule_of(e)(a, e, of));
+  return add_rounding(a, e, exact && e->op != OP_BF16_DOT ? (slack){0} : rule_of(e)(a, e, of));
 }

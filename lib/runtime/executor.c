@@ -58,6 +58,8 @@ static void announce(mailbox *m, uint32_t state) {
 static void relax(void) {
 #ifdef __x86_64__
   __builtin_ia32_pause();
+#else
+  __asm__ volatile("isb"); /* `yield` takes no time on a core with one thread */
 #endif
 }
 

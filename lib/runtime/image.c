@@ -69,6 +69,7 @@ const uint8_t *code_map(arena *a, const uint8_t *code, size_t size) {
   arena_defer(a, unmap, m);
   if (size)
     memcpy(m->start, code, size);
+  __builtin___clear_cache(m->start, (char *)m->start + size);
   if (mprotect(m->start, m->size, PROT_READ | PROT_EXEC))
     arena_fail(a, TS_ERROR_UNSUPPORTED, "this process may not make code executable: %m");
   return m->start;

@@ -25,7 +25,7 @@ typedef struct tuning_request {
   int neighbours;      /* their threads, as far as the device has cores for them */
   bool sizes_change;   /* whether the program is one variant of a family */
   ts_fusion fusion;
-  uint32_t forbidden;
+  uint32_t forbidden, allowed;
   int compilers; /* processes */
   const char *helper_directory;
   runner_pool *runners; /* null to run on this machine */

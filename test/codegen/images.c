@@ -183,7 +183,8 @@ static void compile_floor_as_a_call(arena *a, void *data) {
   generate_image(a, &k, &t); /* starts LLVM */
   machine m = x86_backend.describe(a, &t);
   m.rounds_floats = true;
-  link_object(a, compile_module(a, emit_module(a, &k, &m), &m), &x86_backend);
+  link_object(a, compile_module(a, emit_module(a, (const loop_kernel *[]){&k}, &m, 1), &m),
+              &x86_backend);
 }
 
 TEST(an_import_is_refused_by_name) {

@@ -1,8 +1,19 @@
 /* Builds small kernels straight in the loop IR, and runs them. */
 #include "kernels.h"
 
-bool host_runs(const target *t) {
+static bool host_runs(const target *t) {
   return target_check_host(t->architecture, t->features, NULL) == TS_OK;
+}
+
+static const setting *emulated_settings(arena *a, const emulated_cpu *cpu, int *count) {
+  target own = target_named(a, cpu->own_target), common = target_named(a, cpu->common_target);
+  target versions[MAX_VERSIONS];
+  target_versions(&common, versions);
+  setting all[] = {{versions[0], 1 << cpu->number},
+                   {own, own.vector_bytes / 4},
+                   {own, cpu->number % 2 ? 2 : 32}};
+  *count = COUNT_OF(all);
+  return COPY_ARRAY(a, setting, all, *count);
 }
 
 const setting *runnable_settings(arena *a, int *count) {
@@ -10,10 +21,12 @@ const setting *runnable_settings(arena *a, int *count) {
     const char *target;
     int lanes;
   } wanted[] = {
-      {"x86-64", 1},     {"x86-64", 4},     {"x86-64-v2", 2}, {"x86-64-v3", 1},
-      {"x86-64-v3", 8},  {"x86-64-v3", 16}, {"x86-64-v4", 1}, {"x86-64-v4", 4},
-      {"x86-64-v4", 16}, {"host", 8},       {"host", 16},
+      {"x86-64", 1},     {"x86-64", 4},    {"x86-64-v2", 2}, {"x86-64-v3", 1},  {"x86-64-v3", 8},
+      {"x86-64-v3", 16}, {"x86-64-v4", 1}, {"x86-64-v4", 4}, {"x86-64-v4", 16}, {"aarch64", 1},
+      {"aarch64", 4},    {"host", 8},      {"host", 16},
   };
+  if (cpu_emulated())
+    return emulated_settings(a, cpu_emulated(), count);
   setting *settings = NULL;
   *count = 0;
   for (int i = 0; i < COUNT_OF(wanted); i++) {
@@ -40,16 +53,12 @@ loop_kernel kernel_of(arena *a, int count, const ts_type *types, int64_t tasks,
                        .register_count = AMPLE};
 }
 
-static void *aligned_memory(arena *a, int64_t size) {
-  char *memory = NEW_ARRAY(a, char, size + BUFFER_ALIGNMENT);
-  return memory + (-(uintptr_t)memory % BUFFER_ALIGNMENT);
+void run_kernel(arena *a, const loop_kernel *k, const target *t, const span *parameters) {
+  image i = generate_image(a, k, t);
+  cpu_run(a, &i, parameters, true, false);
 }
 
-void run_kernel(arena *a, const loop_kernel *k, const target *t, void *const *parameters) {
-  image i = generate_image(a, k, t);
-  image_run(&i, code_map(a, i.code, i.code_size), parameters, aligned_memory(a, i.shared_bytes),
-            aligned_memory(a, i.scratch_bytes), NULL);
-}
+target plainest_target(arena *a) { return runnable_settings(a, &(int){0})->target; }
 
 const statement *serial_loop(arena *a, int variable, int64_t extent, const statement *body) {
   return statement_loop(a, LOOP_SERIAL, variable, expr_index(a, extent), body);

@@ -44,7 +44,9 @@ static void check_on(arena *a, const function *f, ts_type type, const target *t)
   const expr *value = expr_unary(a, f->op, task_read(a, type, LANES, 0));
   loop_kernel k = kernel_of(a, 2, (ts_type[]){type, type}, SAMPLES / LANES,
                             statement_write(a, 1, task_offset(a, LANES), value, NULL));
-  run_kernel(a, &k, t, (void *[]){samples, results});
+  run_kernel(
+      a, &k, t,
+      (span[]){{samples, SAMPLES * ts_type_size(type)}, {results, SAMPLES * ts_type_size(type)}});
 
   double worst = 0, worst_at = 0;
   for (int i = 0; i < SAMPLES; i++) {
@@ -62,9 +64,11 @@ static void check_on(arena *a, const function *f, ts_type type, const target *t)
 
 /* The results differ only by whether a target fuses products and sums. */
 static void check(arena *a, function f) {
-  target targets[] = {target_named(a, "x86-64"), target_named(a, "x86-64-v3")};
-  for (int i = 0; i < COUNT_OF(targets); i++)
-    for (ts_type type = TS_F32; type <= TS_F64 && host_runs(&targets[i]); type++)
+  int count = 0;
+  const setting *settings = runnable_settings(a, &count);
+  target targets[] = {settings[0].target, settings[count - 1].target};
+  for (int i = target_fuses(targets); i < COUNT_OF(targets); i++)
+    for (ts_type type = TS_F32; type <= TS_F64; type++)
       check_on(a, &f, type, &targets[i]);
 }
 

@@ -3,27 +3,17 @@
 
 #include "ir/scalar.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #define WILD_OFFSET ((int64_t)1 << 50)
 
-static size_t page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
-static void unmap_pages(void *pages) { munmap(pages, 2 * page_size()); }
-
-/* Zeros that end where a page begins that cannot be touched. */
-static void *before_guard_page(arena *a, ts_type type, int count) {
-  char *pages = mmap(NULL, 2 * page_size(), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  assert_true(pages != MAP_FAILED);
-  arena_defer(a, unmap_pages, pages);
-  assert_int_equal(mprotect(pages, page_size(), PROT_READ | PROT_WRITE), 0);
-  return pages + page_size() - (size_t)count * ts_type_size(type);
+static span zeros(arena *a, ts_type type, int count) {
+  return (span){arena_alloc(a, (size_t)count, ts_type_size(type)),
+                (size_t)count * ts_type_size(type)};
 }
 
-static void *numbers(arena *a, ts_type type, int count) {
-  void *elements = before_guard_page(a, type, count);
+static span numbers(arena *a, ts_type type, int count) {
+  span elements = zeros(a, type, count);
   for (int i = 0; i < count; i++)
-    scalar_store(type, elements, i, scalar_from_int(type, i + 1));
+    scalar_store(type, elements.data, i, scalar_from_int(type, i + 1));
   return elements;
 }
 
@@ -40,10 +30,10 @@ static void check_everywhere(arena *a, void (*check)(arena *a, const setting *s,
 /* Runs a kernel from `count` numbers in buffer 0 to buffer 1, and checks that it copied them. */
 static void check_copy(arena *a, const setting *s, ts_type type, int count, int64_t tasks,
                        const statement *body) {
-  void *from = numbers(a, type, count), *to = before_guard_page(a, type, count);
+  span from = numbers(a, type, count), to = zeros(a, type, count);
   loop_kernel k = kernel_of(a, 2, (ts_type[]){type, type}, tasks, body);
-  run_kernel(a, &k, &s->target, (void *[]){from, to});
-  assert_memory_equal(from, to, (size_t)count * ts_type_size(type));
+  run_kernel(a, &k, &s->target, (span[]){from, to});
+  assert_memory_equal(from.data, to.data, to.bytes);
 }
 
 static const statement *copy(arena *a, ts_type type, int lanes, const expr *offset,
@@ -108,14 +98,15 @@ static void check_lookup(arena *a, const setting *s, ts_type type) {
       statement_write(a, 2, index, expr_read(a, type, s->lanes, 0, start, NULL), NULL)};
   loop_kernel k =
       kernel_of(a, 4, (ts_type[]){type, type, type, TS_I64}, 1, statement_block(a, 2, writes));
-  void *table = numbers(a, type, s->lanes);
+  span table = numbers(a, type, s->lanes);
   int64_t gathered[MAX_LANES], scattered[MAX_LANES];
-  run_kernel(a, &k, &s->target, (void *[]){table, gathered, scattered, indices});
+  run_kernel(a, &k, &s->target,
+             (span[]){table, SPAN_OF(gathered), SPAN_OF(scattered), SPAN_OF(indices)});
   for (int i = 0; i < s->lanes; i++) {
     assert_int_equal(scalar_load(type, gathered, i).integer,
-                     scalar_load(type, table, indices[i]).integer);
+                     scalar_load(type, table.data, indices[i]).integer);
     assert_int_equal(scalar_load(type, scattered, indices[i]).integer,
-                     scalar_load(type, table, i).integer);
+                     scalar_load(type, table.data, i).integer);
   }
 }
 
@@ -134,11 +125,12 @@ static void check_padding(arena *a, const setting *s, ts_type type) {
   }
   loop_kernel k = kernel_of(a, 2, (ts_type[]){type, type}, 3,
                             statement_if(a, expr_by(a, OP_LT, task, 2), sides[0], sides[1]));
-  void *padded = numbers(a, type, 3 * s->lanes);
-  run_kernel(a, &k, &s->target, (void *[]){numbers(a, type, s->lanes), padded});
+  span padded = numbers(a, type, 3 * s->lanes);
+  run_kernel(a, &k, &s->target, (span[]){numbers(a, type, s->lanes), padded});
   for (int i = 0; i < 3 * s->lanes; i++) {
     int expected = i < s->lanes ? 0 : i < 2 * s->lanes ? i - s->lanes + 1 : 9;
-    assert_int_equal(scalar_load(type, padded, i).integer, scalar_from_int(type, expected).integer);
+    assert_int_equal(scalar_load(type, padded.data, i).integer,
+                     scalar_from_int(type, expected).integer);
   }
 }
 
@@ -148,8 +140,8 @@ ARENA_TEST(any_byte_but_zero_reads_as_true) {
   uint8_t bytes[] = {0, 1, 2, 0x80}, written[4];
   loop_kernel k = kernel_of(a, 2, (ts_type[]){TS_BOOL, TS_BOOL}, 1,
                             copy(a, TS_BOOL, 4, expr_index(a, 0), NULL));
-  target host = target_named(a, "host");
-  run_kernel(a, &k, &host, (void *[]){bytes, written});
+  target plainest = plainest_target(a);
+  run_kernel(a, &k, &plainest, (span[]){SPAN_OF(bytes), SPAN_OF(written)});
   assert_memory_equal(written, ((uint8_t[]){0, 1, 1, 1}), 4);
 }
 

@@ -106,9 +106,11 @@ static void run_trial(arena *a, const trial *t) {
   int64_t count = round_up((int64_t)edges * edges, lanes);
   ts_type *types = NEW_ARRAY(a, ts_type, buffer_count);
   void **buffers = NEW_ARRAY(a, void *, buffer_count);
+  span *parameters = NEW_ARRAY(a, span, buffer_count);
   for (int i = 0; i < buffer_count; i++) {
     types[i] = i < 2 ? t->type : t->formulas[i - 2]->type;
     buffers[i] = arena_alloc(a, (size_t)count, ts_type_size(types[i]));
+    parameters[i] = (span){buffers[i], (size_t)count * ts_type_size(types[i])};
   }
   for (int64_t i = 0; i < count; i++) {
     scalar_store(t->type, buffers[0], i, edge(t->type, i));
@@ -119,7 +121,7 @@ static void run_trial(arena *a, const trial *t) {
     writes[i] = statement_write(a, 2 + i, task_offset(a, lanes), t->formulas[i], NULL);
   loop_kernel k = kernel_of(a, buffer_count, types, count / lanes,
                             statement_block(a, t->formula_count, writes));
-  run_kernel(a, &k, &t->setting.target, buffers);
+  run_kernel(a, &k, &t->setting.target, parameters);
   for (int i = 0; i < t->formula_count; i++)
     check_results(t, i, buffers, count);
 }
@@ -152,7 +154,7 @@ static void add_operations(arena *a, trial *t) {
     if (takes(op, t->type) && (t->type != TS_F64 || (op != OP_SIN && op != OP_COS)))
       add(a, t,
           operations[op].arity == 1 ? expr_unary(a, op, t->x) : expr_binary(a, op, t->x, t->y));
-  for (opcode op = OP_PAIR_DOT; t->type == TS_I32 && op_is_dot(op); op++) {
+  for (opcode op = OP_PAIR_DOT; t->type == TS_I32 && op <= OP_SIGNED_QUAD_DOT; op++) {
     add(a, t, expr_binary(a, op, t->x, t->y));
     add(a, t, expr_binary(a, OP_ADD, t->x, expr_binary(a, op, t->x, t->y)));
   }
@@ -203,14 +205,17 @@ ARENA_TEST(every_half_survives_the_way_through_f32) {
   float *wide = NEW_ARRAY(a, float, COUNT);
   for (int i = 0; i < COUNT; i++)
     halves[i] = (uint16_t)i;
-  target oldest = target_named(a, "x86-64");
+  target oldest = plainest_target(a);
   for (ts_type type = TS_F16; type <= TS_BF16; type++) {
     const expr *at = task_offset(a, 4), *x = expr_cast(a, TS_F32, task_read(a, type, 4, 0));
     const statement *writes[] = {statement_write(a, 1, at, x, NULL),
                                  statement_write(a, 2, at, expr_cast(a, type, x), NULL)};
     loop_kernel k =
         kernel_of(a, 3, (ts_type[]){type, TS_F32, type}, COUNT / 4, statement_block(a, 2, writes));
-    run_kernel(a, &k, &oldest, (void *[]){halves, wide, back});
+    run_kernel(a, &k, &oldest,
+               (span[]){{halves, COUNT * sizeof *halves},
+                        {wide, COUNT * sizeof *wide},
+                        {back, COUNT * sizeof *back}});
     for (int i = 0; i < COUNT; i++) {
       double expected = scalar_load(type, halves, i).real;
       assert_true(isnan(expected) ? isnan(wide[i]) && isnan(scalar_load(type, back, i).real)
@@ -237,7 +242,7 @@ static void check_folds(arena *a, const setting *s, ts_type type) {
                                       expr_make(a, OP_FOLD_LANES, type, 1, folds[f], 1, &x), NULL);
   loop_kernel k =
       kernel_of(a, 2, (ts_type[]){type, type}, VECTORS, statement_block(a, FOLDS, writes));
-  run_kernel(a, &k, &s->target, (void *[]){values, results});
+  run_kernel(a, &k, &s->target, (span[]){SPAN_OF(values), SPAN_OF(results)});
 
   for (int r = 0; r < FOLDS * VECTORS; r++) {
     int first = r / FOLDS * s->lanes;
@@ -272,9 +277,35 @@ ARENA_TEST(a_product_and_a_sum_round_once_where_the_target_can) {
       writes[i] = statement_write(a, 1, expr_index(a, i), sums[i], NULL);
     loop_kernel k = kernel_of(a, 2, (ts_type[]){TS_F32, TS_F32}, 1, statement_block(a, 3, writes));
     float input = 1 + 0x1p-13F, results[3];
-    run_kernel(a, &k, &s->target, (void *[]){&input, results});
-    float expected = 0x1p-12F + (s->target.features & FEATURE_FMA ? 0x1p-26F : 0);
+    run_kernel(a, &k, &s->target, (span[]){SPAN_OF(input), SPAN_OF(results)});
+    float expected = 0x1p-12F + (target_fuses(&s->target) ? 0x1p-26F : 0);
     assert_true(results[0] == expected && results[1] == -expected && results[2] == expected);
+  }
+}
+
+/* Whole numbers this small make every order and rounding give the same result. */
+ARENA_TEST(pairs_of_bf16_are_multiplied_half_by_half) {
+  int count = 0;
+  const setting *settings = runnable_settings(a, &count);
+  for (const setting *s = settings; s < settings + count; s++) {
+    float values[5][MAX_LANES];
+    const expr *x[5];
+    span parameters[5];
+    for (int i = 0; i < 5; i++) {
+      for (int lane = 0; lane < s->lanes; lane++)
+        values[i][lane] = (float)((i + 2) * (lane + i) % 23 - 11) * 1.0001F;
+      x[i] = task_read(a, TS_F32, s->lanes, i);
+      parameters[i] = SPAN_OF(values[i]);
+    }
+    const expr *dot = expr_binary(a, OP_BF16_DOT, expr_binary(a, OP_BF16_PAIR, x[1], x[2]),
+                                  expr_binary(a, OP_BF16_PAIR, x[3], x[4]));
+    const expr *sum = expr_binary(a, OP_ADD, expr_unary(a, OP_ROUND, x[1]), dot);
+    loop_kernel k = kernel_of(a, 5, (ts_type[]){TS_F32, TS_F32, TS_F32, TS_F32, TS_F32}, 1,
+                              statement_write(a, 0, task_offset(a, s->lanes), sum, NULL));
+    run_kernel(a, &k, &s->target, parameters);
+    for (int i = 0; i < s->lanes; i++)
+      assert_true(values[0][i] == roundf(values[1][i]) * (1 + roundf(values[3][i])) +
+                                      roundf(values[2][i]) * roundf(values[4][i]));
   }
 }
 
@@ -285,6 +316,7 @@ int main(void) {
       cmocka_unit_test(constant_operands_change_no_result),
       cmocka_unit_test(halves_are_rounded_after_each_operation),
       cmocka_unit_test(every_half_survives_the_way_through_f32),
+      cmocka_unit_test(pairs_of_bf16_are_multiplied_half_by_half),
       cmocka_unit_test(folding_takes_in_every_lane),
       cmocka_unit_test(a_product_and_a_sum_round_once_where_the_target_can),
   };

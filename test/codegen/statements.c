@@ -17,17 +17,17 @@ static const statement *increase(arena *a, const expr *offset, const expr *amoun
   return statement_write(a, 0, offset, expr_binary(a, OP_ADD, element(a, 0, offset), amount), NULL);
 }
 
-static void run_on(arena *a, int64_t *cells, int64_t tasks, const statement *body) {
+static void run_on(arena *a, span cells, int64_t tasks, const statement *body) {
   loop_kernel k = kernel_of(a, 1, (ts_type[]){TS_I64}, tasks, body);
   target host = target_named(a, "host");
-  run_kernel(a, &k, &host, (void *[]){cells});
+  run_kernel(a, &k, &host, &cells);
 }
 
 ARENA_TEST(a_loop_with_no_positive_extent_does_not_run) {
   const expr *task = expr_axis(a, 0);
   const statement *count = increase(a, task, expr_index(a, 1));
   int64_t cells[5] = {0};
-  run_on(a, cells, 5,
+  run_on(a, SPAN_OF(cells), 5,
          BLOCK(a, statement_loop(a, LOOP_SERIAL, 1, expr_by(a, OP_ADD, task, -2), count),
                serial_loop(a, 1, 0, count), serial_loop(a, 1, -1, count)));
   assert_memory_equal(cells, ((int64_t[]){0, 0, 0, 1, 2}), sizeof cells);
@@ -36,7 +36,7 @@ ARENA_TEST(a_loop_with_no_positive_extent_does_not_run) {
 ARENA_TEST(a_read_sees_the_writes_of_earlier_iterations) {
   const expr *first = element(a, 0, expr_index(a, 0));
   int64_t cells[3] = {1};
-  run_on(a, cells, 1,
+  run_on(a, SPAN_OF(cells), 1,
          BLOCK(a, put(a, 0, first), statement_set(a, 0, first),
                serial_loop(a, 1, 4, increase(a, expr_index(a, 0), first)), put(a, 1, first),
                put(a, 2, expr_register(a, TS_I64, 1, 0))));
@@ -49,7 +49,7 @@ ARENA_TEST(a_register_keeps_its_value_across_loops_and_branches) {
       statement_if(a, expr_by(a, OP_LT, i, 3), statement_set(a, 0, expr_by(a, OP_MUL, sum, 3)),
                    statement_set(a, 0, expr_binary(a, OP_ADD, sum, i)));
   int64_t cells[2] = {0};
-  run_on(a, cells, 1,
+  run_on(a, SPAN_OF(cells), 1,
          BLOCK(a, statement_set(a, 0, expr_index(a, 2)), put(a, 0, expr_by(a, OP_MUL, sum, 3)),
                serial_loop(a, 1, 5, step), put(a, 1, sum)));
   assert_memory_equal(cells, ((int64_t[]){6, 2 * 27 + 3 + 4}), sizeof cells);
@@ -58,7 +58,7 @@ ARENA_TEST(a_register_keeps_its_value_across_loops_and_branches) {
 ARENA_TEST(a_value_from_one_branch_is_computed_again_after_it) {
   const expr *task = expr_axis(a, 0), *square = expr_binary(a, OP_MUL, task, task);
   int64_t cells[4] = {0};
-  run_on(a, cells, 4,
+  run_on(a, SPAN_OF(cells), 4,
          BLOCK(a,
                statement_if(a, expr_by(a, OP_EQ, task, 2),
                             serial_loop(a, 1, 2, increase(a, task, square)), statement_nothing()),
@@ -80,7 +80,8 @@ ARENA_TEST(offsets_need_not_be_linear_or_in_order) {
   for (int s = 0; s < COUNT_OF(offsets); s++)
     steps[s] = increase(a, offsets[s], expr_index(a, (int64_t)1 << 8 * s));
   int64_t cells[CELLS] = {0}, expected[CELLS] = {0};
-  run_on(a, cells, ROWS, serial_loop(a, 1, COLUMNS, statement_block(a, COUNT_OF(steps), steps)));
+  run_on(a, SPAN_OF(cells), ROWS,
+         serial_loop(a, 1, COLUMNS, statement_block(a, COUNT_OF(steps), steps)));
   for (int y = 0; y < ROWS; y++)
     for (int x = 0; x < COLUMNS; x++) {
       int places[] = {7 * y - 2 * x + 8, 3 * x + y, 3 * x, (5 * y + x) / 3 + x, 4 + x};
@@ -125,7 +126,7 @@ ARENA_TEST(phases_pass_values_through_shared_memory) {
                    .scratch_bytes = 128};
   target host = target_named(a, "host");
   int64_t cells[] = {10, 20, 30};
-  run_kernel(a, &k, &host, (void *[]){cells});
+  run_kernel(a, &k, &host, &SPAN_OF(cells));
   assert_memory_equal(cells, ((int64_t[]){30, 21, 12}), sizeof cells);
 }
 

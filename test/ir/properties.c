@@ -111,9 +111,9 @@ ARENA_TEST(random_programs_cover_every_operation_type_and_fold) {
       rank_zero |= !s->space.rank;
     }
   }
-  /* The builder has no call for the dot products, which only rewrites make. */
+  /* The builder has no call for the later operations, which only rewrites make. */
   for (int op = 0; op < PROGRAM_OP_COUNT; op++)
-    if ((!ops[op] && !op_is_dot(op)) || (op_can_fold(op) && !folds[op]))
+    if ((!ops[op] && op <= OP_REINTERPRET) || (op_can_fold(op) && !folds[op]))
       fail_msg("no program has \"%s\", or folds by it", operations[op].name);
   for (ts_type type = TS_F32; type <= TS_BOOL; type++)
     assert_true(types[type]);

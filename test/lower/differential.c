@@ -1,76 +1,42 @@
 /* Compares what a scheduled program computes with what the interpreter does. */
 #include "lower/differential.h"
 
-#include "base/integer.h"
 #include "codegen/codegen.h"
-#include "lower/lower.h"
+#include "support/cpu.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 target target_with_lanes(arena *a, int lanes) {
-  static const char *const names[] = {"x86-64", "x86-64-v3", "x86-64-v4"};
+  const emulated_cpu *cpu = cpu_emulated();
+  if (cpu)
+    return target_named(a, lanes == 16 ? cpu->common_target : cpu->own_target);
+  static const char *const names[] = {"aarch64", "x86-64", "x86-64-v3", "x86-64-v4"};
   target found;
-  ts_error error = {0};
-  int level = lanes / 8;
-  do {
-    if (target_find(names[level--], &found, &error) != TS_OK)
-      arena_raise(a, &error);
-  } while (target_check_host(found.architecture, found.features, NULL) != TS_OK);
+  int level = 1 + lanes / 8;
+  do
+    found = target_named(a, names[level--]);
+  while (target_check_host(found.architecture, found.features, NULL) != TS_OK);
   found.vector_bytes = 4 * lanes;
   found.vector_registers = lanes == 16 ? 32 : 16;
   return found;
 }
 
-typedef struct mapping {
-  char *start;
-  size_t size;
-} mapping;
-
-static void unmap(void *m) { munmap(((mapping *)m)->start, ((mapping *)m)->size); }
-
-/* Filled with ones, which is NaN for a float. */
-static void *fenced(arena *a, int64_t bytes, bool at_end) {
-  int64_t page = sysconf(_SC_PAGESIZE), usable = round_up(bytes, page);
-  mapping *m = NEW(a, mapping);
-  m->size = (size_t)(usable + 2 * page);
-  m->start = mmap(NULL, m->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  assert_ptr_not_equal(m->start, MAP_FAILED);
-  arena_defer(a, unmap, m);
-  assert_int_equal(mprotect(m->start + page, (size_t)usable, PROT_READ | PROT_WRITE), 0);
-  return memset(m->start + page + (at_end ? usable - bytes : 0), 0xff, (size_t)bytes);
-}
-
-/* Replaces the buffers of the parameters by fenced and packed ones, and lists those. */
-static void **place_parameters(arena *a, const program *p, const image *code, void **buffers,
-                               bool at_end) {
-  void **parameters = NEW_ARRAY(a, void *, code->parameter_count);
+/* Replaces the buffers of the parameters by packed ones, and lists those. */
+static span *pack_parameters(arena *a, const program *p, const image *code, void **buffers) {
+  span *parameters = NEW_ARRAY(a, span, code->parameter_count);
   for (int t = 0, next = 0; t < p->tensor_count; t++) {
     const tensor *given = &p->tensors[t];
     if (!tensor_is_parameter(given))
       continue;
     const layout *l = &code->layouts[next];
-    size_t element = ts_type_size(given->type);
-    void *placed = fenced(a, layout_elements(l, &given->shape) * (int64_t)element, at_end);
-    layout_pack(l, &given->shape, element, buffers[t], placed);
-    parameters[next++] = buffers[t] = placed;
+    size_t element = ts_type_size(given->type), count = (size_t)layout_elements(l, &given->shape);
+    void *packed = memset(arena_alloc(a, count, element), 0xff, count * element);
+    layout_pack(l, &given->shape, element, buffers[t], packed);
+    parameters[next++] = (span){buffers[t] = packed, count * element};
   }
   return parameters;
-}
-
-static void run_backwards(arena *a, const image *code, void *const *parameters, bool at_end) {
-  const uint8_t *mapped = code_map(a, code->code, code->code_size);
-  void *shared = fenced(a, round_up(code->shared_bytes, BUFFER_ALIGNMENT), at_end);
-  void *scratch = fenced(a, round_up(code->scratch_bytes, BUFFER_ALIGNMENT), at_end);
-  for (const image_phase *ph = code->phases; ph < code->phases + code->phase_count; ph++) {
-    for (int64_t task = ph->tasks; task-- > 0;) {
-      memset(scratch, 0xff, (size_t)code->scratch_bytes);
-      ((phase_function)(mapped + ph->entry))(parameters, shared, scratch, task, task + 1);
-    }
-  }
 }
 
 /* A crash leaves the test by a jump, so the case is kept where the teardown finds it. */
@@ -86,21 +52,26 @@ void assert_agrees(arena *a, const program *p, const char *trace, const target *
                    const char *context) {
   writer text = {.arena = a};
   program_print(&text, p);
-  (void)snprintf(running_case, sizeof running_case, "%s, %d lanes\n%s%s", context,
+  (void)snprintf(running_case, sizeof running_case, "%s, %s, %d lanes\n%s%s", context, t->name,
                  t->vector_bytes / 4, text.data, trace ? trace : "");
-  image code = generate_image(a, lower(a, p, trace, t, NULL), t);
+  image code = compile_trace(a, p, trace, t, NULL);
   void **buffers = random_buffers(a, p, r);
   void **expected = expected_buffers(a, p, buffers);
   bool at_end = random_below(r, 4) > 0;
-  run_backwards(a, &code, place_parameters(a, p, &code, buffers, at_end), at_end);
+  cpu_run(a, &code, pack_parameters(a, p, &code, buffers), at_end, true);
   const char *difference = output_difference(a, p, buffers, expected);
   if (difference)
     fail_msg("%s", difference);
   running_case[0] = '\0';
 }
 
-void for_each_seed(int count, void (*check)(arena *a, void *seed)) {
+int for_each_seed(int count, void (*check)(arena *a, void *seed)) {
   uint64_t first = 1, last = (uint64_t)count;
+  if (cpu_emulated()) { /* each takes a share of the seeds */
+    last = (uint64_t)count / 3;
+    first = 1 + last * (uint64_t)cpu_emulated()->number;
+    last += first;
+  }
   char *range = getenv("TENSORSCHED_SEEDS");
   if (range) {
     first = strtoull(range, &range, 10);
@@ -108,4 +79,5 @@ void for_each_seed(int count, void (*check)(arena *a, void *seed)) {
   }
   for (uint64_t seed = first; seed <= last; seed++)
     assert_succeeds(check, &seed);
+  return (int)(last - first + 1);
 }

@@ -6,7 +6,7 @@
 #include "target/target.h"
 
 /* A target that this CPU runs, whose vectors have so many f32 lanes: 4, 8 or 16. Where the CPU's
- * own are narrower, LLVM splits them. */
+ * own are narrower, LLVM splits them. For an emulated CPU, it only chooses between its targets. */
 target target_with_lanes(arena *a, int lanes);
 
 /* Runs the tasks one by one, last first, with every buffer right before or after a guard page. */
@@ -17,5 +17,6 @@ void assert_agrees(arena *a, const program *p, const char *trace, const target *
 int print_failed_case(void **state);
 #define differential_test(name) cmocka_unit_test_teardown(name, print_failed_case)
 
-/* Calls `check` for each seed of the quick suite, or for FIRST-LAST in TENSORSCHED_SEEDS. */
-void for_each_seed(int count, void (*check)(arena *a, void *seed));
+/* Calls `check` for each seed of the quick suite, or for FIRST-LAST in TENSORSCHED_SEEDS. Gives
+ * their number. */
+int for_each_seed(int count, void (*check)(arena *a, void *seed));

@@ -3,5 +3,6 @@ foreach name : ['intrinsics', 'operators', 'random']
   unit_tests += {'lower-' + name: {
     'sources': files(name + '.c') + differential_sources,
     'needs': codegen_internals,
+    'emulated': name != 'intrinsics',
   }}
 endforeach

@@ -6,6 +6,7 @@
 #include "lower/random_schedule.h"
 #include "support/building.h"
 
+#include "support/cpu.h"
 #include <string.h>
 
 typedef struct maker {
@@ -159,8 +160,8 @@ static void check_bands(arena *a, void *data) {
 }
 
 TEST(banded_kernels_agree_all_over_their_spaces) {
-  for_each_seed(18, check_bands);
-  assert_true(banded_traces > 18);
+  int seeds = for_each_seed(18, check_bands);
+  assert_true(banded_traces >= seeds);
 }
 
 typedef struct census {
@@ -262,12 +263,15 @@ ARENA_TEST(an_unforeseen_contraction_starts_with_a_register_tile) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {
+  const struct CMUnitTest anywhere[] = {
       differential_test(operators_agree_all_over_their_spaces),
-      cmocka_unit_test(a_tile_of_one_and_a_half_vectors_has_accumulators_of_one_width),
       differential_test(banded_kernels_agree_all_over_their_spaces),
+  };
+  const struct CMUnitTest at_set_widths[] = {
+      cmocka_unit_test(a_tile_of_one_and_a_half_vectors_has_accumulators_of_one_width),
       differential_test(full_tiles_and_each_remainder_get_a_loop_with_no_test_mask_or_store),
       cmocka_unit_test(an_unforeseen_contraction_starts_with_a_register_tile),
   };
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(anywhere, NULL, NULL) ||
+         (!cpu_emulated() && cmocka_run_group_tests(at_set_widths, NULL, NULL));
 }

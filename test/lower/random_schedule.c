@@ -49,7 +49,10 @@ static void do_rfactor(const move *m) {
 
 static void do_split(const move *m) {
   int id = any_loop(m, m->stage);
-  schedule_split(m->schedule, name(m), id, any_factor(m));
+  int64_t factor = any_factor(m);
+  /* Code for any length of vectors cannot share a scalable loop between threads. */
+  bool scalable = m->stage->depth && m->stage->loops[id].reduces && below(m, 4) == 0;
+  (scalable ? schedule_split_scalable : schedule_split)(m->schedule, name(m), id, factor);
 }
 
 static void do_fuse(const move *m) {

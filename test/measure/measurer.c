@@ -9,21 +9,22 @@ enum { CAPACITY = 3 };
 /* The device takes a trial's time to beat for its orders, and runs no code. */
 typedef enum order { COPY = 1, COPY_HALF, CHANGE_INPUT, LOSE_DEVICE, FORGET } order;
 
-typedef struct device {
+typedef struct fake_device {
   const ts_trial *queue[CAPACITY];
   int queued, most_queued, cancelled;
   ts_measurement report;
   int reports; /* for each trial */
   ts_status status;
-} device;
+} fake_device;
 
 static const double samples[] = {3, 1, 2};
 
-static device working_device(void) {
-  return (device){.report = {TS_MEASUREMENT_SIZE, TS_MEASURED, samples, NULL, 3}, .reports = 1};
+static fake_device working_device(void) {
+  return (fake_device){.report = {TS_MEASUREMENT_SIZE, TS_MEASURED, samples, NULL, 3},
+                       .reports = 1};
 }
 
-static void carry_out(const device *d, const ts_trial *trial) {
+static void carry_out(const fake_device *d, const ts_trial *trial) {
   order what = (order)trial->best_seconds;
   size_t bytes = ts_module_output(trial->module, 0)->bytes;
   memcpy(trial->outputs[0], trial->inputs[0], what == COPY_HALF ? bytes / 2 : bytes);
@@ -37,14 +38,14 @@ static void carry_out(const device *d, const ts_trial *trial) {
 }
 
 static ts_status run_at_once(void *user, const ts_trial *trial, ts_error *error) {
-  const device *d = user;
+  const fake_device *d = user;
   carry_out(d, trial);
   return d->status == TS_OK ? TS_OK : error_set(error, d->status, "on fire");
 }
 
 static ts_status enqueue(void *user, const ts_trial *trial, ts_error *error) {
   (void)error;
-  device *d = user;
+  fake_device *d = user;
   assert_true(d->queued < CAPACITY);
   d->queue[d->queued++] = trial;
   d->most_queued = d->queued > d->most_queued ? d->queued : d->most_queued;
@@ -54,7 +55,7 @@ static ts_status enqueue(void *user, const ts_trial *trial, ts_error *error) {
 /* Finishes one trial, the latest that it has not forgotten. */
 static ts_status finish_latest(void *user, double seconds, ts_error *error) {
   (void)seconds;
-  device *d = user;
+  fake_device *d = user;
   if (d->status != TS_OK)
     return error_set(error, d->status, "on fire");
   for (int i = d->queued - 1; i >= 0; i--) {
@@ -69,7 +70,7 @@ static ts_status finish_latest(void *user, double seconds, ts_error *error) {
 
 /* Like many a real one, it reports the trial that it gives up. */
 static void cancel(void *user, const ts_trial *trial) {
-  device *d = user;
+  fake_device *d = user;
   for (int i = 0; i < d->queued; i++)
     if (d->queue[i] == trial)
       d->queue[i] = d->queue[--d->queued];
@@ -77,7 +78,7 @@ static void cancel(void *user, const ts_trial *trial) {
   ts_trial_finish(trial, &d->report);
 }
 
-static ts_measurer in_background(device *d) {
+static ts_measurer in_background(fake_device *d) {
   return (ts_measurer){TS_MEASURER_SIZE, CAPACITY, d, enqueue, finish_latest, cancel};
 }
 
@@ -101,19 +102,19 @@ static void assert_outputs_are_judged(arena *a, ts_measurer m) {
 }
 
 ARENA_TEST(the_outputs_that_a_measurer_leaves_are_judged) {
-  device d = working_device();
+  fake_device d = working_device();
   assert_outputs_are_judged(a, (ts_measurer){TS_MEASURER_SIZE, .user = &d, .submit = run_at_once});
 }
 
 ARENA_TEST(a_background_measurer_is_kept_full_and_may_finish_in_any_order) {
-  device d = working_device();
+  fake_device d = working_device();
   assert_outputs_are_judged(a, in_background(&d));
   assert_int_equal(d.most_queued, CAPACITY);
   assert_int_equal(d.cancelled, 0);
 }
 
 ARENA_TEST(a_trial_that_never_finishes_times_out_and_is_cancelled_once) {
-  device d = working_device();
+  fake_device d = working_device();
   const candidate *batch = judge_orders(a, in_background(&d), (order[]){FORGET, COPY}, 2);
   assert_outcome(&batch[0], TS_TIMED_OUT, "in time");
   assert_outcome(&batch[1], TS_MEASURED, "");
@@ -125,7 +126,7 @@ static void judge_two(arena *a, void *measurer) {
 }
 
 TEST(a_failing_poll_stops_the_judge_with_nothing_left_in_flight) {
-  device d = working_device();
+  fake_device d = working_device();
   d.status = TS_ERROR_IO;
   ts_measurer m = in_background(&d);
   assert_fails(judge_two, &m, TS_ERROR_CALLBACK, "poll failed: on fire");
@@ -136,7 +137,7 @@ TEST(a_measurer_that_breaks_its_contract_is_told_how) {
   const ts_measurement good = working_device().report;
   const double not_a_time[] = {1, NAN};
   struct {
-    device device;
+    fake_device device;
     const char *words;
   } cases[] = {
       {{.report = good, .reports = 0}, "must call ts_trial_finish"},
@@ -174,7 +175,7 @@ ARENA_TEST(a_target_that_cannot_run_here_needs_a_measurer) {
   judge_options options = {.target = target_named(a, "x86-64")};
   options.target.features |= (uint64_t)1 << 62;
   assert_int_equal(judge_check_target(make_judge(a, options), NULL), TS_ERROR_UNSUPPORTED);
-  device d = working_device();
+  fake_device d = working_device();
   options.measurer = &(ts_measurer){TS_MEASURER_SIZE, .user = &d, .submit = run_at_once};
   judge *j = make_judge(a, options);
   assert_int_equal(judge_check_target(j, NULL), TS_OK);

@@ -55,7 +55,7 @@ TEST(other_names_are_refused_with_the_choices) {
 
 TEST(an_unknown_feature_or_architecture_is_refused) {
   assert_int_equal(target_check_host(ARCHITECTURE_X86_64, 1ULL << 60, NULL), TS_ERROR_UNSUPPORTED);
-  assert_int_equal(target_check_host(ARCHITECTURE_X86_64 + 1, 0, NULL), TS_ERROR_UNSUPPORTED);
+  assert_int_equal(target_check_host(ARCHITECTURE_AARCH64 + 1, 0, NULL), TS_ERROR_UNSUPPORTED);
 }
 
 ARENA_TEST(a_target_reads_back_as_written) {

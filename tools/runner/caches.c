@@ -29,7 +29,14 @@ static line_action find_flush(void) {
                                                                                  : NULL;
 }
 #else
-static line_action find_flush(void) { return NULL; }
+static void flush_lines(const uint8_t *start, int64_t lines) {
+  for (int64_t i = 0; i < lines; i++)
+    __asm__ volatile("dc civac, %0" : : "r"(start + i * LINE_BYTES) : "memory");
+  __asm__ volatile("dsb sy" : : : "memory");
+}
+
+/* Linux lets every process flush. */
+static line_action find_flush(void) { return flush_lines; }
 #endif
 
 void caches_evict(const void *start, size_t size) {

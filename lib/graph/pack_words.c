@@ -1,5 +1,6 @@
 /* Packs both factors of an i32 sum of products, if they are known to be small, two or four to a
- * word. One instruction then does all of a word's products, exactly.
+ * word. One instruction then does all of a word's products, exactly. On request, f32 factors are
+ * likewise rounded to bf16 and paired.
  *
  * A term's partners are those a half or a quarter of an axis on, so packing reads whole vectors. */
 #include "base/integer.h"
@@ -7,6 +8,7 @@
 #include "graph/links.h"
 #include "graph/passes.h"
 #include "graph/weighted_sum.h"
+#include "ir/scalar.h"
 
 enum { MAX_STAGES_BACK = 4, WORD_BITS = 32 };
 
@@ -106,7 +108,7 @@ static coded split_off_zero(arena *a, const expr *e, int least_code) {
 
 typedef struct factor {
   const expr *load;
-  const expr *element; /* an i32, at the first variables */
+  const expr *element; /* of the sum's type, at the first variables */
 } factor;
 
 static factor factor_of(const packer *p, const expr *e) {
@@ -115,8 +117,22 @@ static factor factor_of(const packer *p, const expr *e) {
   if (load->op != OP_LOAD)
     return (factor){0};
   const expr *element = expr_element(a, load->type, (int)load->id, load->count);
-  return (factor){load, spell_out(a, load == e ? element : expr_cast(a, TS_I32, element),
+  return (factor){load, spell_out(a, load == e ? element : expr_cast(a, e->type, element),
                                   &(spelling){p, MAX_STAGES_BACK})};
+}
+
+/* `word` has the parts before number `i`. */
+static const expr *add_part(const packer *p, const expr *word, const expr *part, int i,
+                            bool is_signed) {
+  arena *a = p->draft->arena;
+  if (p->form.op == OP_BF16_DOT)
+    return i ? expr_binary(a, OP_BF16_PAIR, word, part) : part;
+  int bits = WORD_BITS / p->form.parts;
+  if (is_signed && i + 1 < p->form.parts)
+    part = expr_binary(a, OP_AND, part, expr_int(a, TS_I32, (1 << bits) - 1));
+  return i ? expr_binary(a, OP_OR, word,
+                         expr_binary(a, OP_MUL, part, expr_int(a, TS_I32, 1 << i * bits)))
+           : part;
 }
 
 /* Adds the stage that packs a factor, and gives the load of that. */
@@ -125,22 +141,17 @@ static const expr *pack(const packer *p, const stage *s, factor f, int axis, boo
   int dimension = dimension_along(p->original, s, f.load, axis);
   stage packing = {1, .space = p->original->tensors[f.load->id].shape};
   int64_t extent = stage_axis_extent(s, axis), share = ceil_div(extent, p->form.parts);
-  int bits = WORD_BITS / p->form.parts;
   packing.space.extents[dimension] = share;
   for (int i = 0; i * share < extent; i++) {
     const expr *index = expr_by(a, OP_ADD, expr_axis(a, dimension), i * share);
     const expr *part = i ? expr_replace_variable(a, f.element, dimension, index) : f.element;
     if ((i + 1) * share > extent)
-      part = expr_select(a, expr_by(a, OP_LT, index, extent), part, expr_int(a, TS_I32, 0));
-    if (is_signed && i + 1 < p->form.parts)
-      part = expr_binary(a, OP_AND, part, expr_int(a, TS_I32, (1 << bits) - 1));
-    if (i)
-      part = expr_binary(a, OP_OR, packing.values[0],
-                         expr_binary(a, OP_MUL, part, expr_int(a, TS_I32, 1 << i * bits)));
-    packing.values[0] = part;
+      part = expr_select(a, expr_by(a, OP_LT, index, extent), part,
+                         expr_scalar(a, part->type, (scalar){0}));
+    packing.values[0] = add_part(p, packing.values[0], part, i, is_signed);
   }
   int words = draft_add_step(p->draft, (int)f.load->id, packing);
-  return expr_load(a, TS_I32, words, f.load->count, f.load->args);
+  return expr_load(a, f.element->type, words, f.load->count, f.load->args);
 }
 
 static stage packed_sum(const packer *p, stage s, factor first, factor second, int axis) {
@@ -185,15 +196,16 @@ static bool try_codes(const packer *p, stage *s, factor codes, factor weights, i
 }
 
 static void pack_stage(const packer *p, stage *s) {
-  if (!stage_contracts(s) || s->values[0]->op != OP_MUL || s->values[0]->type != TS_I32 ||
+  if (!stage_contracts(s) || s->values[0]->op != OP_MUL ||
+      s->values[0]->type != (p->form.op == OP_BF16_DOT ? TS_F32 : TS_I32) ||
       !shape_elements(&s->space) || !shape_elements(&s->reduction))
     return;
   factor x = factor_of(p, s->values[0]->args[0]), y = factor_of(p, s->values[0]->args[1]);
   int axis = x.load && y.load ? common_axis(p->original, s, x.load, y.load) : -1;
   if (axis < 0)
     return;
-  if (p->form.op == OP_PAIR_DOT) {
-    if (fits(p, x.element) && fits(p, y.element))
+  if (p->form.parts == 2) {
+    if (p->form.op == OP_BF16_DOT || (fits(p, x.element) && fits(p, y.element)))
       *s = packed_sum(p, *s, x, y, axis);
   } else if (!try_codes(p, s, x, y, axis)) {
     try_codes(p, s, y, x, axis);
@@ -225,4 +237,8 @@ const program *pack_small_bytes(arena *a, const program *p) {
 
 const program *pack_pairs(arena *a, const program *p) {
   return pack_all(a, p, (form){OP_PAIR_DOT, 2, {INT16_MIN, INT16_MAX}});
+}
+
+const program *pack_bf16(arena *a, const program *p) {
+  return pack_all(a, p, (form){OP_BF16_DOT, 2});
 }

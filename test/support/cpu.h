@@ -1,0 +1,24 @@
+/* The CPU that a test runs its kernels on: this one, or the emulated one in TENSORSCHED_CPU. */
+#pragma once
+
+#include "runtime/image.h"
+#include "target/target.h"
+
+typedef struct emulated_cpu {
+  int number;
+  const char *name, *for_qemu;
+  /* Two targets that it runs: one that many other CPUs run too, and one with all its features. */
+  const char *common_target, *own_target;
+} emulated_cpu;
+
+/* Null for this machine's own. */
+const emulated_cpu *cpu_emulated(void);
+
+typedef struct span {
+  void *data;
+  size_t bytes;
+} span;
+#define SPAN_OF(object) ((span){&(object), sizeof(object)})
+
+/* Runs the image on copies of the parameters, which it then copies back. job.h has the flags. */
+void cpu_run(arena *a, const image *code, const span *parameters, bool at_end, bool one_by_one);
