@@ -17,6 +17,7 @@ codegen_sources += files(
   'aarch64/aarch64.c',
   'aarch64/instructions.c',
   'codegen.c',
+  'llvm/abreast.c',
   'llvm/arithmetic.c',
   'llvm/convert.c',
   'llvm/disassemble.c',

@@ -167,3 +167,10 @@ const expr *expr_substitute(arena *a, const expr *e, int count, const expr *cons
 const expr *expr_replace_variable(arena *a, const expr *e, int variable, const expr *value) {
   return substitute_node(a, e, &(substitution){variable, 1, &value});
 }
+
+bool expr_has_function(const expr *e) {
+  bool found = op_is_function(e->op);
+  for (int i = 0; !found && i < e->count; i++)
+    found = expr_has_function(e->args[i]);
+  return found;
+}

@@ -146,6 +146,8 @@ const expr *expr_both(arena *a, const expr *x, const expr *y);
 bool expr_equal(const expr *x, const expr *y);
 /* Whether it has a node of this operation that names `id`. */
 bool expr_has(const expr *e, opcode op, int64_t id);
+/* Whether op_is_function holds of any of its operations. */
+bool expr_has_function(const expr *e);
 static inline bool expr_uses(const expr *e, int variable) {
   return e->last_variable >= variable && expr_has(e, OP_VARIABLE, variable);
 }

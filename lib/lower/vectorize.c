@@ -61,18 +61,40 @@ static const statement *written_out(arena *a, const statement *loop, const scope
   return statement_block(a, count, vectors);
 }
 
+/* A loop over `count` strips of so many whole vectors each, from the iteration `first` on. */
+static const statement *strips(arena *a, const statement *loop, const scope *at, int lanes,
+                               const expr *first, const expr *count, int vectors) {
+  const statement *outer =
+      statement_loop(a, LOOP_SERIAL, loop->id, simplify(a, at->known, count), loop->children[0]);
+  if (index_bounds(a, at->known, outer->value).high < 1)
+    return statement_nothing();
+  scope inside = scope_inside(a, at, outer, 0);
+  first = expr_binary(a, OP_ADD, first,
+                      expr_by(a, OP_MUL, expr_axis(a, loop->id), (int64_t)lanes * vectors));
+  const statement *each[MAX_WRITTEN_VECTORS];
+  for (int i = 0; i < vectors; i++)
+    each[i] = one_vector(a, loop, &inside, lanes, expr_by(a, OP_ADD, first, (int64_t)i * lanes),
+                         expr_index(a, lanes));
+  const statement *strip = statement_block(a, vectors, each);
+  return statement_with_children(a, outer, &strip);
+}
+
+static void note_function(const expr *e, void *found) { *(bool *)found |= op_is_function(e->op); }
+
 static const statement *strip_mined(arena *a, const statement *loop, const scope *at, int lanes) {
+  bool has_function = false;
+  statement_visit_exprs(loop->children[0], note_function, &has_function);
+  int abreast = has_function ? target_functions_abreast(at->target) : 1;
   const expr *extent = expr_by(a, OP_MAX, loop->value, 0);
   const expr *whole = simplify(a, at->known, expr_by(a, OP_FLOOR_DIV, extent, lanes));
-  const statement *strips = statement_loop(a, LOOP_SERIAL, loop->id, whole, loop->children[0]);
-  scope inside = scope_inside(a, at, strips, 0);
-  const statement *strip =
-      one_vector(a, loop, &inside, lanes, expr_by(a, OP_MUL, expr_axis(a, loop->id), lanes),
-                 expr_index(a, lanes));
-  const statement *parts[] = {statement_with_children(a, strips, &strip),
+  const expr *wide = expr_by(a, OP_FLOOR_DIV, whole, abreast);
+  const statement *parts[] = {strips(a, loop, at, lanes, expr_index(a, 0), wide, abreast),
+                              strips(a, loop, at, lanes,
+                                     expr_by(a, OP_MUL, wide, (int64_t)abreast * lanes),
+                                     expr_by(a, OP_FLOOR_MOD, whole, abreast), 1),
                               one_vector(a, loop, at, lanes, expr_by(a, OP_MUL, whole, lanes),
                                          expr_by(a, OP_FLOOR_MOD, extent, lanes))};
-  return statement_block(a, 2, parts);
+  return statement_block(a, COUNT_OF(parts), parts);
 }
 
 static const statement *vectorize(arena *a, const statement *s, const scope *at) {

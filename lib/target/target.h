@@ -82,6 +82,11 @@ static inline bool target_fuses(const target *t) {
   return t->architecture == ARCHITECTURE_AARCH64 || t->features & FEATURE_FMA;
 }
 
+/* How many vectors a function such as exp works on at once, to hide its latency. */
+static inline int target_functions_abreast(const target *t) {
+  return t->vector_registers < 32 ? 3 : 4;
+}
+
 /* A multiply-add may take one factor from any of the first INDEXED_LANES lanes of a register, so
  * that one load serves that many steps of a row. */
 enum { INDEXED_LANES = 4 };

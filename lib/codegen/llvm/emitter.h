@@ -155,6 +155,11 @@ LLVMValueRef emit_bf16_pair(emitter *em, LLVMValueRef low, LLVMValueRef high);
 /* The entry for the lanes of `x` in a list for 4, 8 and 16 lanes, or null. */
 const char *for_lanes_of(LLVMValueRef x, const char *const names[DOT_WIDTHS]);
 
+/* ---- abreast.c ---- */
+
+/* Emits the functions of the first few statements ahead, and gives the number of those. */
+int emit_functions_abreast(emitter *em, const statement *const *list, int count);
+
 /* ---- indexed.c ---- */
 
 void find_indexed_factors(emitter *em, open_loop *loop, const statement *body);

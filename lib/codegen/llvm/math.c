@@ -113,13 +113,14 @@ static LLVMValueRef power_of_two(emitter *em, ts_type type, LLVMValueRef field) 
   return reinterpret(em, apply_int(em, LLVMShl, field, precision_of(type)->fraction_bits), type);
 }
 
-/* e^x = 2^n e^r, where r = x - n ln 2. The power is applied as two factors, each within range, so
- * the last product overflows or underflows as the exact result does. |x| is at most exp_limit. */
-static LLVMValueRef bounded_exp(emitter *em, ts_type type, LLVMValueRef x) {
+/* e^x = 2^n e^r, where r = x - n ln 2, and |x| is at most exp_limit. Unless the result is known to
+ * be normal, the power is applied as two factors, each within range, so the last product overflows
+ * or underflows as the exact result does. */
+static LLVMValueRef bounded_exp(emitter *em, ts_type type, LLVMValueRef x, bool is_normal) {
   const precision *p = precision_of(type);
-  /* Adding this rounds to an integer, and leaves the sum of both exponent fields in the low bits.
-   */
-  LLVMValueRef rounder = float_like(em, x, 1.5 * integer_threshold(p) + 2 * p->bias);
+  /* Adding this rounds to an integer, and leaves the sum of the exponent fields in the low bits. */
+  LLVMValueRef rounder =
+      float_like(em, x, 1.5 * integer_threshold(p) + (is_normal ? 1 : 2) * p->bias);
   LLVMValueRef rounded = multiply_add(em, x, float_like(em, x, M_LOG2E), rounder);
   LLVMValueRef n = apply(em, LLVMFSub, rounded, rounder);
   LLVMValueRef r = multiply_add(em, n, float_like(em, x, -p->ln2_high), x);
@@ -134,9 +135,11 @@ static LLVMValueRef bounded_exp(emitter *em, ts_type type, LLVMValueRef x) {
                                 LLVMConstInt(value_type(em, TS_I32, 1), CURRENT_ROUNDING, false)};
     return call_on_bits(em, em->machine->scale_by_power, COUNT_OF(arguments), arguments);
   }
-  LLVMValueRef both_fields = reinterpret(em, rounded, p->bits_type);
-  LLVMValueRef first_field = apply_int(em, LLVMLShr, both_fields, 1);
-  LLVMValueRef second_field = apply(em, LLVMSub, both_fields, first_field);
+  LLVMValueRef fields = reinterpret(em, rounded, p->bits_type);
+  if (is_normal)
+    return apply(em, LLVMFMul, result, power_of_two(em, type, fields));
+  LLVMValueRef first_field = apply_int(em, LLVMLShr, fields, 1);
+  LLVMValueRef second_field = apply(em, LLVMSub, fields, first_field);
   result = apply(em, LLVMFMul, result, power_of_two(em, type, first_field));
   return apply(em, LLVMFMul, result, power_of_two(em, type, second_field));
 }
@@ -151,7 +154,7 @@ LLVMValueRef emit_exp(emitter *em, ts_type type, LLVMValueRef x) {
   LLVMValueRef vanishes = compare_float(em, LLVMRealOLT, x, p->exp_least),
                zero = float_like(em, x, 0);
   x = choose(em, vanishes, zero, at_most(em, type, x, p->exp_limit));
-  return choose(em, vanishes, zero, bounded_exp(em, type, x));
+  return choose(em, vanishes, zero, bounded_exp(em, type, x, false));
 }
 
 /* Gives the m from sqrt(1/2) to sqrt(2) for which x = 2^exponent m, where x is positive. */
@@ -202,7 +205,7 @@ LLVMValueRef emit_tanh(emitter *em, ts_type type, LLVMValueRef x) {
   LLVMValueRef series = apply(em, LLVMFMul, evaluate(em, &p->tanh, x2), x2);
   LLVMValueRef near = multiply_add(em, series, size, size);
 
-  LLVMValueRef power = bounded_exp(em, type, apply(em, LLVMFAdd, size, size));
+  LLVMValueRef power = bounded_exp(em, type, apply(em, LLVMFAdd, size, size), true);
   LLVMValueRef far =
       one_minus(em, apply(em, LLVMFDiv, float_like(em, x, 2), apply_float(em, LLVMFAdd, power, 1)));
   return copy_sign(em, choose(em, compare_float(em, LLVMRealOLT, size, TANH_SPLIT), near, far), x);
@@ -215,7 +218,7 @@ LLVMValueRef emit_erf(emitter *em, ts_type type, LLVMValueRef x) {
   LLVMValueRef near = multiply_add(em, evaluate(em, &p->erf, square(em, size)), size, size);
 
   LLVMValueRef log_erfc = evaluate(em, &p->log_erfc, apply_float(em, LLVMFSub, size, 1));
-  LLVMValueRef far = one_minus(em, bounded_exp(em, type, log_erfc));
+  LLVMValueRef far = one_minus(em, bounded_exp(em, type, log_erfc, true));
   return copy_sign(em, choose(em, compare_float(em, LLVMRealOLT, size, 1), near, far), x);
 }
 

@@ -112,6 +112,14 @@ static void emit_set(emitter *em, const statement *s) {
   em->register_versions[s->id]++;
 }
 
+static void emit_block(emitter *em, const statement *s) {
+  for (int i = 0, prepared = 0; i < s->count; i++) {
+    if (i == prepared)
+      prepared += emit_functions_abreast(em, s->children + i, s->count - i);
+    emit_statement(em, s->children[i]);
+  }
+}
+
 static void emit_statement(emitter *em, const statement *s) {
   switch (s->kind) {
   case STATEMENT_LOOP: emit_loop(em, s); break;
@@ -120,9 +128,7 @@ static void emit_statement(emitter *em, const statement *s) {
   case STATEMENT_SET: emit_set(em, s); break;
   case STATEMENT_PREFETCH: emit_prefetch(em, s); break;
   case STATEMENT_BLOCK:
-  case STATEMENT_ALLOCATE:
-    for (int i = 0; i < s->count; i++)
-      emit_statement(em, s->children[i]);
+  case STATEMENT_ALLOCATE: emit_block(em, s);
   }
 }
 

@@ -142,12 +142,18 @@ static void store_columns_last(tiler *t) {
   schedule_layout(t->sketch->schedule, t->stages.fold, rank, digits);
 }
 
+/* It needs the registers, so it takes the tile from memory, row by row. */
+static bool has_long_epilogue(const tiler *t) {
+  return expr_has_function(
+      schedule_stage(t->sketch->schedule, t->stages.host)->definition.values[0]);
+}
+
 /* The host loops over the tiles, and the fold is computed for one at a time. */
 static void tile_directly(tiler *t, peeling *host, peeling *fold) {
   peel_tiles(t, host);
   int each_tile = list_last(&host->nest);
   if (t->problem->adjacent == t->problem->column)
-    finish_with_tile(t, host, host->nest.count);
+    finish_with_tile(t, host, has_long_epilogue(t) ? MAX_LOOPS : host->nest.count);
   else
     finish_transposed(t, host);
   schedule_compute_at(t->sketch->schedule, fold->stage, host->stage, each_tile);
