@@ -9,7 +9,8 @@ static const double FOLD_LATENCY = 5, LOOP_INSTRUCTIONS = 3, LOOP_EXIT_CYCLES = 
 static const double CALL_CYCLES = 50, TASK_CYCLES = 100, PHASE_CYCLES = 3000;
 /* What the second cache, and what lies beyond it, deliver in a cycle. */
 static const double NEAR_BYTES = 24, FAR_BYTES = 6;
-/* Among other kernels, weights first come from memory, which is slower still. */
+/* Memory is slower still. Among other kernels, weights first come from there, and so does all of
+ * a tensor that is too large for the last cache. */
 static const double MEMORY_BYTES = 4;
 /* The share of the shorter of two overlapping activities that shows all the same. */
 static const double FRICTION = 0.125;
@@ -64,6 +65,9 @@ static void time_work(const survey *s, work *w) {
     near += x->missed[0] / NEAR_BYTES;
     bool is_cold = s->cold_weights && s->kernel->buffers[x->buffer].constant;
     double first = is_cold ? fmin(x->bytes[w->depth - 1], x->missed[1]) : 0;
+    double whole = (double)s->kernel->buffers[x->buffer].elements * element_bytes(s, x);
+    if (2 * whole > (double)s->target->cache_bytes[2])
+      first = fmin(fmax(first, whole / s->threads), x->missed[1]);
     *(x->prefetched ? &fetched : &stalls) +=
         first / MEMORY_BYTES + (x->missed[1] - first) / FAR_BYTES;
   }

@@ -4,6 +4,7 @@
 #include "cost/model.h"
 #include "graph/race.h"
 #include "graph/solve.h"
+#include "graph/weighted_sum.h"
 #include "search/budget.h"
 
 #include <math.h>
@@ -68,6 +69,14 @@ static bool estimate_all(conductor *c) {
   return true;
 }
 
+/* The more products a kernel joins, the less sure its estimate is. */
+static double factor_of(const program *kernel, double factor) {
+  int products = 0;
+  for (int i = 0; factor < 1 && i < kernel->stage_count; i++)
+    products += stage_contracts(&kernel->stages[i]);
+  return pow(factor, fmax(products, 1));
+}
+
 /* `seconds` has a time for each distinct kernel, or 0 if that is not to be chosen. */
 static const plan *cheapest_plan(arena *a, conductor *c, const double *seconds, double factor) {
   double *costs = NEW_ARRAY(c->arena, double, c->menu->count);
@@ -76,7 +85,7 @@ static const plan *cheapest_plan(arena *a, conductor *c, const double *seconds, 
     if (c->menu->items[i].is_greedy)
       costs[i] = own > 0 ? own : UNKNOWN_SECONDS;
     else
-      costs[i] = own > 0 ? own * factor : INFINITY;
+      costs[i] = own > 0 ? own * factor_of(c->menu->items[i].kernel.program, factor) : INFINITY;
   }
   return solve_menu(a, c->solver, c->menu, costs);
 }

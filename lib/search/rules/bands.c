@@ -148,9 +148,12 @@ static cuts find_cuts(const schedule *s, band b) {
   return found;
 }
 
-/* About half. A size that leaves a remainder doubles the code, so a divisor is preferred. */
+/* About half. A size that leaves a remainder doubles the code, so a divisor is preferred. But a
+ * long axis has the rows of register tiles, and a band should hold a whole number of those. */
 static int64_t smaller_size(int64_t extent, int64_t size) {
-  enum { SHORT = 8, LONGEST_SEARCH = 256 };
+  enum { SHORT = 8, LONGEST_SEARCH = 256, LONG = 128, TILE_ROWS = 12 };
+  if (extent >= LONG && size > TILE_ROWS)
+    return round_up(size / 2, TILE_ROWS);
   int64_t half = ceil_div(size, 2),
           least = size <= SHORT ? 1 : half - min64(half / 3, LONGEST_SEARCH);
   for (int64_t divisor = half; divisor >= least; divisor--)
