@@ -33,6 +33,14 @@ static const bool *find_transient(const schedule *s) {
   return transient;
 }
 
+/* What only a shared stage reads, that reads once. */
+static bool is_used_in_bands(const schedule *s, const band *b, int t) {
+  for (int i = 0; i < s->stage_count; i++)
+    if (!b->shared[stage_name(s->stages[i])] && stage_reads(&s->stages[i]->definition, t))
+      return true;
+  return false;
+}
+
 static load band_load(const sketch *k, band *b, const bool *transient) {
   const schedule *s = k->schedule;
   find_parts(s, b);
@@ -47,7 +55,7 @@ static load band_load(const sketch *k, band *b, const bool *transient) {
       l.cycles +=
           tasks * (STAGE_CYCLES + bytes * (double)shape_elements(&producer->definition.reduction) /
                                       (2.0 * k->setting->target.vector_bytes));
-    } else if (producer || whole->role != ROLE_TEMPORARY) {
+    } else if ((producer || whole->role != ROLE_TEMPORARY) && is_used_in_bands(s, b, t)) {
       l.given += bytes;
       l.repeated += fmax(tasks * bytes - (double)tensor_bytes(whole), 0);
     }
