@@ -82,6 +82,16 @@ def _median_seconds(run: Callable[[], None], duration: float) -> float:
     return float(np.median(np.diff(times)))
 
 
+def _await_quiet() -> None:
+    """Some libraries' threads spin for a while after their last call, in the next side's turn."""
+    nap = 0.004
+    for _ in range(250):
+        before = time.process_time()
+        time.sleep(nap)
+        if time.process_time() - before < nap / 4:
+            return
+
+
 def take_turn(
     contender: Contender,
     inputs: Sequence[Array],
@@ -90,6 +100,7 @@ def take_turn(
     tolerance: float,
 ) -> Turn:
     inputs, output = [_page_aligned(x) for x in inputs], _page_aligned(expected)
+    _await_quiet()
     with contender.bind(contender.path, contender.threads, inputs, output) as run:
         _median_seconds(run, duration / 2)
         # What is compared must come from the runs that were timed, not from the warm-up.

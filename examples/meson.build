@@ -3,5 +3,4 @@ foreach name : ['intrinsic', 'matmul', 'measurer', 'network', 'schedule', 'strat
 endforeach
 
 # It links nothing: the command that loads it has the library's functions.
-example_plugin_source = files('plugin.c')
-shared_module('plugin', example_plugin_source, name_prefix: '', include_directories: public_headers)
+shared_module('plugin', 'plugin.c', name_prefix: '', include_directories: public_headers)

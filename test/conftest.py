@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from test.tools.cpus import Emulator
 from test.tools.support import Shell
 
 # ONNX Runtime, the oracle of many tests, would otherwise report them to its makers.
@@ -19,3 +20,8 @@ def build(pytestconfig: pytest.Config) -> Path:
 @pytest.fixture
 def command(build: Path, tmp_path: Path) -> Shell:
     return Shell(build / "tools/tensorsched", tmp_path)
+
+
+@pytest.fixture(scope="session")
+def emulator(build: Path) -> Emulator:
+    return Emulator.cross_compile(build / "aarch64")

@@ -88,12 +88,15 @@ static const statement *strip_mined(arena *a, const statement *loop, const scope
   const expr *extent = expr_by(a, OP_MAX, loop->value, 0);
   const expr *whole = simplify(a, at->known, expr_by(a, OP_FLOOR_DIV, extent, lanes));
   const expr *wide = expr_by(a, OP_FLOOR_DIV, whole, abreast);
-  const statement *parts[] = {strips(a, loop, at, lanes, expr_index(a, 0), wide, abreast),
-                              strips(a, loop, at, lanes,
-                                     expr_by(a, OP_MUL, wide, (int64_t)abreast * lanes),
-                                     expr_by(a, OP_FLOOR_MOD, whole, abreast), 1),
-                              one_vector(a, loop, at, lanes, expr_by(a, OP_MUL, whole, lanes),
-                                         expr_by(a, OP_FLOOR_MOD, extent, lanes))};
+  const expr *done = expr_by(a, OP_MUL, wide, (int64_t)abreast * lanes);
+  const expr *rest = simplify(a, at->known, expr_by(a, OP_FLOOR_MOD, whole, abreast));
+  const statement *parts[] = {
+      strips(a, loop, at, lanes, expr_index(a, 0), wide, abreast),
+      rest->op == OP_CONSTANT
+          ? strips(a, loop, at, lanes, done, expr_index(a, rest->integer > 0), (int)rest->integer)
+          : strips(a, loop, at, lanes, done, rest, 1),
+      one_vector(a, loop, at, lanes, expr_by(a, OP_MUL, whole, lanes),
+                 expr_by(a, OP_FLOOR_MOD, extent, lanes))};
   return statement_block(a, COUNT_OF(parts), parts);
 }
 

@@ -26,7 +26,8 @@ static _Noreturn void refuse(arena *a, size_t size, const char *cause) {
 }
 
 static void protect(arena *a, const fence *f, int access) {
-  if (mprotect(f->open, (size_t)(f->guard - f->open), access) != 0)
+  /* qemu refuses an empty range. */
+  if (f->guard > f->open && mprotect(f->open, (size_t)(f->guard - f->open), access) != 0)
     refuse(a, f->size, strerror(errno));
 }
 

@@ -6,12 +6,22 @@ import pytest
 
 from test.onnx.library import Library
 from test.onnx.support import Trial
+from test.tools.cpus import LENGTHS
 from test.tools.support import Shell
 
 
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if metafunc.definition.get_closest_marker("on_every_cpu"):
+        metafunc.parametrize("trial", ["host", "neon", *LENGTHS], indirect=True)
+
+
 @pytest.fixture
-def trial(command: Shell) -> Trial:
-    return Trial(command)
+def trial(command: Shell, request: pytest.FixtureRequest) -> Trial:
+    cpu = getattr(request, "param", "host")
+    if cpu == "host":
+        return Trial(command)
+    target = "aarch64-sve" if cpu in LENGTHS else "aarch64"
+    return Trial(command, [f"--target={target}"], [request.getfixturevalue("emulator").runner(cpu)])
 
 
 @pytest.fixture(scope="session")

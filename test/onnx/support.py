@@ -76,6 +76,9 @@ class Trial:
     """Tries one model, in a folder of its own."""
 
     command: Shell
+    tuning: Sequence[str] = ()
+    running: Sequence[str] = ()
+    """Options that tuning gets too."""
 
     @property
     def folder(self) -> Path:
@@ -89,6 +92,7 @@ class Trial:
         self.path.write_bytes(model.SerializeToString())
 
     def tune_arguments(self, *options: str) -> list[str]:
+        options = (*self.tuning, *self.running, *options)
         return ["tune", str(self.path), "-o", "m.tsm", "--trials=0", "--json", *options]
 
     def tune(self, *options: str) -> int:
@@ -105,7 +109,7 @@ class Trial:
         return message
 
     def run(self, inputs: Arrays) -> list[Array]:
-        return self.command.run(inputs)
+        return self.command.run(inputs, *self.running)
 
     def compare(self, model: onnx.ModelProto, inputs: Arrays, *options: str) -> int:
         """Checks the outputs against ONNX Runtime's, and gives the number of kernels."""

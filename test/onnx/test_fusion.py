@@ -125,6 +125,7 @@ def test_winograd_is_chosen_unless_it_is_forbidden(trial, shape, window):
     assert weight_bytes(trial) > 1.2 * direct
 
 
+@pytest.mark.on_every_cpu
 def test_attention_with_large_scores_runs_by_bands(trial):
     inputs = {name: floats(3, 603, 24, seed=i) for i, name in enumerate("qkv")}
     nodes = [

@@ -10,7 +10,7 @@ from test.project.support import ROOT
 LIB = ROOT / "lib"
 LAYERS = re.findall(
     r"'(\w+)'",
-    re.findall(r"foreach folder : \[(.*?)\]", (LIB / "meson.build").read_text(), re.DOTALL)[0],
+    re.findall(r"folders = \[(.*?)\]", (LIB / "meson.build").read_text(), re.DOTALL)[0],
 )
 
 

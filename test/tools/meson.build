@@ -1,0 +1,1 @@
+shared_module('meddler', 'meddler.c', name_prefix: '', include_directories: public_headers)

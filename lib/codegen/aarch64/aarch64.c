@@ -70,4 +70,5 @@ const backend aarch64_backend = {.architecture = ARCHITECTURE_AARCH64,
                                  .describe = describe,
                                  .relocate = relocate,
                                  .add_dot = aarch64_add_dot,
-                                 .add_indexed = aarch64_add_indexed};
+                                 .add_indexed = aarch64_add_indexed,
+                                 .make_room_for_groups = aarch64_make_room_for_groups};

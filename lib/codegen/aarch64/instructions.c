@@ -1,6 +1,8 @@
 /* Emits AArch64's dot products and SVE's indexed multiply-add. */
 #include "codegen/aarch64/instructions.h"
 
+#include <string.h>
+
 enum { NEON_WORDS = 4 };
 
 /* `overloads` counts the types that select SVE's variant. NEON's are the sum's and the parts'. */
@@ -56,4 +58,18 @@ LLVMValueRef aarch64_add_indexed(emitter *em, LLVMValueRef sum, LLVMValueRef x, 
   arguments[3] = LLVMConstInt(value_type(em, TS_I32, 1), (unsigned)lane, false);
   return from_scalable(em, call_intrinsic(em, "llvm.aarch64.sve.fmla.lane", 1, &type, 4, arguments),
                        LLVMTypeOf(sum));
+}
+
+/* SVE's index reaches only the first registers. LLVM would give those to accumulators, and spill
+ * the groups, unless something in the loop seems to overwrite them. */
+void aarch64_make_room_for_groups(emitter *em, int groups) {
+  if (em->machine->target->vector_bytes == SHORTEST_VECTOR_BYTES)
+    return;
+  writer clobbers = {.arena = em->arena};
+  for (int i = 0; i < groups; i++)
+    write_format(&clobbers, "%s~{z%d}", i ? "," : "", i);
+  LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(em->context), NULL, 0, false);
+  LLVMValueRef nothing = LLVMGetInlineAsm(type, "", 0, clobbers.data, strlen(clobbers.data), true,
+                                          false, LLVMInlineAsmDialectATT, false);
+  LLVMBuildCall2(em->builder, type, nothing, NULL, 0, "");
 }

@@ -7,3 +7,4 @@ LLVMValueRef aarch64_add_dot(emitter *em, opcode op, LLVMValueRef sum, LLVMValue
                              LLVMValueRef y);
 LLVMValueRef aarch64_add_indexed(emitter *em, LLVMValueRef sum, LLVMValueRef x, LLVMValueRef group,
                                  int lane);
+void aarch64_make_room_for_groups(emitter *em, int groups);

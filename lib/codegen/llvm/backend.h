@@ -58,4 +58,6 @@ struct backend {
   /* sum + x * group[lane], where `group` has INDEXED_LANES of f32. */
   LLVMValueRef (*add_indexed)(emitter *em, LLVMValueRef sum, LLVMValueRef x, LLVMValueRef group,
                               int lane);
+  /* Is called at the top of a loop that keeps up to so many of those groups. */
+  void (*make_room_for_groups)(emitter *em, int groups);
 };

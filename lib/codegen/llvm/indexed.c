@@ -113,10 +113,15 @@ void find_indexed_factors(emitter *em, open_loop *loop, const statement *body) {
       return;
     PUSH(a, groups, group_count, group);
   }
-  for (int n = 0; n < t.statement_count; n++)
-    if (!target_indexes_rows(where, alive_at(groups, group_count, n),
-                             t.result_count + alive_at(t.vectors, t.vector_count, n)))
+  int most_groups = 0;
+  for (int n = 0; n < t.statement_count; n++) {
+    int alive = alive_at(groups, group_count, n);
+    if (!target_indexes_rows(where, alive, t.result_count + alive_at(t.vectors, t.vector_count, n)))
       return;
+    most_groups = (int)max64(most_groups, alive);
+  }
+  if (most_groups)
+    em->machine->backend->make_room_for_groups(em, most_groups);
   loop->indexed = all;
   loop->indexed_count = t.element_count;
 }

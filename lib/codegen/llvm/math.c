@@ -126,8 +126,8 @@ static LLVMValueRef bounded_exp(emitter *em, ts_type type, LLVMValueRef x, bool 
   LLVMValueRef r = multiply_add(em, n, float_like(em, x, -p->ln2_high), x);
   r = multiply_add(em, n, float_like(em, x, -p->ln2_low), r);
 
-  LLVMValueRef series = evaluate(em, &p->exp, r);
-  LLVMValueRef result = apply_float(em, LLVMFAdd, multiply_add(em, series, square(em, r), r), 1);
+  LLVMValueRef series = evaluate(em, &p->exp, r), one = float_like(em, x, 1);
+  LLVMValueRef result = multiply_add(em, multiply_add(em, series, r, one), r, one);
 
   if (type == TS_F32 && lanes_of(x) == 16 && em->machine->scale_by_power) {
     enum { CURRENT_ROUNDING = 4 };

@@ -1,0 +1,123 @@
+"""Modules for AArch64 match their oracles under qemu, and are refused where they cannot run."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from bench import networks, peer, zoo
+from test.onnx.support import Trial, assert_close, floats, make_model, node
+from test.onnx.test_quantized import assembly, codes
+from test.tools.cpus import LENGTHS
+from test.tools.support import assert_is_layer, layer, random
+
+
+def on(command, emulator, cpu, target):
+    return Trial(command, [f"--target={target}"], [emulator.runner(cpu)])
+
+
+def test_one_module_runs_at_every_length(command, emulator):
+    [kernel] = command.tune(layer(), "--target=aarch64-sve", "--trials=0")["kernels"]
+    assert not kernel["checked"]
+    for cpu in [*LENGTHS, "sve2048", "a64fx"]:
+        assert_is_layer(command, emulator.runner(cpu))
+
+
+@pytest.mark.parametrize(
+    ("target", "cpu", "words"),
+    [
+        ("aarch64-sve256", "sve512", "built for SVE vectors of 256 bits, and this CPU's have 512"),
+        ("aarch64-sve", "neon", "lacks: SVE"),
+        ("graviton4", "a64fx", "vectors of 128 bits"),
+        ("graviton2", "a64fx", "lacks: DotProd"),
+        ("x86-64", "neon", "is for x86-64, and this machine is AArch64"),
+    ],
+)
+def test_what_a_cpu_lacks_is_named(command, emulator, target, cpu, words):
+    command.tune(layer(), f"--target={target}", "--trials=0")
+    assert words in command.failure("run", "m.tsm", "--bench", emulator.runner(cpu))
+    tune = ["tune", "m.onnx", "-o", "n.tsm", f"--target={target}", emulator.runner(cpu)]
+    assert words in command.failure(*tune)
+
+
+def test_an_emulator_checks_but_no_time_is_stored_or_shown(command, emulator):
+    report = command.tune(layer(), "--time=20", "--db=r.db", emulator.runner("sve256"))
+    [kernel], [runner] = report["kernels"], report["runners"]
+    assert (kernel["checked"], kernel["ms"], kernel["start_ms"]) == (True, None, None)
+    assert (report["trials"], report["latency_ms"]) == (0, None)
+    assert (runner["emulated"], runner["times"]) == (True, False)
+    assert "SVE-256" in command.json("inspect", "m.tsm")["features"]
+    assert all(key["best_ms"] is None for key in command.json("db", "list", "r.db")["keys"])
+    assert command.json("run", "m.tsm", "--bench", emulator.runner("sve256"))["median_ms"] is None
+
+
+@pytest.mark.parametrize("left", [np.uint8, np.int8])
+@pytest.mark.parametrize(
+    ("cpu", "target", "instruction"),
+    [
+        ("neon", "graviton2", " sdot v"),
+        ("a64fx", "a64fx", " sdot z"),
+        ("sve512", "aarch64-sve", " sdot z"),
+        ("sve256", "graviton3", " usdot z"),
+        ("sve128", "graviton4", " usdot v"),
+    ],
+)
+def test_products_of_bytes_are_exact_dot_instructions(
+    command, emulator, cpu, target, instruction, left
+):
+    x, w, zero = codes(left, 7, 67), codes(np.int8, 67, 35), np.array(3, left)
+    x[0], x[1], w[:, 0], w[:, 1] = np.iinfo(left).max, np.iinfo(left).min, 127, -128
+    trial, inputs = on(command, emulator, cpu, target), {"x": x, "zero": zero}
+    trial.save(make_model([node("MatMulInteger", "x,w,zero")], inputs, {"w": w}))
+    trial.tune()
+    assert_close(trial.run(inputs), [(x.astype(np.int32) - 3) @ w.astype(np.int32)])
+    assert instruction in assembly(trial)
+
+
+def rounded(x):
+    return x.astype(ml_dtypes.bfloat16).astype(np.float32)
+
+
+@pytest.mark.parametrize(("cpu", "target"), [("sve256", "graviton3"), ("sve128", "graviton4")])
+def test_bf16_products_round_their_factors_only_on_request(command, emulator, cpu, target):
+    trial, x, w = on(command, emulator, cpu, target), random(13, 37), random(37, 29)
+    trial.path.write_bytes(layer())
+    trial.tune()
+    assert "bfdot" not in assembly(trial)
+    assert_close(trial.run({"x": x}), [np.maximum(x @ w, 0)])
+    trial.tune("--bf16")
+    assert "bfdot" in assembly(trial)
+    assert_close(trial.run({"x": x}), [np.maximum(rounded(x) @ rounded(w), 0)])
+
+
+@pytest.mark.parametrize("fusion", ["solved", "none"])
+def test_bf16_convolutions_pass_their_check_in_any_plan(command, emulator, fusion):
+    inputs, weights = (
+        {"x": floats(1, 19, 12, 11)},
+        {"v": floats(24, 19, 3, 3), "w": floats(9, 24, 1, 1)},
+    )
+    nodes = [node("Conv", "x,v", "a", pads=[1] * 4), node("Tanh", "a", "b"), node("Conv", "b,w")]
+    trial = on(command, emulator, "sve256", "graviton3")
+    trial.save(make_model(nodes, inputs, {"v": weights["v"] / 13, "w": weights["w"]}))
+    trial.tune(f"--fusion={fusion}")
+    exact = trial.run(inputs)
+    trial.tune("--bf16", f"--fusion={fusion}")
+    assert_close(trial.run(inputs), exact, least=1e-2)
+
+
+def test_avx512_has_bf16_products_where_the_target_has_them(command):
+    command.tune(layer(), "--target=zen4", "--trials=0", "--bf16")
+    assert "vdpbf16ps" in command("inspect", "m.tsm", "--asm").stdout
+    tune = ["tune", "m.onnx", "-o", "m.tsm", "--target=icelake", "--trials=0", "--bf16"]
+    assert '"icelake" has no bf16 dot product' in command.failure(*tune)
+
+
+@pytest.mark.parametrize("name", ["resnet18", "minilm"])
+def test_a_pretrained_model_matches_onnx_runtime_at_every_length(command, emulator, tmp_path, name):
+    model = (
+        networks.pretrained_resnet18(tmp_path) if name == "resnet18" else zoo.minilm(tmp_path, 32)
+    )
+    command("tune", str(model.path), "-o", "m.tsm", "--target=aarch64-sve", "--trials=0")
+    names = [each["name"] for each in command.json("inspect", "m.tsm")["inputs"]]
+    inputs, expected = dict(zip(names, model.inputs, strict=True)), peer.reference(model)
+    for cpu in LENGTHS:
+        assert_close(command.run(inputs, emulator.runner(cpu)), [expected], least=1e-4)

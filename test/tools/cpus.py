@@ -1,0 +1,36 @@
+"""The AArch64 CPUs that qemu emulates for the tests, and the runner that is cross-compiled for them."""
+
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from test.project.support import ROOT
+
+MODELS = {
+    "neon": "neoverse-n1",
+    "sve128": "max,sve-default-vector-length=16",
+    "sve256": "max,sve-default-vector-length=32",
+    "sve512": "max,sve-default-vector-length=64",
+    "sve2048": "max,sve-default-vector-length=256",
+    "a64fx": "a64fx",
+}
+LENGTHS = ["sve128", "sve256", "sve512"]
+
+
+@dataclass(frozen=True)
+class Emulator:
+    program: Path
+
+    @staticmethod
+    def cross_compile(directory: Path) -> "Emulator":
+        if not (directory / "build.ninja").exists():
+            setup = ["meson", "setup", directory, ROOT, f"--cross-file={ROOT}/tools/aarch64.ini"]
+            subprocess.run(setup, check=True)
+        subprocess.run(["ninja", "-C", directory], check=True)
+        return Emulator(directory / "tools/tensorsched-runner")
+
+    def runner(self, cpu: str) -> str:
+        """The option."""
+        words = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", "-cpu", MODELS[cpu], self.program]
+        return "--runner=" + shlex.join(map(str, words))
