@@ -82,6 +82,26 @@ TS_API void ts_schedule_space_rows(ts_schedule *s, int32_t tensor, int64_t spare
 TS_API void ts_schedule_prefetch(ts_schedule *s, int32_t stage, int32_t tensor, int32_t host,
                                  int32_t loop);
 
+/* Makes three new stages of a sum of products, and leaves a copy of the last in its place:
+ * left[batch, row, term], right[batch, column, term] and product[batch, row, column]. It returns
+ * the first. The rows are the axes that only factor `side`, 0 or 1, follows. Rows, columns and
+ * terms are padded with zeros to multiples of these numbers. Bit 0 of `turned` swaps the left's
+ * last two dimensions, and bit 1 the right's. `term_loops` orders the reduction axes, outermost
+ * first. */
+TS_API int32_t ts_schedule_as_matmul(ts_schedule *s, int32_t stage, int32_t side, int64_t rows,
+                                     int64_t columns, int64_t terms, uint32_t turned,
+                                     uint32_t count, const int32_t *term_loops);
+
+/* These are for a GPU, where the iterations of the parallel loop are blocks. */
+
+/* Gives each iteration a thread of the block. The innermost such loop has neighbouring threads. */
+TS_API void ts_schedule_bind(ts_schedule *s, int32_t stage, int32_t loop);
+/* Has the stages that are computed at the loop run `stages` - 1 iterations ahead of it. */
+TS_API void ts_schedule_pipeline(ts_schedule *s, int32_t stage, int32_t loop, int32_t stages);
+/* Makes the loops from this one inwards, over 2 rows, 2 columns and 32 bytes of terms, a step of
+ * the warp's tensor core. The last two bound loops must be over 8 rows and 4 columns. */
+TS_API void ts_schedule_mma(ts_schedule *s, int32_t stage, int32_t loop);
+
 /* ---- Looking at a schedule ---- */
 
 typedef int32_t ts_role;

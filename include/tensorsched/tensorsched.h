@@ -352,7 +352,9 @@ enum {
 enum {
   /* The factors of f32 matrix products and convolutions are rounded to bf16, which has 8 bits of
    * precision, and subnormal ones may count as 0. The sums are still f32. */
-  TS_BF16_PRODUCTS = 1
+  TS_BF16_PRODUCTS = 1,
+  /* Likewise to TF32, which has 11 bits, for a GPU's tensor cores. With both, bf16 goes first. */
+  TS_TF32_PRODUCTS = 2
 };
 
 /* With neither `seconds` nor `trials`, tuning stops when it stops gaining, within two minutes. A

@@ -20,7 +20,7 @@ typedef struct application {
 
 static void add_list(const schedule *s, application *call) {
   bool pairs = call->what == DO_LAYOUT;
-  uint32_t most = pairs ? MAX_DIGITS : MAX_LOOPS;
+  uint32_t most = pairs ? MAX_DIGITS : call->what == DO_AS_MATMUL ? MAX_RANK : MAX_LOOPS;
   if (call->length > most)
     REFUSE(s, "a list of %u items is longer than the limit of %u", call->length, most);
   if (call->length && (!call->list || (pairs && !call->divisors)))
@@ -133,4 +133,25 @@ void ts_schedule_space_rows(ts_schedule *s, int32_t tensor, int64_t spare) {
 void ts_schedule_prefetch(ts_schedule *s, int32_t stage, int32_t tensor, int32_t host,
                           int32_t loop) {
   schedule_run(s, __func__, apply, &INSTRUCTION(DO_PREFETCH, stage, tensor, host, loop));
+}
+
+void ts_schedule_bind(ts_schedule *s, int32_t stage, int32_t loop) {
+  schedule_run(s, __func__, apply, &INSTRUCTION(DO_BIND, stage, loop));
+}
+
+void ts_schedule_pipeline(ts_schedule *s, int32_t stage, int32_t loop, int32_t stages) {
+  schedule_run(s, __func__, apply, &INSTRUCTION(DO_PIPELINE, stage, loop, stages));
+}
+
+void ts_schedule_mma(ts_schedule *s, int32_t stage, int32_t loop) {
+  schedule_run(s, __func__, apply, &INSTRUCTION(DO_MMA, stage, loop));
+}
+
+int32_t ts_schedule_as_matmul(ts_schedule *s, int32_t stage, int32_t side, int64_t rows,
+                              int64_t columns, int64_t terms, uint32_t turned, uint32_t count,
+                              const int32_t *term_loops) {
+  application call = INSTRUCTION(DO_AS_MATMUL, stage, side, rows, columns, terms, turned);
+  call.length = count;
+  call.list = term_loops;
+  return first_new_tensor(s, __func__, &call);
 }

@@ -51,7 +51,7 @@ ts_tune_options read_options(arena *a, const ts_tune_options *given) {
   if (options.fusion < TS_FUSION_SOLVED || options.fusion > TS_FUSION_NONE)
     arena_fail(a, TS_ERROR_INVALID, "the option \"fusion\" is %d, which is no TS_FUSION_ value",
                options.fusion);
-  if (options.allowed & ~(uint32_t)TS_BF16_PRODUCTS)
+  if (options.allowed & ~(uint32_t)(TS_BF16_PRODUCTS | TS_TF32_PRODUCTS))
     arena_fail(a, TS_ERROR_UNSUPPORTED,
                "the option \"allowed\" is %#x, which has bits that this version does not know",
                options.allowed);
@@ -75,6 +75,11 @@ tuning_request make_request(arena *a, const ts_tune_options *options, runner_poo
                "the target \"%s\" has no bf16 dot product; leave out --bf16 (TS_BF16_PRODUCTS), or "
                "choose one such as zen4 or graviton3",
                wanted.name);
+  if (options->allowed & TS_TF32_PRODUCTS && !target_is_gpu(&wanted))
+    arena_fail(
+        a, TS_ERROR_UNSUPPORTED,
+        "the target \"%s\" has no TF32; leave out --tf32 (TS_TF32_PRODUCTS), or choose a GPU",
+        wanted.name);
   wanted.intrinsics = options->extensions ? options->extensions->intrinsics : NULL;
   int64_t instances = max64(options->concurrent, 1);
   int64_t threads = options->threads ? options->threads : max64(host.cores / instances, 1);

@@ -3,13 +3,14 @@
 
 #include "base/integer.h"
 #include "codegen/aarch64/aarch64.h"
+#include "codegen/cuda/cuda.h"
 #include "codegen/llvm/pipeline.h"
 #include "codegen/x86/x86.h"
 
 #include <llvm-c/Core.h>
 #include <pthread.h>
 
-static const backend *const backends[] = {&x86_backend, &aarch64_backend};
+static const backend *const backends[] = {&x86_backend, &aarch64_backend, &cuda_backend};
 
 static void start_backends(void) { start_llvm(backends, COUNT_OF(backends)); }
 
@@ -65,8 +66,22 @@ static image generate_versions(arena *a, const loop_kernel *const *kernels, cons
                  .scratch_bytes = scratch_bytes};
 }
 
+static image generate_ptx(arena *a, const loop_kernel *k, const target *t) {
+  const image_phase *phases = cuda_launches(a, k, t);
+  machine m = describe_machine(a, t);
+  reader text = compile_module(a, emit_module(a, &k, &m, 1), &m);
+  return (image){(const uint8_t *)arena_format(a, "%.*s", (int)text.size, text.data),
+                 text.size + 1,
+                 text.size + 1,
+                 phases,
+                 k->phase_count,
+                 parameter_layouts(a, k),
+                 k->parameter_count,
+                 k->shared_bytes};
+}
+
 image generate_image(arena *a, const loop_kernel *k, const target *t) {
-  return generate_versions(a, &k, t, 1);
+  return target_is_gpu(t) ? generate_ptx(a, k, t) : generate_versions(a, &k, t, 1);
 }
 
 static bool same_tasks(const loop_kernel *x, const loop_kernel *y) {
@@ -88,10 +103,13 @@ image compile_trace(arena *a, const program *p, const char *trace, const target 
                  "a parallel loop comes from a scalable split, but code for any length of vectors "
                  "must have one number of tasks");
   } while (++done < count);
-  return generate_versions(a, kernels, versions, count);
+  return count == 1 ? generate_image(a, *kernels, t)
+                    : generate_versions(a, kernels, versions, count);
 }
 
 const char *disassemble_image(arena *a, const image *i, const target *t) {
+  if (target_is_gpu(t))
+    return arena_format(a, "%.*s", (int)i->code_size, i->code);
   machine m = describe_machine(a, t);
   return disassemble(a, i, &m);
 }

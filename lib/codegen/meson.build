@@ -17,6 +17,8 @@ codegen_sources += files(
   'aarch64/aarch64.c',
   'aarch64/instructions.c',
   'codegen.c',
+  'cuda/collectives.c',
+  'cuda/cuda.c',
   'llvm/abreast.c',
   'llvm/arithmetic.c',
   'llvm/convert.c',

@@ -1,6 +1,7 @@
 /* Describes a schedule to a cost model, by its features and its analytic estimate. */
 #include "base/random.h"
 #include "cost/features.h"
+#include "cost/gpu.h"
 #include "cost/model.h"
 #include "cost/survey.h"
 #include "lower/lower.h"
@@ -103,19 +104,25 @@ static void describe_kernel(survey *s, double cycles, double *f) {
     describe_work(s, &s->works[i], cycles, f + KERNEL_WORKS + (size_t)i * WORK_FEATURES);
 }
 
+static double describe_cpu_kernel(arena *a, survey *s, double *values) {
+  survey_statements(a, s);
+  survey_caches(a, s);
+  double cycles = survey_cycles(s);
+  describe_kernel(s, cycles, values);
+  return cycles / CYCLES_PER_SECOND;
+}
+
 const ts_candidate *candidate_describe(arena *a, const program *p, const char *trace,
                                        const target *t, int threads, bool cold_weights) {
   survey s = {lower_outline(a, p, trace, t), t, threads, cold_weights};
-  survey_statements(a, &s);
-  survey_caches(a, &s);
-  double cycles = survey_cycles(&s), values[FEATURE_COUNT] = {0};
-  describe_kernel(&s, cycles, values);
+  double values[FEATURE_COUNT] = {0};
+  double seconds = target_is_gpu(t) ? describe_gpu_kernel(a, s.kernel, t, values)
+                                    : describe_cpu_kernel(a, &s, values);
 
   float *features = NEW_ARRAY(a, float, FEATURE_COUNT);
   for (int i = 0; i < FEATURE_COUNT; i++)
     features[i] = (float)values[i];
   uint64_t kernel = mix64(program_hash(p) + 2 * (uint64_t)threads + cold_weights);
-  ts_candidate described = {TS_CANDIDATE_SIZE,         FEATURE_COUNT, features, trace, kernel,
-                            cycles / CYCLES_PER_SECOND};
+  ts_candidate described = {TS_CANDIDATE_SIZE, FEATURE_COUNT, features, trace, kernel, seconds};
   return COPY_ARRAY(a, ts_candidate, &described, 1);
 }

@@ -3,6 +3,7 @@ tuner_needs += xgboost
 tuner_sources += files(
   'caches.c',
   'describe.c',
+  'gpu.c',
   'model.c',
   'prior.c',
   'statements.c',

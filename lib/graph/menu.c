@@ -284,7 +284,7 @@ static const int *fuse_nothing(arena *a, const program *p) {
 }
 
 const menu *menu_create(arena *a, const program *p, menu_options options) {
-  p = rewrite_program(a, p, options.features);
+  p = rewrite_program(a, p, options.features, options.allowed);
   stage_graph *g = stage_graph_create(
       a, p, (options.fusion == TS_FUSION_NONE ? fuse_nothing : fuse_greedily)(a, p));
   if (options.fusion == TS_FUSION_SOLVED)

@@ -44,8 +44,9 @@ typedef struct menu {
 typedef struct menu_options {
   ts_fusion fusion;
   bool winograd;
-  uint64_t features; /* of the target, as far as they may be used */
+  uint64_t features; /* of the target */
   bool sizes_change; /* then the weights are left apart, so that every size can share them */
+  uint32_t allowed;  /* lower precisions */
 } menu_options;
 
 /* The menu may point into `p`. */

@@ -23,6 +23,7 @@ tuner_sources += files(
   'solve.c',
   'specialize.c',
   'stage_graph.c',
+  'tf32.c',
   'toom_cook.c',
   'weighted_sum.c',
   'widen_factors.c',

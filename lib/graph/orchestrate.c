@@ -176,10 +176,10 @@ static const plan *choose_plan(arena *a, conductor *c, const plan *greedy) {
 }
 
 menu_options menu_options_of(const tuning_request *request) {
-  menu_options options = {request->fusion, solver_exists() && !(request->forbidden & TS_WINOGRAD),
-                          request->target.features, request->sizes_change};
-  if (!(request->allowed & TS_BF16_PRODUCTS))
-    options.features &= ~(uint64_t)FEATURES_BF16_DOT;
+  bool winograd =
+      solver_exists() && !(request->forbidden & TS_WINOGRAD) && !target_is_gpu(&request->target);
+  menu_options options = {request->fusion, winograd, request->target.features,
+                          request->sizes_change, request->allowed};
   if (!solver_exists() && options.fusion == TS_FUSION_SOLVED)
     options.fusion = TS_FUSION_GREEDY;
   return options;

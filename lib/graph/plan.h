@@ -19,5 +19,6 @@ typedef struct plan {
   int kernel_count;
 } plan;
 
-/* Runs the passes of passes.h, for a target with these features. It may point into `p`. */
-const program *rewrite_program(arena *a, const program *p, uint64_t features);
+/* Runs the passes of passes.h, for a target with these features and the lower precisions that
+ * are allowed. It may point into `p`. */
+const program *rewrite_program(arena *a, const program *p, uint64_t features, uint32_t allowed);

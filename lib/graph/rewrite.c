@@ -2,10 +2,14 @@
 #include "graph/passes.h"
 #include "target/target.h"
 
+#include <tensorsched/tensorsched.h>
+
 typedef struct pass {
   const char *name;
   const program *(*run)(arena *a, const program *p);
   uint64_t features; /* of which the target must have one, unless there are none */
+  uint32_t allowed;  /* the lower precision that must have been asked for, or 0 */
+  uint64_t unless;   /* features that the target must not have */
 } pass;
 
 /* Views go before constants, so that transposed weights are read in place rather than copied. */
@@ -16,12 +20,14 @@ static const pass rewrites[] = {
     {"pack bytes", pack_bytes, FEATURES_QUAD_DOT},
     {"pack signed bytes", pack_signed_bytes, FEATURES_SIGNED_QUAD_DOT},
     {"pack small bytes", pack_small_bytes, FEATURE_SSE4_2},
-    {"pack pairs", pack_pairs},
-    {"widen factors", widen_factors},
+    {"pack pairs", pack_pairs, .unless = FEATURE_SM80},
+    {"widen factors", widen_factors, .unless = FEATURE_SM80},
+    {"widen lone factors", widen_lone_factors, FEATURE_SM80},
     {"fold constants", fold_constants},
     {"fold scales into weights", fold_scales},
-    {"pack bf16", pack_bf16, FEATURES_BF16_DOT},
-    {"fold packed weights", fold_constants, FEATURES_BF16_DOT},
+    {"pack bf16", pack_bf16, FEATURES_BF16_DOT, TS_BF16_PRODUCTS},
+    {"fold packed weights", fold_constants, FEATURES_BF16_DOT, TS_BF16_PRODUCTS},
+    {"round to TF32", round_to_tf32, FEATURE_SM80, TS_TF32_PRODUCTS},
 };
 
 typedef struct planning {
@@ -36,10 +42,11 @@ static void run_pass(arena *a, void *data) {
   program_validate(a, state->program);
 }
 
-const program *rewrite_program(arena *a, const program *p, uint64_t features) {
+const program *rewrite_program(arena *a, const program *p, uint64_t features, uint32_t allowed) {
   planning state = {.program = drop_unused(a, p)};
   for (int i = 0; i < COUNT_OF(rewrites); i++) {
-    if (rewrites[i].features && !(rewrites[i].features & features))
+    if ((rewrites[i].features && !(rewrites[i].features & features)) ||
+        rewrites[i].allowed & ~allowed || rewrites[i].unless & features)
       continue;
     ts_error error = {0};
     state.pass = &rewrites[i];

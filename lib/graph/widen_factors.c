@@ -7,6 +7,7 @@
 #include "graph/links.h"
 #include "graph/passes.h"
 #include "graph/weighted_sum.h"
+#include "lower/warps.h"
 
 enum { MAX_STAGES_BACK = 3 };
 
@@ -65,11 +66,12 @@ static const expr *widen_factor(const widener *w, const stage *s, const expr *fa
   return expr_load(a, TS_F32, t, load->count, load->args);
 }
 
-const program *widen_factors(arena *a, const program *p) {
+static const program *widen(arena *a, const program *p, bool keeps_pairs) {
   widener w = {draft_without_stages(a, p), p, link_tensors(a, p), find_fixed(a, p)};
   for (int i = 0; i < p->stage_count; i++) {
     stage s = p->stages[i];
-    if (stage_contracts(&s) && s.values[0]->type == TS_F32 && shape_elements(&s.reduction)) {
+    if (stage_contracts(&s) && s.values[0]->type == TS_F32 && shape_elements(&s.reduction) &&
+        !(keeps_pairs && mma_kind_of(s.values[0], 0))) {
       const expr *first = widen_factor(&w, &s, s.values[0]->args[0]);
       s.values[0] = expr_binary(a, OP_MUL, first, widen_factor(&w, &s, s.values[0]->args[1]));
     }
@@ -77,3 +79,7 @@ const program *widen_factors(arena *a, const program *p) {
   }
   return &w.draft->program;
 }
+
+const program *widen_factors(arena *a, const program *p) { return widen(a, p, false); }
+
+const program *widen_lone_factors(arena *a, const program *p) { return widen(a, p, true); }

@@ -15,7 +15,8 @@ const expr *expr_make(arena *a, opcode op, ts_type type, int lanes, int64_t id, 
   *e = (expr){.op = op, .type = type, .lanes = lanes, .count = count, .id = id};
   e->size = e->depth = 1;
   e->last_variable = op == OP_VARIABLE ? (int)id : -1;
-  e->reads = op == OP_LOAD || op == OP_READ || op == OP_REGISTER;
+  e->reads =
+      op == OP_LOAD || op == OP_READ || op == OP_REGISTER || op == OP_SHUFFLE || op == OP_MMA;
   e->hash =
       mix64(mix64((uint64_t)op << 40 | (uint64_t)type << 32 | (uint32_t)lanes) ^ (uint64_t)id);
   for (int i = 0; i < count; i++) {

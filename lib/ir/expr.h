@@ -62,7 +62,9 @@ enum {
   X(SIGNED_QUAD_DOT, "signed_quad_dot", 2, ON_INTEGERS) /* of two i32, each taken as four i8 */    \
   X(BF16_DOT, "bf16_dot", 2, ON_FLOATS)                 /* of two f32, each taken as two bf16 */   \
   X(BF16_PAIR, "bf16_pair", 2,                                                                     \
-    ON_FLOATS) /* two f32 rounded to bf16, as the low and high half of one */
+    ON_FLOATS)                  /* two f32 rounded to bf16, as the low and high half of one */     \
+  X(TF32, "tf32", 1, ON_FLOATS) /* an f32 rounded to 11 bits of precision, with ties away from 0   \
+                                 */
 
 /* Only the loop IR has these, and vectors. See lower/loops.h. */
 #define LOOP_OPERATIONS(X)                                                                         \
@@ -73,7 +75,12 @@ enum {
   X(FIRST_LANES, "first_lanes", 1, ON_INTEGERS) /* the mask lane < operand, a scalar i64 */        \
   X(FOLD_LANES, "fold_lanes", 1, ON_ALL)        /* to a scalar, in any order, by operation `id` */ \
   X(INTERLEAVE, "interleave", 2, ON_ALL) /* lanes in turn, of first (`id` 0) or second halves */   \
-  X(CALL, "call", -1, ON_ALL)            /* of intrinsic `id`; each operand has lanes of its own */
+  X(EXTRACT, "extract", 1, ON_ALL)       /* lane `id` of a vector */                               \
+  X(THREAD, "thread", 0, ON_INTEGERS) /* its number in its block, on a GPU like the next three */  \
+  X(SHUFFLE, "shuffle", 2, ON_ALL)    /* see lower/warps.h for these */                            \
+  X(MATRICES, "matrices", 1, ON_ALL)                                                               \
+  X(MMA, "mma", 10, ON_ALL)                                                                        \
+  X(CALL, "call", -1, ON_ALL) /* of intrinsic `id`; each operand has lanes of its own */
 
 #define OPERATION_CODE(name, text, arity, types) OP_##name,
 typedef enum opcode {
@@ -110,7 +117,7 @@ struct expr {
   int count; /* of operands */
   int size, depth;
   int last_variable; /* the largest id of a variable in it, or -1 */
-  bool reads;        /* whether it has a load, a read or a register in it */
+  bool reads;        /* whether it has a load, a read, a register or another thread's value in it */
   uint64_t hash;     /* of its structure */
   union {
     int64_t integer; /* an integer or bool constant, sign- or zero-extended as its type says */

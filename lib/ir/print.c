@@ -99,6 +99,7 @@ static void print_head(const printer *p, const expr *e) {
   case OP_VARIABLE: print_variable(p, e->id); return;
   case OP_REGISTER: write_format(w, "r%" PRId64, e->id); return;
   case OP_FOLD_LANES: write_format(w, "%s_lanes", fold_names[e->id]); return;
+  case OP_EXTRACT: write_format(w, "lane%" PRId64, e->id); return;
   case OP_CAST: write_format(w, "%s", ts_type_name(e->type)); return;
   case OP_REINTERPRET: write_format(w, "as_%s", ts_type_name(e->type)); return;
   case OP_READ: write_format(w, "b%" PRId64, e->id); break;

@@ -168,11 +168,16 @@ scalar scalar_reinterpret(ts_type to, ts_type from, scalar x) {
 
 static double negate(double x) { return -x; }
 
+static double to_tf32(double x) {
+  enum { SPARE = 1 << 13 };
+  return isnan(x) ? x : float_from_bits((float_bits((float)x) + SPARE / 2) & -(uint32_t)SPARE);
+}
+
 static double (*const float_functions[OP_COUNT])(double) = {
-    [OP_NEG] = negate,      [OP_ABS] = fabs,  [OP_FLOOR] = floor, [OP_CEIL] = ceil,
-    [OP_ROUND] = nearbyint, [OP_SQRT] = sqrt, [OP_EXP] = exp,     [OP_LOG] = log,
-    [OP_TANH] = tanh,       [OP_ERF] = erf,   [OP_SIN] = sin,     [OP_COS] = cos,
-    [OP_ATAN] = atan,
+    [OP_NEG] = negate,      [OP_ABS] = fabs,     [OP_FLOOR] = floor, [OP_CEIL] = ceil,
+    [OP_ROUND] = nearbyint, [OP_SQRT] = sqrt,    [OP_EXP] = exp,     [OP_LOG] = log,
+    [OP_TANH] = tanh,       [OP_ERF] = erf,      [OP_SIN] = sin,     [OP_COS] = cos,
+    [OP_ATAN] = atan,       [OP_TF32] = to_tf32,
 };
 
 scalar scalar_unary(opcode op, ts_type type, scalar x) {

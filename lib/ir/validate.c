@@ -110,7 +110,7 @@ const char *operand_fault(arena *a, const expr *e) {
   if (first != last)
     return arena_format(a, "the operands of \"%s\" are %s and %s; convert one with ts_cast", name,
                         ts_type_name(first), ts_type_name(last));
-  bool on_words = op_is_dot(e->op) || e->op == OP_BF16_PAIR;
+  bool on_words = op_is_dot(e->op) || e->op == OP_BF16_PAIR || e->op == OP_TF32;
   if (!(operations[e->op].types & class_of(first)) ||
       (on_words && first != TS_I32 && first != TS_F32))
     return arena_format(a, "\"%s\" does not take %s; convert it with ts_cast", name,

@@ -50,7 +50,9 @@ void declare_buffers(arena *a, nests *all) {
       declare_buffer(a, all, t, STORAGE_PARAMETER);
     else if (producer)
       declare_buffer(a, all, t,
-                     producer->place.stage == AT_ROOT ? STORAGE_SHARED : STORAGE_SCRATCH);
+                     producer->place.stage == AT_ROOT               ? STORAGE_SHARED
+                     : all->on_gpu && stage_is_private(s, producer) ? STORAGE_PRIVATE
+                                                                    : STORAGE_SCRATCH);
   }
 }
 

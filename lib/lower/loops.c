@@ -1,6 +1,9 @@
 /* Makes and walks the statements of the loop IR. */
 #include "lower/loops.h"
 
+#include "base/integer.h"
+#include "ir/linear.h"
+
 static const statement *make(arena *a, statement s) {
   s.children = COPY_ARRAY(a, const statement *, s.children, s.count);
   return COPY_ARRAY(a, statement, &s, 1);
@@ -57,6 +60,10 @@ const statement *statement_prefetch(arena *a, int buffer, const expr *offset) {
 
 const statement *statement_allocate(arena *a, int buffer, const statement *body) {
   return make(a, (statement){STATEMENT_ALLOCATE, .id = buffer, .count = 1, .children = &body});
+}
+
+const statement *statement_signal(arena *a, statement_kind kind, int id) {
+  return make(a, (statement){kind, .id = id});
 }
 
 const expr *expr_read(arena *a, ts_type type, int lanes, int buffer, const expr *offset,
@@ -135,4 +142,28 @@ static const statement *replace_in_statement(arena *a, const statement *s, void 
 const statement *statement_replace_variable(arena *a, const statement *s, int variable,
                                             const expr *value) {
   return replace_in_statement(a, s, &(replacement){variable, value});
+}
+
+typedef struct scratch_use {
+  const loop_kernel *kernel;
+  int64_t bytes;
+} scratch_use;
+
+static void note_scratch(const statement *s, void *data) {
+  scratch_use *use = data;
+  const buffer *b = s->kind == STATEMENT_WRITE ? &use->kernel->buffers[s->id] : NULL;
+  if (b && b->storage == STORAGE_SCRATCH)
+    use->bytes = max64(use->bytes, b->place + b->elements * (int64_t)ts_type_size(b->type));
+}
+
+int64_t phase_scratch_bytes(const loop_kernel *k, const phase *p) {
+  scratch_use use = {k};
+  statement_visit(p->body, note_scratch, &use);
+  return use.bytes;
+}
+
+int64_t offset_alignment(arena *a, const expr *offset, int64_t most) {
+  linear sum = linear_of(a, offset);
+  int64_t bits = most | sum.constant | linear_step(&sum);
+  return bits & -bits;
 }

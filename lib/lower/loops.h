@@ -27,10 +27,22 @@ typedef enum statement_kind {
   STATEMENT_SET,      /* `value` to register `id`, which always has the same type and lanes */
   STATEMENT_PREFETCH, /* a hint to fetch buffer `id` at the scalar `offset`, which may be wild */
   STATEMENT_ALLOCATE, /* the life of buffer `id` is children[0]; none is left after lowering */
+  /* On a GPU. All of a block's threads reach the first two together. */
+  STATEMENT_BARRIER, /* they wait for each other, for the sake of buffer `id` */
+  STATEMENT_READY, /* a barrier that is due before `id` is next read; none is left after lowering */
+  STATEMENT_COMMIT, /* ends a group of the thread's writes to pipelined buffers, which may lag */
+  STATEMENT_WAIT,   /* until all but its last `id` groups have arrived */
 } statement_kind;
 
 /* Only serial loops are left after lowering. */
-typedef enum loop_kind { LOOP_SERIAL, LOOP_UNROLLED, LOOP_VECTOR, LOOP_INTRINSIC } loop_kind;
+typedef enum loop_kind {
+  LOOP_SERIAL,
+  LOOP_UNROLLED,
+  LOOP_VECTOR,
+  LOOP_INTRINSIC,
+  LOOP_THREADS,
+  LOOP_MMA
+} loop_kind;
 
 typedef struct statement statement;
 struct statement {
@@ -41,12 +53,17 @@ struct statement {
   int count;
   const statement *const *children;
   int intrinsic; /* the number of the one that a LOOP_INTRINSIC belongs to */
+  struct bound {
+    int stride, width; /* the variable of a LOOP_THREADS is thread / stride % width */
+    bool reduces, is_outermost;
+  } bound;
 };
 
 typedef enum storage {
   STORAGE_PARAMETER, /* `place` is its index among the parameters */
   STORAGE_SHARED,    /* `place` is its byte offset in the memory that all threads share */
-  STORAGE_SCRATCH,   /* `place` is its byte offset in the thread's own memory */
+  STORAGE_SCRATCH,   /* `place` is its byte offset in the task's own memory */
+  STORAGE_PRIVATE,   /* on a GPU, each of a task's threads has its own */
 } storage;
 
 /* Buffers that are alive at the same time do not overlap, but for parameters that are only read. */
@@ -55,7 +72,7 @@ typedef struct buffer {
   storage storage;
   int64_t place;
   int64_t elements;
-  bool constant;
+  bool constant, pipelined;
   layout layout;
 } buffer;
 
@@ -64,13 +81,16 @@ typedef struct phase {
   int variable;
   int64_t tasks;
   const statement *body;
+  int threads; /* of each task on a GPU, and otherwise 0 */
 } phase;
 
 /* A variable that keeps one value, from 0 to `most`, for a whole run. */
 typedef struct binding {
-  const expr *value; /* reads only parameters */
+  const expr *value; /* reads only parameters; on a GPU, THREAD_VARIABLE's is OP_THREAD */
   int64_t most;
 } binding;
+
+enum { THREAD_VARIABLE = 0 };
 
 typedef struct loop_kernel {
   buffer *buffers; /* the parameters' stand in their order */
@@ -94,6 +114,8 @@ const statement *statement_write(arena *a, int buffer, const expr *offset, const
 const statement *statement_set(arena *a, int reg, const expr *value);
 const statement *statement_prefetch(arena *a, int buffer, const expr *offset);
 const statement *statement_allocate(arena *a, int buffer, const statement *body);
+/* A barrier, or another statement that has only an `id`. */
+const statement *statement_signal(arena *a, statement_kind kind, int id);
 
 static inline bool statement_is_nothing(const statement *s) {
   return s->kind == STATEMENT_BLOCK && !s->count;
@@ -126,5 +148,10 @@ void statement_visit_exprs(const statement *s, void (*visit)(const expr *e, void
                            void *data);
 const statement *statement_replace_variable(arena *a, const statement *s, int variable,
                                             const expr *value);
+
+/* The end of the last scratch buffer that it touches. */
+int64_t phase_scratch_bytes(const loop_kernel *k, const phase *p);
+/* The largest power of two, up to `most`, that the scalar offset is certainly a multiple of. */
+int64_t offset_alignment(arena *a, const expr *offset, int64_t most);
 
 void loop_kernel_print(writer *w, const loop_kernel *k);

@@ -6,7 +6,8 @@
 #include "target/target.h"
 
 /* The loop nests alone, with their loops still marked and their buffers still allocated in place.
- * It is several times cheaper than lowering, and is what a cost model looks at. */
+ * It is several times cheaper than lowering, and is what a cost model looks at. A GPU's are not
+ * even simplified. */
 const loop_kernel *lower_outline(arena *a, const program *p, const char *trace, const target *t);
 
 /* Replays the trace, which may be null for no schedule at all. With `dump`, prints the kernel there

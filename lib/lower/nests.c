@@ -128,10 +128,11 @@ static loop_mark mark_at(const nest *n, int depth) {
 
 static const statement *wrap_loop(arena *a, const nest *n, int depth, loop_mark mark,
                                   const statement *body) {
-  static const loop_kind kinds[] = {[MARK_NONE] = LOOP_SERIAL,
-                                    [MARK_VECTOR] = LOOP_VECTOR,
-                                    [MARK_UNROLL] = LOOP_UNROLLED,
-                                    [MARK_INTRINSIC] = LOOP_INTRINSIC};
+  static const loop_kind kinds[] = {
+      [MARK_NONE] = LOOP_SERIAL,     [MARK_VECTOR] = LOOP_VECTOR,
+      [MARK_UNROLL] = LOOP_UNROLLED, [MARK_INTRINSIC] = LOOP_INTRINSIC,
+      [MARK_THREADS] = LOOP_THREADS, [MARK_MMA] = LOOP_MMA,
+      [MARK_PIPELINE] = LOOP_SERIAL};
   limits l = limits_at(a, n, depth);
   apply_stops(a, n, depth, mark, &l);
   body = guarded(a, l.guard, body);
@@ -144,23 +145,36 @@ static const statement *wrap_loop(arena *a, const nest *n, int depth, loop_mark 
                MAX_UNROLL);
   statement built = *statement_loop(a, kinds[mark], n->first_variable + depth, l.extent, body);
   built.intrinsic = mark == MARK_INTRINSIC ? n->stage->intrinsic->number : 0;
+  built.bound = mark == MARK_THREADS ? bound_of(n, depth) : built.bound;
   return COPY_ARRAY(a, statement, &built, 1);
 }
 
 static const statement *build_nest(arena *a, const nests *all, const nest *n);
 
-/* Puts the stages that are computed at this loop before its body. */
-static const statement *with_guests(arena *a, const nests *all, const nest *host, int depth,
-                                    const statement *body) {
+/* The loop at that depth, with the stages that are computed at it before its body. */
+static const statement *loop_with_guests(arena *a, const nests *all, const nest *host, int depth,
+                                         const statement *body) {
+  const loop *l = &host->stage->loops[host->stage->nest[depth]];
+  const nest **ahead = NULL;
+  const statement *making = statement_nothing();
+  int count = 0;
   for (const nest *guest = host; guest-- != all->nests;) {
     place where = guest->stage->place;
     if (where.stage != stage_name(host->stage) || where.loop != host->stage->nest[depth])
       continue;
-    body = statement_block(a, 2, (const statement *[]){build_nest(a, all, guest), body});
-    for (int i = 0; i < guest->stage->definition.width; i++)
-      body = statement_allocate(a, all->buffer[guest->stage->definition.results[i]], body);
+    const statement *own = build_nest(a, all, guest);
+    if (l->mark == MARK_PIPELINE) {
+      making = statement_block(a, 2, (const statement *[]){own, making});
+      PUSH(a, ahead, count, guest);
+    } else {
+      body = guest_life(a, all, guest, own, body);
+    }
   }
-  return body;
+  body = wrap_loop(a, host, depth, l->mark, body);
+  if (!count || body->kind != STATEMENT_LOOP)
+    return body;
+  return pipelined(a, all, body, l->stages, count, ahead,
+                   guarded(a, limits_at(a, host, depth).guard, making));
 }
 
 static bool reduces_at(const nest *n, int depth) {
@@ -171,12 +185,19 @@ static bool reduces_at(const nest *n, int depth) {
 static const statement *initialise(arena *a, const nests *all, const nest *n, int from) {
   const statement *body = write_results(a, all, n, n->stage->definition.combiner->identity);
   loop_mark instead = MARK_VECTOR; /* of an intrinsic's innermost space loop */
+  body = enter_threads(a, all, n, n->stage->depth, body);
   for (int depth = n->stage->depth - 1; depth >= from; depth--) {
-    if (reduces_at(n, depth))
-      continue;
     loop_mark mark = mark_at(n, depth);
-    body = wrap_loop(a, n, depth, mark == MARK_INTRINSIC ? instead : mark, body);
-    instead = MARK_NONE;
+    if (!reduces_at(n, depth)) {
+      mark = mark == MARK_INTRINSIC ? instead : mark == MARK_MMA ? MARK_UNROLL : mark;
+      body = wrap_loop(a, n, depth, mark, body);
+      instead = MARK_NONE;
+    } else if (mark == MARK_THREADS) { /* the first of those that fold together has the result */
+      const expr *lane =
+          expr_by(a, OP_FLOOR_MOD, expr_axis(a, THREAD_VARIABLE), bound_of(n, depth).width);
+      body = guarded(a, expr_by(a, OP_LT, lane, 1), body);
+    }
+    body = enter_threads(a, all, n, depth, body);
   }
   return body;
 }
@@ -191,10 +212,11 @@ static const statement *build_nest(arena *a, const nests *all, const nest *n) {
     first_reduction++;
 
   const statement *body = nest_is_idle(n) ? statement_nothing() : innermost(a, all, n);
+  body = enter_threads(a, all, n, n->stage->depth, body);
   for (int depth = n->stage->depth - 1; depth >= 0; depth--) {
-    if (depth == prefetch_depth(n) && !nest_is_idle(n))
+    if (depth == prefetch_depth(n) && !nest_is_idle(n) && !all->on_gpu)
       body = statement_block(a, 2, (const statement *[]){prefetch_hints(a, all, n), body});
-    body = wrap_loop(a, n, depth, mark_at(n, depth), with_guests(a, all, n, depth, body));
+    body = enter_threads(a, all, n, depth, loop_with_guests(a, all, n, depth, body));
     if (depth == first_reduction && n->stage->definition.combiner)
       body = statement_block(a, 2, (const statement *[]){initialise(a, all, n, depth), body});
   }
@@ -203,15 +225,26 @@ static const statement *build_nest(arena *a, const nests *all, const nest *n) {
 
 static phase build_phase(arena *a, const nests *all, const nest *n) {
   const scheduled_stage *st = n->stage;
-  if (st->depth && st->loops[st->nest[0]].mark == MARK_PARALLEL)
-    return (phase){n->first_variable, bounds(a, NULL, limits_at(a, n, 0).extent).high,
-                   build_nest(a, all, n)};
-  return (phase){n->first_variable - 1, 1, build_nest(a, all, n)};
+  phase p = {n->first_variable - 1, 1, build_nest(a, all, n), block_threads(all, n)};
+  if (st->depth && st->loops[st->nest[0]].mark == MARK_PARALLEL) {
+    p.variable = n->first_variable;
+    p.tasks = bounds(a, NULL, limits_at(a, n, 0).extent).high;
+  }
+  return p;
 }
 
-loop_kernel *build_loop_nests(arena *a, const schedule *s, const trimming *trimmed) {
-  nests all = {s, NEW_ARRAY(a, nest, s->stage_count), NEW_ARRAY(a, nest *, s->tensor_count),
-               .kernel = NEW(a, loop_kernel), trimmed};
+loop_kernel *build_loop_nests(arena *a, const schedule *s, const trimming *trimmed, bool on_gpu) {
+  nests all = {s,
+               NEW_ARRAY(a, nest, s->stage_count),
+               NEW_ARRAY(a, nest *, s->tensor_count),
+               .kernel = NEW(a, loop_kernel),
+               trimmed,
+               .on_gpu = on_gpu};
+  if (on_gpu) {
+    binding thread = {expr_make(a, OP_THREAD, TS_I64, 1, 0, 0, NULL), MAX_BLOCK_THREADS - 1};
+    PUSH(a, all.kernel->bindings, all.kernel->binding_count, thread);
+    all.kernel->variable_count = 1;
+  }
   if (trimmed)
     declare_bindings(a, &all);
   all.kernel->intrinsics = s->intrinsics;
@@ -224,6 +257,7 @@ loop_kernel *build_loop_nests(arena *a, const schedule *s, const trimming *trimm
       all.producer[n->stage->definition.results[r]] = n;
     infer_region(a, &all, n);
     assign_variables(a, &all, n);
+    check_marks_fit(a, &all, n);
     if (trimmed)
       find_stops(a, &all, n);
   }

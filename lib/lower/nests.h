@@ -44,6 +44,7 @@ typedef struct nests {
   const trimming *trimming; /* or null */
   const expr **sizes;       /* what the first bindings stand for in formulas */
   int size_count;
+  bool on_gpu;
 } nests;
 
 /* Whether there is no element to compute, and whether there is no term to fold. */
@@ -72,6 +73,24 @@ const expr *lower_loads(arena *a, const nests *all, const facts *known, const ex
  * the depth returned. */
 int prefetch_depth(const nest *n);
 const statement *prefetch_hints(arena *a, const nests *all, const nest *n);
+
+/* ---- blocks.c: what a nest needs on a GPU. Elsewhere each leaves its body as it is. ---- */
+
+/* Fails if the nest has a mark that the machine has no use for, or too many threads. */
+void check_marks_fit(arena *a, const nests *all, const nest *n);
+/* Of the block that runs a stage at the root. */
+int block_threads(const nests *all, const nest *n);
+struct bound bound_of(const nest *n, int depth);
+/* If the threads part ways at that depth, keeps out those that have no work. */
+const statement *enter_threads(arena *a, const nests *all, const nest *n, int depth,
+                               const statement *body);
+/* The life of a guest's buffers, in which it is made and then used. */
+const statement *guest_life(arena *a, const nests *all, const nest *guest, const statement *making,
+                            const statement *using);
+
+/* Turns a loop that uses its guests into a pipeline, which makes them ahead. */
+const statement *pipelined(arena *a, const nests *all, const statement *loop, int stages,
+                           int guest_count, const nest *const *guests, const statement *making);
 
 /* ---- trim.c: all but bind_sizes need a trimming ---- */
 

@@ -12,6 +12,7 @@ typedef struct scope {
   const target *target;
   const facts *known;
   int variable; /* the innermost that is bound */
+  int threads;  /* as the phase has it */
 } scope;
 
 typedef const statement *pass_function(arena *a, const statement *s, const scope *at);
@@ -24,11 +25,20 @@ const statement *map_in_scope(arena *a, const statement *s, const scope *at, pas
 const statement *loop_iteration(arena *a, const statement *loop, int64_t value);
 
 /* `trimmed` may be null. */
-loop_kernel *build_loop_nests(arena *a, const schedule *s, const trimming *trimmed);
+loop_kernel *build_loop_nests(arena *a, const schedule *s, const trimming *trimmed, bool on_gpu);
 const facts *assume_bindings(arena *a, const loop_kernel *k);
 pass_function simplify_statement, separate_branches, separate_full_tiles, unroll_loops,
     call_intrinsics, vectorize_loops, promote_accumulators, plan_scratch;
 void plan_shared(arena *a, loop_kernel *k);
+
+/* ---- For a GPU ---- */
+
+pass_function map_threads, settle_barriers, narrow_indices;
+/* `lanes` are the last two bound loops around the mma's loops, or nulls. */
+const statement *lower_mma(arena *a, const statement *s, const scope *at,
+                           const statement *const lanes[2]);
+/* Whether no two threads meet in these reads, which lie at constant distances from each other. */
+bool threads_keep_apart(arena *a, const scope *at, const expr *const *reads, int count);
 
 /* Fails with TS_ERROR_INTERNAL unless the kernel keeps the rules of loops.h. */
 void loop_kernel_validate(arena *a, const loop_kernel *k);

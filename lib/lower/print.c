@@ -9,7 +9,7 @@ static void print_expr(writer *w, const char *before, const expr *e, const char 
 }
 
 static void print_statement(writer *w, const statement *s, int indent) {
-  static const char *const loops[] = {"for", "unrolled", "vector", "intrinsic"};
+  static const char *const loops[] = {"for", "unrolled", "vector", "intrinsic", "threads", "mma"};
   if (s->kind != STATEMENT_BLOCK)
     write_format(w, "%*s", indent, "");
   switch (s->kind) {
@@ -34,6 +34,10 @@ static void print_statement(writer *w, const statement *s, int indent) {
     print_expr(w, "[", s->offset, "]\n");
     break;
   case STATEMENT_ALLOCATE: write_format(w, "allocate b%d:\n", s->id); break;
+  case STATEMENT_BARRIER: write_format(w, "barrier\n"); break;
+  case STATEMENT_READY: write_format(w, "ready b%d\n", s->id); break;
+  case STATEMENT_COMMIT: write_format(w, "commit\n"); break;
+  case STATEMENT_WAIT: write_format(w, "wait %d\n", s->id); break;
   }
   for (int i = 0; i < s->count; i++) {
     if (s->kind == STATEMENT_IF && i == 1 && !statement_is_nothing(s->children[i]))
@@ -43,7 +47,7 @@ static void print_statement(writer *w, const statement *s, int indent) {
 }
 
 void loop_kernel_print(writer *w, const loop_kernel *k) {
-  static const char *const storages[] = {"parameter", "shared +", "scratch +"};
+  static const char *const storages[] = {"parameter", "shared +", "scratch +", "private +"};
   for (int i = 0; i < k->buffer_count; i++) {
     const buffer *b = &k->buffers[i];
     write_format(w, "b%d: %s[%lld] in %s %lld\n", i, ts_type_name(b->type), (long long)b->elements,

@@ -2,7 +2,8 @@
 #include "ir/linear.h"
 #include "lower/passes.h"
 
-enum { MAX_SLOTS = 64 };
+/* A loop's slots are the bits of a word. A GPU's thread has more registers, for a whole buffer. */
+enum { MAX_SLOTS = 64, MAX_THREAD_SLOTS = 256 };
 
 /* One place in the buffer, which every access either matches exactly or misses altogether. */
 typedef struct slot {
@@ -14,8 +15,9 @@ typedef struct promotion {
   arena *arena;
   int buffer;
   int outer; /* the variables up to this one are fixed */
+  int most;
   bool possible;
-  slot slots[MAX_SLOTS];
+  slot slots[MAX_THREAD_SLOTS];
   int count;
 } promotion;
 
@@ -49,7 +51,7 @@ static void note_read(const expr *e, void *data) {
   promotion *p = data;
   if (!p->possible || e->op != OP_READ || e->id != p->buffer || find_slot(p, e))
     return;
-  p->possible = p->count < MAX_SLOTS && e->args[0]->lanes == 1 && is_fixed(p, e->args[0]) &&
+  p->possible = p->count < p->most && e->args[0]->lanes == 1 && is_fixed(p, e->args[0]) &&
                 is_fixed(p, read_mask(e));
   for (int i = 0; p->possible && i < p->count; i++)
     p->possible = apart(p->arena, p->slots[i].read, e);
@@ -67,8 +69,8 @@ static void note_write(const statement *s, void *data) {
     p->possible = false;
 }
 
-static promotion survey(arena *a, const statement *body, const scope *at, int buffer) {
-  promotion p = {a, buffer, at->variable, .possible = true};
+static promotion survey(arena *a, const statement *body, const scope *at, int buffer, int most) {
+  promotion p = {a, buffer, at->variable, most, .possible = true};
   statement_visit(body, note_write, &p);
   if (p.possible)
     statement_visit_exprs(body, note_read, &p);
@@ -91,6 +93,9 @@ static const statement *replace_accesses(arena *a, const statement *s, void *dat
   if (s->kind == STATEMENT_WRITE && s->id == p->buffer)
     return statement_set(a, find_slot(p, written_place(a, s))->reg,
                          replace_read(a, s->value, data));
+  if ((s->kind == STATEMENT_BARRIER || s->kind == STATEMENT_READY) &&
+      s->id == p->buffer) /* they lie just inside its allocation */
+    return statement_nothing();
   return statement_map_children(a, statement_map_exprs(a, s, replace_read, data), replace_accesses,
                                 data);
 }
@@ -126,10 +131,22 @@ static const statement *hoist(arena *a, const statement *loop, const scope *at, 
   return statement_block(a, 2 * p->count + 1, steps);
 }
 
+/* Whether a block's threads may pass values to each other through it. */
+static bool is_common(arena *a, const scope *at, const promotion *p) {
+  const buffer *b = &at->kernel->buffers[p->buffer];
+  if (!at->threads || b->storage != STORAGE_SCRATCH)
+    return false;
+  const expr **reads = NEW_ARRAY(a, const expr *, p->count);
+  for (int i = 0; i < p->count; i++)
+    reads[i] = p->slots[i].read;
+  return b->pipelined || (p->count && !threads_keep_apart(a, at, reads, p->count));
+}
+
 static const statement *promote_in_loop(arena *a, const statement *loop, const scope *at) {
   for (int b = 0; b < at->kernel->buffer_count; b++) {
-    promotion p = survey(a, loop, at, b);
-    if (p.possible && p.count && __builtin_popcountll(always_written(&p, loop)) == p.count)
+    promotion p = survey(a, loop, at, b, MAX_SLOTS);
+    if (p.possible && p.count && !is_common(a, at, &p) &&
+        __builtin_popcountll(always_written(&p, loop)) == p.count)
       return promote_accumulators(a, hoist(a, loop, at, &p), at);
   }
   return map_in_scope(a, loop, at, promote_accumulators);
@@ -139,8 +156,8 @@ const statement *promote_accumulators(arena *a, const statement *s, const scope 
   if (s->kind == STATEMENT_LOOP)
     return promote_in_loop(a, s, at);
   if (s->kind == STATEMENT_ALLOCATE) {
-    promotion p = survey(a, s->children[0], at, s->id);
-    if (p.possible)
+    promotion p = survey(a, s->children[0], at, s->id, at->threads ? MAX_THREAD_SLOTS : MAX_SLOTS);
+    if (p.possible && !is_common(a, at, &p))
       return promote_accumulators(a, use_registers(a, s->children[0], at, &p), at);
   }
   return map_in_scope(a, s, at, promote_accumulators);

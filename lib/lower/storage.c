@@ -19,7 +19,7 @@ typedef struct stack {
 /* Unrolling and separating copy an allocation, and promotion may thin out those around one copy, so
  * a buffer takes the highest place that any copy needs. */
 static void find_places(arena *a, const statement *s, stack at, bool *moved) {
-  if (s->kind == STATEMENT_ALLOCATE) {
+  if (s->kind == STATEMENT_ALLOCATE && at.kernel->buffers[s->id].storage == STORAGE_SCRATCH) {
     buffer *b = &at.kernel->buffers[s->id];
     *moved |= b->place < at.top;
     b->place = max64(b->place, at.top);

@@ -7,23 +7,30 @@
 /* A loop of up to this many vectors is written out, so that each can have its own register. */
 enum { MAX_WRITTEN_VECTORS = 8 };
 
-static void note_width(const expr *e, void *widest) {
+typedef struct widths {
+  int64_t widest;
+  bool widens_halves; /* whether they take the room of an f32 even when they are only copied */
+} widths;
+
+static void note_width(const expr *e, void *data) {
+  widths *w = data;
   bool is_data = e->op == OP_READ || (e->type != TS_I64 && e->type != TS_BOOL);
-  int64_t bytes = type_is_half(e->type) ? 4 : (int64_t)ts_type_size(e->type);
+  int64_t bytes = type_is_half(e->type) && w->widens_halves ? 4 : (int64_t)ts_type_size(e->type);
   if (is_data)
-    *(int64_t *)widest = max64(*(int64_t *)widest, bytes);
+    w->widest = max64(w->widest, bytes);
 }
 
-static void note_written_width(const statement *s, void *widest) {
+static void note_written_width(const statement *s, void *data) {
+  widths *w = data;
   if (s->kind == STATEMENT_WRITE)
-    *(int64_t *)widest = max64(*(int64_t *)widest, (int64_t)ts_type_size(s->value->type));
+    w->widest = max64(w->widest, (int64_t)ts_type_size(s->value->type));
 }
 
 int vector_lanes(const statement *body, const target *t) {
-  int64_t widest = 1;
-  statement_visit_exprs(body, note_width, &widest);
-  statement_visit(body, note_written_width, &widest);
-  return t->vector_bytes / (int)widest;
+  widths w = {1, !target_is_gpu(t)};
+  statement_visit_exprs(body, note_width, &w);
+  statement_visit(body, note_written_width, &w);
+  return t->vector_bytes / (int)w.widest;
 }
 
 /* The iterations from `first` on, as many as `count` and at most one vector. A later

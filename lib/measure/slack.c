@@ -197,6 +197,15 @@ static slack of_cast(arena *a, const expr *e, const slack *of) {
   return e->type == TS_BOOL ? of_comparison(a, e, of) : of_step(a, e, of);
 }
 
+/* It is 0 unless the operand may round the other way. */
+static slack of_tf32(arena *a, const expr *e, const slack *of) {
+  const expr *x = widen(a, e->args[0]), *s = slack_total(a, of[0], x), *ends[2];
+  for (int i = 0; i < 2; i++)
+    ends[i] =
+        expr_unary(a, OP_TF32, expr_cast(a, TS_F32, expr_binary(a, i ? OP_ADD : OP_SUB, x, s)));
+  return (slack){slack_distance(a, ends[0], ends[1])};
+}
+
 /* ---- Pairs of bf16. The slack of a pair bounds that of each half, and that of the f32 too. ----
  */
 
@@ -273,6 +282,7 @@ static const struct {
     [OP_LE] = {of_comparison},
     [OP_BF16_DOT] = {of_bf16_dot, 1},
     [OP_BF16_PAIR] = {of_bf16_pair},
+    [OP_TF32] = {of_tf32},
 };
 
 static rule rule_of(const expr *e) {

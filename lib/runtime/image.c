@@ -13,6 +13,8 @@ void image_write(writer *w, const image *i) {
   for (int p = 0; p < i->phase_count; p++) {
     write_u64(w, i->phases[p].entry);
     write_u64(w, (uint64_t)i->phases[p].tasks);
+    write_u32(w, i->phases[p].threads);
+    write_u32(w, i->phases[p].block_bytes);
   }
   write_u32(w, (uint32_t)i->parameter_count);
   for (int p = 0; p < i->parameter_count; p++)
@@ -34,11 +36,13 @@ image image_read(reader *r) {
   i.shared_bytes = read_below(r, MAX_AREA_BYTES + 1, "shared memory");
   i.scratch_bytes = read_below(r, MAX_AREA_BYTES + 1, "scratch memory");
 
-  i.phase_count = read_count(r, 2 * sizeof(uint64_t));
+  i.phase_count = read_count(r, sizeof(image_phase));
   image_phase *phases = NEW_ARRAY(r->arena, image_phase, i.phase_count);
   for (int p = 0; p < i.phase_count; p++) {
     phases[p].entry = (uint64_t)read_below(r, i.text_size, "entry point");
     phases[p].tasks = read_below(r, INT64_MAX, "count of tasks");
+    phases[p].threads = read_u32(r);
+    phases[p].block_bytes = read_u32(r);
   }
   i.phases = phases;
 

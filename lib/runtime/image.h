@@ -17,7 +17,13 @@ typedef void (*phase_function)(void *const *parameters, void *shared, void *scra
 typedef struct image_phase {
   uint64_t entry; /* the offset of its function in the code */
   int64_t tasks;  /* independent of each other */
+  /* On a GPU, each task is a block with so many threads and so much shared memory. Otherwise 0. */
+  uint32_t threads, block_bytes;
 } image_phase;
+
+/* For a GPU, the code is PTX that ends in a NUL. Phase i is its kernel "phase<i>", which takes the
+ * pointer of each parameter and then `shared`. All are aligned to GPU_ALIGNMENT. */
+enum { GPU_ALIGNMENT = 16 };
 
 typedef struct image {
   const uint8_t *code; /* with its read-only data; to be placed at a multiple of BUFFER_ALIGNMENT */

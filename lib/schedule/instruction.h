@@ -20,6 +20,10 @@ typedef enum instruction {
   DO_LAYOUT,
   DO_SPACE_ROWS,
   DO_PREFETCH,
+  DO_BIND,
+  DO_PIPELINE,
+  DO_MMA,
+  DO_AS_MATMUL,
 } instruction;
 
 enum { MAX_INSTRUCTION_OPERANDS = 1 + 2 * MAX_DIGITS };

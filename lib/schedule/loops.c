@@ -107,8 +107,10 @@ static void mark_loop(schedule *s, int stage_id, int loop_id, loop_mark mark, in
   if (marked->reduces && mark == MARK_PARALLEL)
     REFUSE(s, "loop l%d of t%d is a reduction, so its tasks would race; rfactor it first", loop_id,
            stage_id);
-  if (marked->reduces && mark == MARK_VECTOR && stage_fold_operation(&st->definition) == OP_COUNT)
-    REFUSE(s, "the combiner of t%d cannot fold a vector's lanes; rfactor it first", stage_id);
+  bool in_lanes = mark == MARK_VECTOR || mark == MARK_THREADS;
+  if (marked->reduces && in_lanes && stage_fold_operation(&st->definition) == OP_COUNT)
+    REFUSE(s, "the combiner of t%d cannot fold across lanes or threads; rfactor it first",
+           stage_id);
   marked->mark = mark;
   check_placement(s);
   RECORD(s, what, NULL, stage_id, loop_id);
@@ -146,4 +148,35 @@ void schedule_tensorize(schedule *s, int stage_id, int loop_id, const char *intr
   st->intrinsic = chosen;
   check_placement(s);
   RECORD(s, DO_TENSORIZE, NULL, stage_id, loop_id, chosen->number);
+}
+
+void schedule_bind(schedule *s, int stage_id, int loop_id) {
+  mark_loop(s, stage_id, loop_id, MARK_THREADS, DO_BIND);
+}
+
+void schedule_pipeline(schedule *s, int stage_id, int loop_id, int stages) {
+  scheduled_stage *st = schedule_stage(s, stage_id);
+  require_loop(s, st, loop_id);
+  if (st->loops[loop_id].mark != MARK_NONE)
+    REFUSE(s, "loop l%d of t%d is already marked", loop_id, stage_id);
+  if (stages < 2 || stages > MAX_PIPELINE_STAGES)
+    REFUSE(s, "a pipeline has from 2 to %d stages", MAX_PIPELINE_STAGES);
+  st->loops[loop_id].mark = MARK_PIPELINE;
+  st->loops[loop_id].stages = stages;
+  check_placement(s);
+  RECORD(s, DO_PIPELINE, NULL, stage_id, loop_id, stages);
+}
+
+void schedule_mma(schedule *s, int stage_id, int loop_id) {
+  scheduled_stage *st = schedule_stage(s, stage_id);
+  int first = require_loop(s, st, loop_id);
+  if (stage_fold_operation(&st->definition) != OP_ADD ||
+      !op_is_product(st->definition.values[0]->op))
+    REFUSE(s, "t%d is not a sum of products", stage_id);
+  for (int position = first; position < st->depth; position++) {
+    require_plain(s, st, st->nest[position]);
+    st->loops[st->nest[position]].mark = MARK_MMA;
+  }
+  check_placement(s);
+  RECORD(s, DO_MMA, NULL, stage_id, loop_id);
 }

@@ -1,8 +1,10 @@
 tuner_sources += files(
   'intrinsic.c',
   'loops.c',
+  'matmul.c',
   'memory.c',
   'stages.c',
   'state.c',
+  'threads.c',
   'trace.c',
 )

@@ -16,7 +16,10 @@ typedef enum loop_mark {
   MARK_PARALLEL,
   MARK_VECTOR,
   MARK_UNROLL,
-  MARK_INTRINSIC
+  MARK_INTRINSIC,
+  MARK_THREADS,
+  MARK_MMA,
+  MARK_PIPELINE
 } loop_mark;
 
 typedef enum loop_origin {
@@ -33,6 +36,7 @@ typedef struct loop {
   bool reduces;
   bool scalable; /* whether `factor` shrinks with the vectors */
   loop_mark mark;
+  int stages; /* of a pipeline */
 } loop;
 
 /* Inside the loop `loop` of the stage `stage`, or at the root if `stage` is AT_ROOT. */
@@ -134,3 +138,42 @@ void schedule_layout(schedule *s, int tensor_id, int count, const digit *digits)
 void schedule_space_rows(schedule *s, int tensor_id, int64_t spare);
 /* `host` is the stage itself, or one that it is computed in. */
 void schedule_prefetch(schedule *s, int stage_id, int tensor_id, int host, int loop_id);
+
+/* ---- GPUs, where a task is a block of threads and its own memory is shared memory ---- */
+
+enum { MAX_PIPELINE_STAGES = 8, MMA_LOOPS = 3 };
+
+/* Gives each iteration a thread. Of several such loops, the innermost has neighbouring threads. It
+ * may reduce, over a power of two up to a warp, if it is the stage's innermost loop too. */
+void schedule_bind(schedule *s, int stage_id, int loop_id);
+/* Has the stages that are computed at the loop run `stages` - 1 iterations ahead of it. */
+void schedule_pipeline(schedule *s, int stage_id, int loop_id, int stages);
+/* Makes the loops from this one inwards, over 2 rows, 2 columns and 32 bytes of terms, one step of
+ * a tensor core. The last two bound loops must be over 8 rows and 4 columns. */
+void schedule_mma(schedule *s, int stage_id, int loop_id);
+
+/* Whether one of its loops is bound, or one of a stage that is computed in it. */
+bool stage_has_threads(const schedule *s, const scheduled_stage *st);
+/* The depth from which each thread goes its own way. Outside that, a block runs in step. */
+int stage_thread_depth(const schedule *s, const scheduled_stage *st);
+/* Whether a single thread of its host computes all of it. */
+bool stage_is_private(const schedule *s, const scheduled_stage *st);
+
+/* What a space axis of a sum of products is to the matrices: both factors follow it, or one does.
+ */
+typedef enum matrix_role { ROLE_BATCH, ROLE_ROW, ROLE_COLUMN, MATRIX_ROLES } matrix_role;
+/* `side` is the factor whose axes are the rows. */
+matrix_role axis_role(const stage *sum, int side, int axis);
+
+typedef struct matmul_form {
+  int side;
+  int64_t rows, columns, terms; /* each is padded with zeros to a multiple of this */
+  int turned;                   /* bit 0 for the left matrix, bit 1 for the right */
+  int term_count;
+  int term_order[MAX_RANK]; /* the reduction axes, outermost first */
+} matmul_form;
+
+/* Turns a sum of products into three new stages, of which it returns the first, and a copy of the
+ * last: left[batch, row, term], right[batch, column, term], and product[batch, row, column]. One
+ * that is turned has its last two dimensions the other way round. */
+int schedule_as_matmul(schedule *s, int stage_id, const matmul_form *form);

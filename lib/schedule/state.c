@@ -164,6 +164,7 @@ void check_placement(const schedule *s) {
   for (int i = 0; i < s->stage_count; i++) {
     const scheduled_stage *st = s->stages[i];
     check_marks(s, st);
+    check_threads(s, st);
     if (st->place.stage != AT_ROOT)
       check_readers(s, st);
     for (int p = 0; p < st->prefetch_count; p++)

@@ -23,3 +23,5 @@ void redefine_stage(schedule *s, scheduled_stage *st, const stage *definition);
 
 /* Refuses unless every mark stands where it may, and every stage is alive wherever it is read. */
 void check_placement(const schedule *s);
+/* A part of check_placement. */
+void check_threads(const schedule *s, const scheduled_stage *st);

@@ -73,6 +73,23 @@ static void replay_space_rows(schedule *s, const operands *o) {
 static void replay_prefetch(schedule *s, const operands *o) {
   schedule_prefetch(s, o->names[0], o->names[1], o->names[2], o->names[3]);
 }
+static void replay_bind(schedule *s, const operands *o) {
+  schedule_bind(s, o->names[0], o->names[1]);
+}
+static void replay_pipeline(schedule *s, const operands *o) {
+  schedule_pipeline(s, o->names[0], o->names[1], o->names[2]);
+}
+static void replay_mma(schedule *s, const operands *o) {
+  schedule_mma(s, o->names[0], o->names[1]);
+}
+static void replay_as_matmul(schedule *s, const operands *o) {
+  enum { FIXED = 6 };
+  matmul_form form = {o->names[1],  o->values[2], o->values[3],
+                      o->values[4], o->names[5],  o->count - FIXED};
+  for (int i = 0; i < form.term_count && i < MAX_RANK; i++)
+    form.term_order[i] = o->names[FIXED + i];
+  schedule_as_matmul(s, o->names[0], &form);
+}
 
 /* An operand is written as its letter and a number: t for a tensor or a stage, l for a loop, d for
  * a dimension, and / for a divisor. A plain number, n here, has no letter, and an intrinsic, i, is
@@ -98,6 +115,10 @@ static const struct primitive {
     [DO_LAYOUT] = {"layout", "t", "d/", replay_layout},
     [DO_SPACE_ROWS] = {"space_rows", "tn", "", replay_space_rows},
     [DO_PREFETCH] = {"prefetch", "tttl", "", replay_prefetch},
+    [DO_BIND] = {"bind", "tl", "", replay_bind},
+    [DO_PIPELINE] = {"pipeline", "tln", "", replay_pipeline},
+    [DO_MMA] = {"mma", "tl", "", replay_mma},
+    [DO_AS_MATMUL] = {"as_matmul", "tnnnnn", "l", replay_as_matmul},
 };
 
 /* The letter of operand i, or 0 if there is no such operand. */

@@ -24,6 +24,12 @@ tuner_sources += files(
   'tuner.c',
 )
 tuner_sources += files(
+  'gpu/elements.c',
+  'gpu/folds.c',
+  'gpu/multiply.c',
+  'gpu/product.c',
+  'gpu/steps.c',
+  'gpu/tiles.c',
   'rules/bands.c',
   'rules/cases.c',
   'rules/chains.c',

@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "schedule/trace.h"
+#include "search/gpu/gpu.h"
 #include "search/nearest.h"
 #include "search/outside.h"
 #include "search/rules/bands.h"
@@ -12,8 +13,11 @@
 
 /* ---- Running the rules ---- */
 
-static rule *const tiling_rules[] = {chain_by_rows,   run_by_bands,      unroll_cases,
-                                     fold_along_rows, tile_in_registers, loop_plainly};
+static rule *const cpu_rules[] = {chain_by_rows,     run_by_bands, unroll_cases, fold_along_rows,
+                                  tile_in_registers, loop_plainly, NULL};
+static rule *const gpu_rules[] = {
+    chain_in_blocks, multiply_in_tiles, split_long_fold, fold_in_warps,
+    fold_in_threads, turn_in_tiles,     give_threads,    NULL};
 
 /* One of the two rules is null. */
 static void offer_stages(sketch *k, rule *built_in, const ts_rule *outside) {
@@ -55,8 +59,9 @@ static void apply_rules(arena *a, void *data) {
   offer_stages(&k, inline_cheap_stage, NULL);
   for (int i = 0; added && i < added->rule_count; i++)
     offer_stages(&k, NULL, &added->rules[i]);
-  for (int i = 0; i < COUNT_OF(tiling_rules); i++)
-    offer_stages(&k, tiling_rules[i], NULL);
+  for (rule *const *next = target_is_gpu(&space->setting.target) ? gpu_rules : cpu_rules; *next;
+       next++)
+    offer_stages(&k, *next, NULL);
   gather_into_bands(&k);
   for (int i = 0; added && i < added->postprocessor_count; i++)
     apply_postprocessor(&k, &added->postprocessors[i]);

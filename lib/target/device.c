@@ -17,7 +17,7 @@ device device_read(reader *r) {
   device d = {.architecture = (architecture)read_u32(r)};
   d.features = read_u64(r);
   d.cores = (int)read_u32(r);
-  bool sound = (d.architecture == ARCHITECTURE_X86_64 || d.architecture == ARCHITECTURE_AARCH64) &&
+  bool sound = d.architecture >= ARCHITECTURE_X86_64 && d.architecture <= ARCHITECTURE_CUDA &&
                d.cores >= 1 && d.cores <= MAX_CORES;
   for (int level = 0; level < COUNT_OF(d.cache_bytes); level++) {
     d.cache_bytes[level] = (int64_t)read_u64(r);

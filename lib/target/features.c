@@ -29,6 +29,8 @@ static const feature known[] = {
     {FEATURE_SVE_128, ARCHITECTURE_AARCH64, "SVE-128", FEATURE_SVE},
     {FEATURE_SVE_256, ARCHITECTURE_AARCH64, "SVE-256", FEATURE_SVE},
     {FEATURE_SVE_512, ARCHITECTURE_AARCH64, "SVE-512", FEATURE_SVE},
+    {FEATURE_SM80, ARCHITECTURE_CUDA, "sm_80"},
+    {FEATURE_SM90, ARCHITECTURE_CUDA, "sm_90", FEATURE_SM80},
 };
 
 const feature *feature_of_bit(uint64_t bit) {
@@ -65,6 +67,7 @@ static const char *architecture_name(architecture arch) {
   switch (arch) {
   case ARCHITECTURE_X86_64: return "x86-64";
   case ARCHITECTURE_AARCH64: return "AArch64";
+  case ARCHITECTURE_CUDA: return "a CUDA GPU";
   default: return "an architecture that this version of tensorsched does not know";
   }
 }
@@ -96,6 +99,7 @@ ts_status features_check(instruction_set code, instruction_set cpu, ts_error *er
       missing &= ~known[i].bit;
     }
   return error_set(error, TS_ERROR_UNSUPPORTED,
-                   "the code needs instructions that this CPU lacks:%s%s; tune it for this machine",
-                   names, missing ? " (some unknown to this version of tensorsched)" : "");
+                   "the code needs instructions that this %s lacks:%s%s; tune it for this machine",
+                   cpu.architecture == ARCHITECTURE_CUDA ? "GPU" : "CPU", names,
+                   missing ? " (some unknown to this version of tensorsched)" : "");
 }

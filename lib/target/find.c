@@ -8,6 +8,7 @@
 #define MIB ((int64_t)1 << 20)
 #define X86 ARCHITECTURE_X86_64
 #define ARM ARCHITECTURE_AARCH64
+#define GPU ARCHITECTURE_CUDA
 
 enum {
   LEVEL_2 = FEATURE_SSE4_2,
@@ -29,6 +30,9 @@ static const target families[] = {
     {"aarch64-sve128", ARM, FEATURE_SVE | FEATURE_SVE_128, .cores = 16, {64 * KIB, MIB, 32 * MIB}},
     {"aarch64-sve256", ARM, FEATURE_SVE | FEATURE_SVE_256, .cores = 16, {64 * KIB, MIB, 32 * MIB}},
     {"aarch64-sve512", ARM, FEATURE_SVE | FEATURE_SVE_512, .cores = 16, {64 * KIB, MIB, 8 * MIB}},
+    /* An A100 gives a block more shared memory, but the other GPUs that run its code do not. */
+    {"cuda-sm80", GPU, FEATURE_SM80, .cores = 108, {99 * KIB, 164 * KIB, 40 * MIB}},
+    {"cuda-sm90", GPU, FEATURE_SM80 | FEATURE_SM90, .cores = 132, {227 * KIB, 228 * KIB, 50 * MIB}},
 };
 
 /* A Zen's last cache is that of one die. Twelve of an A64FX's cores share their second. */
@@ -48,8 +52,6 @@ static const target products[] = {
      {64 * KIB, 2 * MIB, 36 * MIB}},
 };
 
-static const char *const unsupported[] = {"cuda-sm80", "cuda-sm90"};
-
 static const target *named(int i) {
   int product = i - COUNT_OF(families);
   return product < 0 ? &families[i] : product < COUNT_OF(products) ? &products[product] : NULL;
@@ -57,7 +59,9 @@ static const target *named(int i) {
 
 static target with_vectors(target t) {
   t.vector_bytes = features_vector_bytes(t.features);
-  t.vector_registers = t.architecture == ARM || t.features & FEATURE_AVX512 ? 32 : 16;
+  t.vector_registers = target_is_gpu(&t)                                      ? 255
+                       : t.architecture == ARM || t.features & FEATURE_AVX512 ? 32
+                                                                              : 16;
   return t;
 }
 
@@ -84,12 +88,8 @@ static target find_named(arena *a, const char *name) {
       return *named(i);
     write_format(&choices, ", %s", named(i)->name);
   }
-  bool is_planned = false;
-  for (int i = 0; i < COUNT_OF(unsupported); i++)
-    is_planned |= !strcmp(name, unsupported[i]);
-  arena_fail(a, is_planned ? TS_ERROR_UNSUPPORTED : TS_ERROR_INVALID,
-             "%s target \"%s\"; choose host%s or a .json file",
-             is_planned ? "this version does not have the" : "there is no", name, choices.data);
+  arena_fail(a, TS_ERROR_INVALID, "there is no target \"%s\"; choose host%s or a .json file", name,
+             choices.data);
 }
 
 typedef struct search {

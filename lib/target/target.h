@@ -3,7 +3,11 @@
 
 #include "base/bytes.h"
 
-typedef enum architecture { ARCHITECTURE_X86_64 = 1, ARCHITECTURE_AARCH64 = 2 } architecture;
+typedef enum architecture {
+  ARCHITECTURE_X86_64 = 1,
+  ARCHITECTURE_AARCH64 = 2,
+  ARCHITECTURE_CUDA = 3
+} architecture;
 
 #if defined __x86_64__
 #define HOST_ARCHITECTURE ARCHITECTURE_X86_64
@@ -37,14 +41,20 @@ enum {
   FEATURE_SVE_512 = 1 << 23,
   FEATURES_SVE_LENGTH = FEATURE_SVE_128 | FEATURE_SVE_256 | FEATURE_SVE_512,
 
-  FEATURES_QUAD_DOT = FEATURES_VNNI | FEATURE_I8MM,
+  FEATURE_SM80 = 1 << 24, /* a compute capability of at least 8.0 */
+  FEATURE_SM90 = 1 << 25,
+
+  FEATURES_QUAD_DOT = FEATURES_VNNI | FEATURE_I8MM | FEATURE_SM80,
   FEATURES_SIGNED_QUAD_DOT = FEATURE_DOTPROD | FEATURE_SVE,
-  FEATURES_BF16_DOT = FEATURE_AVX512_BF16 | FEATURE_BF16,
+  FEATURES_BF16_DOT = FEATURE_AVX512_BF16 | FEATURE_BF16 | FEATURE_SM80,
 };
 
 /* What schedules take a cache line to hold, on every target. */
 enum { LINE_BYTES = 64 };
 enum { SHORTEST_VECTOR_BYTES = 16, LONGEST_VECTOR_BYTES = 64, MAX_VERSIONS = 3 };
+enum { WARP_THREADS = 32, MAX_BLOCK_THREADS = 1024 };
+/* On a GPU, `cache_bytes` has the most shared memory of a block, that of a core, and the L2. */
+enum { BLOCK_MEMORY, CORE_MEMORY };
 enum { MAX_CORES = 1 << 16 };
 #define MAX_CACHE_BYTES ((int64_t)1 << 40)
 
@@ -67,6 +77,8 @@ typedef struct target {
  * is no part of the runtime library. */
 ts_status target_find(const char *name, target *found, ts_error *error);
 
+static inline bool target_is_gpu(const target *t) { return t->architecture == ARCHITECTURE_CUDA; }
+
 /* Whether its images hold a version for each length of SVE's vectors, and pick one as they run.
  * Its schedules are made for the longest. */
 static inline bool target_is_agnostic(const target *t) {
@@ -79,12 +91,12 @@ int target_versions(const target *t, target versions[MAX_VERSIONS]);
 
 /* Whether a product and a sum of floats are one instruction. */
 static inline bool target_fuses(const target *t) {
-  return t->architecture == ARCHITECTURE_AARCH64 || t->features & FEATURE_FMA;
+  return t->architecture != ARCHITECTURE_X86_64 || t->features & FEATURE_FMA;
 }
 
 /* How many vectors a function such as exp works on at once, to hide its latency. */
 static inline int target_functions_abreast(const target *t) {
-  return t->vector_registers < 32 ? 3 : 4;
+  return target_is_gpu(t) ? 1 : t->vector_registers < 32 ? 3 : 4;
 }
 
 /* A multiply-add may take one factor from any of the first INDEXED_LANES lanes of a register, so

@@ -123,7 +123,7 @@ static const program *winograd_kernel(maker *m) {
 
 static const program *convolution_chain(maker *m) {
   build_convolutions(m);
-  return rewrite_program(m->arena, finish_in(m->arena, m->builder)->program, 0);
+  return rewrite_program(m->arena, finish_in(m->arena, m->builder)->program, 0, 0);
 }
 
 static const program *attention_chain(maker *m) {
@@ -136,7 +136,7 @@ static const program *attention_chain(maker *m) {
   ts_expr excess = ts_sub(b, score, ts_reduce(b, TS_MAX, score, TS_LIST(j)));
   ts_tensor v = given(m, "v", false, SHAPE(heads, keys, 19));
   ts_output(b, "y", ts_matmul(b, TS_COMPUTE(b, excess, h, i, j), v));
-  return rewrite_program(m->arena, finish_in(m->arena, b)->program, 0);
+  return rewrite_program(m->arena, finish_in(m->arena, b)->program, 0, 0);
 }
 
 static int banded_traces;

@@ -47,15 +47,13 @@ TEST(each_level_has_its_own_vectors) {
 TEST(other_names_are_refused_with_the_choices) {
   target t;
   ts_error error = {0};
-  assert_int_equal(target_find("cuda-sm80", &t, &error), TS_ERROR_UNSUPPORTED);
-  assert_contains(error.message, "does not have the target \"cuda-sm80\"");
   assert_int_equal(target_find("pentium", &t, &error), TS_ERROR_INVALID);
   assert_contains(error.message, "x86-64-v3");
 }
 
 TEST(an_unknown_feature_or_architecture_is_refused) {
   assert_int_equal(target_check_host(ARCHITECTURE_X86_64, 1ULL << 60, NULL), TS_ERROR_UNSUPPORTED);
-  assert_int_equal(target_check_host(ARCHITECTURE_AARCH64 + 1, 0, NULL), TS_ERROR_UNSUPPORTED);
+  assert_int_equal(target_check_host(ARCHITECTURE_CUDA + 1, 0, NULL), TS_ERROR_UNSUPPORTED);
 }
 
 ARENA_TEST(a_target_reads_back_as_written) {

@@ -46,8 +46,6 @@ def test_wrong_usage_exits_with_2(command: Shell, arguments: str, words: str) ->
     "arguments",
     [
         f"{TUNE} --strategy annealing",
-        f"{TUNE} --target cuda-sm80",
-        "run m.tsm --emulate",
         "export m.tsm --name net --output-dir out",
     ],
 )

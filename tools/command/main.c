@@ -35,6 +35,7 @@ static const char help[] =
     "  --fusion NAME          solved (the default), greedy or none\n"
     "  --no-winograd          compute every convolution by its own formula\n"
     "  --bf16                 round the factors of products to bf16, for its dot instruction\n"
+    "  --tf32                 round them to TF32, for a GPU's tensor cores\n"
     "  --db FILE              resume from this database of records, and add to it\n"
     "  --dim NAME=SIZE        give an open dimension its size; may be repeated\n"
     "  --dim NAME=LEAST..MOST make one module for every size in the range\n"

@@ -58,7 +58,7 @@ static ts_fusion parse_fusion(const char *name) {
 }
 
 enum { TARGET = 1, THREADS, TIME, TRIALS, SEED, DB, STRATEGY, EXPLORE, FUSION, DIM, RUNNER };
-enum { JSON = RUNNER + 1, HISTORY, NO_WINOGRAD, BF16, CONCURRENT, PLUGIN, OUTPUT = 'o' };
+enum { JSON = RUNNER + 1, HISTORY, NO_WINOGRAD, BF16, TF32, CONCURRENT, PLUGIN, OUTPUT = 'o' };
 
 static request parse_request(arena *a, const arguments *given) {
   static const struct option options[] = {
@@ -75,6 +75,7 @@ static request parse_request(arena *a, const arguments *given) {
       {"fusion", required_argument, NULL, FUSION},
       {"no-winograd", no_argument, NULL, NO_WINOGRAD},
       {"bf16", no_argument, NULL, BF16},
+      {"tf32", no_argument, NULL, TF32},
       {"dim", required_argument, NULL, DIM},
       {"runner", required_argument, NULL, RUNNER},
       {"plugin", required_argument, NULL, PLUGIN},
@@ -103,6 +104,7 @@ static request parse_request(arena *a, const arguments *given) {
     case FUSION: o->fusion = parse_fusion(optarg); break;
     case NO_WINOGRAD: o->forbidden |= TS_WINOGRAD; break;
     case BF16: o->allowed |= TS_BF16_PRODUCTS; break;
+    case TF32: o->allowed |= TS_TF32_PRODUCTS; break;
     case DIM: parse_dimension(a, &r.dims, optarg); break;
     case RUNNER: PUSH(a, runners, o->runner_count, optarg); break;
     case PLUGIN: PUSH(a, r.plugins, r.plugin_count, optarg); break;

@@ -105,7 +105,17 @@ static LLVMValueRef integer_unary(emitter *em, opcode op, ts_type type, LLVMValu
   return op == OP_NEG ? negated : choose(em, compare_int(em, LLVMIntSLT, x, 0), negated, x);
 }
 
+static LLVMValueRef round_to_tf32(emitter *em, LLVMValueRef x) {
+  enum { SPARE = 1 << 13 };
+  LLVMValueRef bits =
+      apply_int(em, LLVMAnd, apply_int(em, LLVMAdd, reinterpret(em, x, TS_U32), SPARE / 2), -SPARE);
+  return choose(em, compare_float(em, LLVMRealUNO, x, 0), float_like(em, x, __builtin_nan("")),
+                reinterpret(em, bits, TS_F32));
+}
+
 LLVMValueRef emit_unary(emitter *em, opcode op, ts_type type, LLVMValueRef x) {
+  if (op == OP_TF32)
+    return round_to_tf32(em, x);
   if (!type_is_float(type))
     return integer_unary(em, op, type, x);
   ts_type working = working_type(type);

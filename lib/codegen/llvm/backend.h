@@ -1,7 +1,7 @@
 /* What an architecture tells the shared emitter about itself. */
 #pragma once
 
-#include "ir/expr.h"
+#include "lower/loops.h"
 #include "target/target.h"
 
 #include <llvm-c/TargetMachine.h>
@@ -36,10 +36,25 @@ typedef struct relocation {
   int64_t referent;  /* the offset in the image of the symbol, plus the addend */
 } relocation;
 
+/* What a GPU does otherwise than a CPU. */
+typedef struct gpu_backend {
+  const char *clean_up_passes; /* of LLVM, after the usual ones */
+  LLVMValueRef (*declare_phase)(emitter *em, const phase *p, const char *name);
+  LLVMValueRef (*block_number)(emitter *em);
+  LLVMValueRef (*locate_buffer)(emitter *em, const buffer *b);
+  /* OP_THREAD, and the operations of lower/warps.h. */
+  LLVMValueRef (*emit_operation)(emitter *em, const expr *e);
+  /* A barrier, a commit or a wait. */
+  void (*emit_signal)(emitter *em, const statement *s);
+  /* Starts a write to a pipelined buffer as an asynchronous copy. False if it cannot be one. */
+  bool (*start_copy)(emitter *em, const statement *write);
+} gpu_backend;
+
 struct backend {
   architecture architecture;
   const char *triple;
   LLVMCodeModel code_model;
+  const gpu_backend *gpu; /* null for a CPU */
   /* Registers the architecture with LLVM. */
   void (*start)(void);
   /* For LLVM's command line, ended by a null. */

@@ -58,7 +58,8 @@ enum {
   KEY_BUFFER,
   KEY_DISPLACED_POINTER,
   KEY_STEPPING_POINTER,
-  KEY_PREDICATE
+  KEY_PREDICATE,
+  KEY_MATRICES
 };
 
 typedef struct known_value known_value;
@@ -139,6 +140,9 @@ LLVMValueRef emit_expr(emitter *em, const expr *e);
 /* The stack slot of a register that holds this type. LLVM promotes it to a value. */
 LLVMValueRef register_slot(emitter *em, int64_t id, LLVMTypeRef type);
 
+/* Whether it gives its second operand where its condition holds, and otherwise zero bits. */
+bool selects_or_zero(const expr *e);
+
 /* ---- arithmetic.c: `type` is that of the operands ---- */
 
 LLVMValueRef emit_unary(emitter *em, opcode op, ts_type type, LLVMValueRef x);
@@ -201,6 +205,8 @@ LLVMValueRef emit_call(emitter *em, const expr *call);
 
 /* ---- memory.c ---- */
 
+/* Of the element at a scalar offset. */
+LLVMValueRef emit_address(emitter *em, int64_t id, const expr *offset);
 /* Lanes that are masked off read as zero. */
 LLVMValueRef emit_read(emitter *em, const expr *read);
 /* `mask` is null or a vector: the caller branches on a scalar one. */

@@ -65,6 +65,7 @@ static LLVMValueRef compute(emitter *em, const expr *e, const LLVMValueRef *x) {
   case OP_REINTERPRET: return reinterpret(em, x[0], e->type);
   case OP_BROADCAST: return broadcast(em, x[0], e->lanes);
   case OP_LANE: return lane_numbers(em, e->type, e->lanes);
+  case OP_EXTRACT: return LLVMBuildExtractElement(em->builder, x[0], index_constant(em, e->id), "");
   case OP_INTERLEAVE: return interleave(em, e, x);
   case OP_FOLD_LANES: return emit_fold(em, (opcode)e->id, e->type, x[0]);
   case OP_FLOOR_DIV:
@@ -124,11 +125,16 @@ static LLVMValueRef emit_sum(emitter *em, const expr *e) {
   return *slot = multiply_add(em, x, y, z);
 }
 
+bool selects_or_zero(const expr *e) {
+  const expr *otherwise = e->op == OP_SELECT ? uniform_constant(e->args[2]) : NULL;
+  return otherwise && otherwise->integer == 0;
+}
+
 /* Padding with zeros selects just what its masked read gives anyway. */
 static bool is_read_or_zero(const expr *select) {
-  const expr *read = select->args[1], *otherwise = uniform_constant(select->args[2]);
+  const expr *read = select->args[1];
   return read->op == OP_READ && read_mask(read) && expr_equal(read_mask(read), select->args[0]) &&
-         otherwise && otherwise->integer == 0;
+         selects_or_zero(select);
 }
 
 static LLVMValueRef emit_here(emitter *em, const expr *e) {
@@ -139,6 +145,10 @@ static LLVMValueRef emit_here(emitter *em, const expr *e) {
   case OP_LOAD: arena_fail(em->arena, TS_ERROR_INTERNAL, "a load was not lowered to a read");
   case OP_READ: return emit_read(em, e);
   case OP_CALL: return emit_call(em, e);
+  case OP_THREAD:
+  case OP_SHUFFLE:
+  case OP_MATRICES:
+  case OP_MMA: return em->machine->backend->gpu->emit_operation(em, e);
   case OP_FIRST_LANES: return emit_expr(em, expand_first_lanes(em->arena, e));
   case OP_SELECT: return is_read_or_zero(e) ? emit_read(em, e->args[1]) : emit_operation(em, e);
   case OP_ADD:

@@ -63,9 +63,10 @@ static LLVMTargetMachineRef create_target_machine(arena *a, const machine *m) {
   return generator;
 }
 
-static void clean_up(arena *a, LLVMModuleRef module, LLVMTargetMachineRef generator) {
+static void clean_up(arena *a, LLVMModuleRef module, LLVMTargetMachineRef generator,
+                     const char *passes) {
   LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-  LLVMErrorRef error = LLVMRunPasses(module, clean_up_passes, generator, options);
+  LLVMErrorRef error = LLVMRunPasses(module, passes, generator, options);
   LLVMDisposePassBuilderOptions(options);
   if (!error)
     return;
@@ -85,10 +86,14 @@ reader compile_module(arena *a, LLVMModuleRef module, const machine *m) {
   char *message = NULL;
   check(a, LLVMVerifyModule(module, LLVMReturnStatusAction, &message), &message,
         "accept the kernel");
-  clean_up(a, module, generator);
+  clean_up(a, module, generator, clean_up_passes);
+  const gpu_backend *gpu = m->backend->gpu;
+  if (gpu)
+    clean_up(a, module, generator, gpu->clean_up_passes);
   LLVMMemoryBufferRef object = NULL;
   check(a,
-        LLVMTargetMachineEmitToMemoryBuffer(generator, module, LLVMObjectFile, &message, &object),
+        LLVMTargetMachineEmitToMemoryBuffer(
+            generator, module, gpu ? LLVMAssemblyFile : LLVMObjectFile, &message, &object),
         &message, "make code");
   arena_defer(a, release_buffer, object);
   return (reader){a, "object", (const uint8_t *)LLVMGetBufferStart(object),

@@ -3,6 +3,7 @@
  * An offset that is linear in a loop's variable becomes a pointer that the loop steps, and a
  * trailing constant stays apart, so an inner loop addresses memory by base and displacement. */
 #include "codegen/llvm/emitter.h"
+#include "runtime/image.h"
 
 #include <llvm/Config/llvm-config.h>
 
@@ -16,6 +17,8 @@ static LLVMValueRef displace(emitter *em, ts_type type, LLVMValueRef pointer, LL
 }
 
 static LLVMValueRef locate_buffer(emitter *em, const buffer *b) {
+  if (em->machine->backend->gpu)
+    return em->machine->backend->gpu->locate_buffer(em, b);
   static const unsigned argument_of[] = {
       [STORAGE_PARAMETER] = 0, [STORAGE_SHARED] = 1, [STORAGE_SCRATCH] = 2};
   LLVMValueRef base = LLVMGetParam(em->function, argument_of[b->storage]);
@@ -45,7 +48,7 @@ static LLVMValueRef step_through(emitter *em, open_loop *loop, ts_type type, LLV
   LLVMValueRef *slot = value_slot(em, key);
   if (!*slot) {
     LLVMPositionBuilderBefore(em->builder, loop->counter);
-    *slot = LLVMBuildPhi(em->builder, pointer_type(em), "");
+    *slot = LLVMBuildPhi(em->builder, LLVMTypeOf(start), "");
     move_to(em, loop->before);
     LLVMValueRef first = displace(em, type, start, apply_int(em, LLVMMul, loop->first, step));
     LLVMAddIncoming(*slot, &first, &loop->before.block, 1);
@@ -75,7 +78,9 @@ static LLVMValueRef pointer_to(emitter *em, int64_t id, const expr *offset) {
   const expr *rest = offset->op == OP_ADD ? offset->args[0] : NULL;
   const expr *term = offset->op == OP_ADD ? offset->args[1] : offset;
   LLVMValueRef start = rest ? pointer_to(em, id, rest) : buffer_start(em, id);
+  /* A GPU's block has one task, which is no loop. */
   if (stride_of(term) && term->last_variable >= em->kernel->binding_count &&
+      LLVMIsAPHINode(loop_of(em, term->last_variable)->counter) &&
       (!rest || (!rest->reads && rest->last_variable < term->last_variable)))
     return step_through(em, loop_of(em, term->last_variable), type, start, stride_of(term));
 
@@ -92,6 +97,7 @@ static LLVMValueRef pointer_to(emitter *em, int64_t id, const expr *offset) {
 /* An access is at `pointer`, and `offset` elements on, which is a constant or a vector. */
 typedef struct address {
   LLVMValueRef pointer, offset;
+  unsigned alignment; /* in bytes */
 } address;
 
 static address address_of_lanes(emitter *em, int64_t id, const expr *offset) {
@@ -104,7 +110,7 @@ static address address_of_lanes(emitter *em, int64_t id, const expr *offset) {
   return (address){start, emit_expr(em, offset)};
 }
 
-static address address_of(emitter *em, int64_t id, const expr *offset) {
+static address address_parts(emitter *em, int64_t id, const expr *offset) {
   if (offset->lanes > 1)
     return address_of_lanes(em, id, offset);
   if (offset->op == OP_CONSTANT)
@@ -113,6 +119,20 @@ static address address_of(emitter *em, int64_t id, const expr *offset) {
     return (address){pointer_to(em, id, offset->args[0]),
                      index_constant(em, offset->args[1]->integer)};
   return (address){pointer_to(em, id, offset), index_constant(em, 0)};
+}
+
+/* A GPU's buffers are aligned, and it moves a vector at once only if that is too. */
+static address address_of(emitter *em, int64_t id, const expr *offset) {
+  address at = address_parts(em, id, offset);
+  at.alignment = (unsigned)ts_type_size(em->kernel->buffers[id].type);
+  if (em->machine->backend->gpu && offset->lanes == 1)
+    at.alignment *= (unsigned)offset_alignment(em->arena, offset, GPU_ALIGNMENT / at.alignment);
+  return at;
+}
+
+LLVMValueRef emit_address(emitter *em, int64_t id, const expr *offset) {
+  address at = address_of(em, id, offset);
+  return displace(em, em->kernel->buffers[id].type, at.pointer, at.offset);
 }
 
 /* `arguments` are those of LLVM 19, where the alignment follows the pointer. */
@@ -131,8 +151,8 @@ static LLVMValueRef call_masked(emitter *em, const char *name, LLVMTypeRef type,
 #endif
 }
 
-static LLVMValueRef alignment_of(emitter *em, ts_type type) {
-  return LLVMConstInt(value_type(em, TS_I32, 1), ts_type_size(type), false);
+static LLVMValueRef alignment_of(emitter *em, address at) {
+  return LLVMConstInt(value_type(em, TS_I32, 1), at.alignment, false);
 }
 
 static LLVMValueRef mask_of_lanes(emitter *em, LLVMValueRef mask, int lanes) {
@@ -161,12 +181,21 @@ static LLVMValueRef load(emitter *em, ts_type type, int lanes, address at, LLVMV
   LLVMValueRef pointer = displace(em, type, at.pointer, at.offset);
   if (is_predicate(mask)) {
     LLVMTypeRef whole = scalable_type(loaded);
-    LLVMValueRef arguments[] = {pointer, alignment_of(em, type), mask, LLVMConstNull(whole)};
+    LLVMValueRef arguments[] = {pointer, alignment_of(em, at), mask, LLVMConstNull(whole)};
     return from_scalable(em, call_masked(em, "llvm.masked.load", whole, arguments, 0), loaded);
   }
   bool gathers = lanes_of(pointer) > 1;
-  if (gathers || (mask && lanes_of(mask) > 1)) {
-    LLVMValueRef arguments[] = {pointer, alignment_of(em, type), mask_of_lanes(em, mask, lanes),
+  if (mask && lanes == 1 && em->machine->backend->gpu) {
+    LLVMTypeRef one = LLVMVectorType(loaded, 1);
+    LLVMValueRef arguments[] = {
+        pointer, alignment_of(em, at),
+        LLVMBuildBitCast(em->builder, mask, LLVMVectorType(LLVMTypeOf(mask), 1), ""),
+        LLVMConstNull(one)};
+    return LLVMBuildBitCast(em->builder, call_masked(em, "llvm.masked.load", one, arguments, 0),
+                            loaded, "");
+  }
+  if (gathers || (mask && (lanes_of(mask) > 1 || em->machine->backend->gpu))) {
+    LLVMValueRef arguments[] = {pointer, alignment_of(em, at), mask_of_lanes(em, mask, lanes),
                                 LLVMConstNull(loaded)};
     return call_masked(em, gathers ? "llvm.masked.gather" : "llvm.masked.load", loaded, arguments,
                        0);
@@ -174,7 +203,7 @@ static LLVMValueRef load(emitter *em, ts_type type, int lanes, address at, LLVMV
   if (mask)
     pointer = choose(em, mask, pointer, zeros(em, type, lanes));
   LLVMValueRef value = LLVMBuildLoad2(em->builder, loaded, pointer, "");
-  LLVMSetAlignment(value, (unsigned)ts_type_size(type));
+  LLVMSetAlignment(value, at.alignment);
   LLVMSetVolatile(value, lanes > 1 && em->machine->clusters_loads);
   return value;
 }
@@ -216,11 +245,11 @@ void emit_write(emitter *em, const statement *write, const expr *mask) {
       value = to_scalable(em, value);
     else
       lanes = mask_of_lanes(em, lanes, lanes_of(value));
-    LLVMValueRef arguments[] = {value, pointer, alignment_of(em, type), lanes};
+    LLVMValueRef arguments[] = {value, pointer, alignment_of(em, at), lanes};
     call_masked(em, scatters ? "llvm.masked.scatter" : "llvm.masked.store", LLVMTypeOf(value),
                 arguments, 1);
   } else {
-    LLVMSetAlignment(LLVMBuildStore(em->builder, value, pointer), (unsigned)ts_type_size(type));
+    LLVMSetAlignment(LLVMBuildStore(em->builder, value, pointer), at.alignment);
   }
   em->buffer_versions[write->id]++;
 }

@@ -97,6 +97,8 @@ static void emit_loop(emitter *em, const statement *s) {
 }
 
 static void emit_masked_write(emitter *em, const statement *s) {
+  if (em->kernel->buffers[s->id].pipelined && em->machine->backend->gpu->start_copy(em, s))
+    return;
   if (!s->mask || s->mask->lanes > 1) {
     emit_write(em, s, s->mask);
     return;
@@ -110,6 +112,13 @@ static void emit_set(emitter *em, const statement *s) {
   LLVMValueRef value = emit_expr(em, s->value);
   LLVMBuildStore(em->builder, value, register_slot(em, s->id, LLVMTypeOf(value)));
   em->register_versions[s->id]++;
+}
+
+/* Other threads, and copies that were under way, may have changed the block's memory. */
+static void emit_signal(emitter *em, const statement *s) {
+  em->machine->backend->gpu->emit_signal(em, s);
+  for (int i = 0; i < em->kernel->buffer_count; i++)
+    em->buffer_versions[i] += em->kernel->buffers[i].storage == STORAGE_SCRATCH;
 }
 
 static void emit_block(emitter *em, const statement *s) {
@@ -127,6 +136,10 @@ static void emit_statement(emitter *em, const statement *s) {
   case STATEMENT_WRITE: emit_masked_write(em, s); break;
   case STATEMENT_SET: emit_set(em, s); break;
   case STATEMENT_PREFETCH: emit_prefetch(em, s); break;
+  case STATEMENT_READY:
+  case STATEMENT_BARRIER:
+  case STATEMENT_COMMIT:
+  case STATEMENT_WAIT: emit_signal(em, s); break;
   case STATEMENT_BLOCK:
   case STATEMENT_ALLOCATE: emit_block(em, s);
   }
@@ -145,10 +158,20 @@ LLVMValueRef declare_phase(emitter *em, const char *name) {
   return function;
 }
 
+static void emit_block_task(emitter *em, const phase *p) {
+  LLVMValueRef number = em->machine->backend->gpu->block_number(em);
+  open_loop task = {p->variable, number, number, em->at};
+  em->at.loop = &task;
+  task.header = em->at;
+  emit_statement(em, p->body);
+  em->at.loop = NULL;
+}
+
 LLVMValueRef emit_phase(emitter *em, int index, const char *name) {
   enum { BEGIN_ARGUMENT = 3, END_ARGUMENT = 4 };
   const phase *p = &em->kernel->phases[index];
-  em->function = declare_phase(em, name);
+  const gpu_backend *gpu = em->machine->backend->gpu;
+  em->function = gpu ? gpu->declare_phase(em, p, name) : declare_phase(em, name);
   uint64_t scales = (uint64_t)em->machine->least_scale << 32 | (uint64_t)em->machine->most_scale;
   if (scales)
     LLVMAddAttributeAtIndex(em->function, LLVMAttributeFunctionIndex,
@@ -161,8 +184,11 @@ LLVMValueRef emit_phase(emitter *em, int index, const char *name) {
   em->bindings = NEW_ARRAY(em->arena, LLVMValueRef, em->kernel->binding_count);
   for (int i = 0; i < em->kernel->binding_count; i++)
     em->bindings[i] = emit_expr(em, em->kernel->bindings[i].value);
-  emit_iterations(em, p->variable, LLVMGetParam(em->function, BEGIN_ARGUMENT),
-                  LLVMGetParam(em->function, END_ARGUMENT), p->body);
+  if (gpu)
+    emit_block_task(em, p);
+  else
+    emit_iterations(em, p->variable, LLVMGetParam(em->function, BEGIN_ARGUMENT),
+                    LLVMGetParam(em->function, END_ARGUMENT), p->body);
   LLVMBuildRetVoid(em->builder);
   return em->function;
 }

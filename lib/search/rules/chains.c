@@ -3,8 +3,7 @@
 #include "base/integer.h"
 #include "search/rules/rules.h"
 
-/* The leading axes that all stages share, or 0 if there is no chain to speak of. */
-static int shared_rank(const sketch *k) {
+int chain_rank(const sketch *k) {
   const schedule *s = k->schedule;
   int rank = MAX_RANK, folds = 0;
   bool spreads = false;
@@ -59,7 +58,7 @@ void chain_by_rows(sketch *k, scheduled_stage *st) {
   if (st != s->stages[s->stage_count - 1] || !shape_elements(&st->definition.space))
     return;
   shape rows = st->definition.space;
-  rows.rank = shared_rank(k);
+  rows.rank = chain_rank(k);
   int row = shape_last_long_axis(&rows), host = stage_name(st);
   if (row < 0)
     return;

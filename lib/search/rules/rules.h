@@ -51,6 +51,11 @@ shape case_periods(const stage *definition);
 /* A temporary with cases that only this stage with cases reads, or null. */
 scheduled_stage *case_guest(const schedule *s, const scheduled_stage *host);
 
+/* ---- chains.c ---- */
+
+/* The leading axes that all stages share, or 0 if there is no chain to speak of. */
+int chain_rank(const sketch *k);
+
 /* ---- rows.c ---- */
 
 /* The reduction axis to run vectors along, or -1 if a space axis is better. */

@@ -1,0 +1,133 @@
+/* Describes CUDA to the shared emitter: its kernels, its kinds of memory and its limits. */
+#include "codegen/cuda/cuda.h"
+
+#include "base/integer.h"
+#include "codegen/cuda/collectives.h"
+
+#include <inttypes.h>
+#include <llvm-c/Target.h>
+#include <llvm/Config/llvm-config.h>
+
+enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3 };
+enum { MAX_ARGUMENTS = 4096 / 8, MAX_PRIVATE_BYTES = 256 << 10 };
+
+static const char *const options[] = {NULL};
+
+static void start(void) {
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+}
+
+/* PTX 7.8, of CUDA 11.8, is the first with sm_90. */
+static machine describe(arena *a, const target *t) {
+  (void)a;
+  return (machine){&cuda_backend,
+                   t,
+                   t->features & FEATURE_SM90 ? "sm_90" : "sm_80",
+                   "+ptx78",
+                   .converts_f16 = true,
+                   .rounds_floats = true};
+}
+
+/* ptxas then gives a thread no more registers than let such a block start. */
+static void state_threads(emitter *em, LLVMValueRef kernel, int threads) {
+#if LLVM_VERSION_MAJOR >= 21
+  LLVMAddTargetDependentFunctionAttr(kernel, "nvvm.maxntid",
+                                     arena_format(em->arena, "%d", threads));
+#else
+  LLVMValueRef note[] = {kernel, LLVMMDStringInContext(em->context, "maxntidx", 8),
+                         LLVMConstInt(value_type(em, TS_I32, 1), (unsigned)threads, false)};
+  LLVMAddNamedMetadataOperand(em->module, "nvvm.annotations",
+                              LLVMMDNodeInContext(em->context, note, 3));
+#endif
+}
+
+/* Only parameters that are never written may overlap, which `noalias` allows. */
+static LLVMValueRef declare_kernel(emitter *em, const phase *p, const char *name) {
+  unsigned count = (unsigned)em->kernel->parameter_count + 1;
+  LLVMTypeRef *pointers = NEW_ARRAY(em->arena, LLVMTypeRef, count);
+  for (unsigned i = 0; i < count; i++)
+    pointers[i] = LLVMPointerTypeInContext(em->context, GLOBAL_SPACE);
+  LLVMValueRef kernel =
+      LLVMAddFunction(em->module, name,
+                      LLVMFunctionType(LLVMVoidTypeInContext(em->context), pointers, count, false));
+  LLVMSetFunctionCallConv(kernel, LLVMPTXKernelCallConv);
+  for (unsigned i = 1; i <= count; i++)
+    LLVMAddAttributeAtIndex(kernel, i, enum_attribute(em, "noalias", 0));
+  state_threads(em, kernel, p->threads);
+  return kernel;
+}
+
+static LLVMValueRef block_number(emitter *em) {
+  return emit_cast(em, TS_U32, TS_I64,
+                   call_intrinsic(em, "llvm.nvvm.read.ptx.sreg.ctaid.x", 0, NULL, 0, NULL));
+}
+
+/* The launch says how large it is. */
+static LLVMValueRef block_memory(emitter *em) {
+  LLVMValueRef memory = LLVMGetNamedGlobal(em->module, "scratch");
+  if (!memory) {
+    memory = LLVMAddGlobalInAddressSpace(em->module, LLVMArrayType2(value_type(em, TS_U8, 1), 0),
+                                         "scratch", SHARED_SPACE);
+    LLVMSetAlignment(memory, 2 * BUFFER_ALIGNMENT);
+  }
+  return memory;
+}
+
+static LLVMValueRef locate_buffer(emitter *em, const buffer *b) {
+  LLVMTypeRef byte = value_type(em, TS_U8, 1);
+  if (b->storage == STORAGE_PARAMETER)
+    return LLVMGetParam(em->function, (unsigned)b->place);
+  if (b->storage == STORAGE_PRIVATE) {
+    LLVMValueRef own = LLVMBuildAlloca(
+        em->builder, LLVMArrayType2(byte, (uint64_t)b->elements * ts_type_size(b->type)), "");
+    LLVMSetAlignment(own, GPU_ALIGNMENT);
+    return own;
+  }
+  LLVMValueRef area =
+      b->storage == STORAGE_SHARED ? LLVMGetLastParam(em->function) : block_memory(em);
+  return LLVMBuildGEP2(em->builder, byte, area, (LLVMValueRef[]){index_constant(em, b->place)}, 1,
+                       "");
+}
+
+/* Vectors serve only to move memory, so LLVM's packed arithmetic on halves and bytes is not used.
+ */
+static const gpu_backend gpu = {"function(scalarizer)", declare_kernel,      block_number,
+                                locate_buffer,          cuda_emit_operation, cuda_emit_signal,
+                                cuda_start_copy};
+
+const backend cuda_backend = {.architecture = ARCHITECTURE_CUDA,
+                              .triple = "nvptx64-nvidia-cuda",
+                              .code_model = LLVMCodeModelDefault,
+                              .gpu = &gpu,
+                              .start = start,
+                              .options = options,
+                              .describe = describe,
+                              .add_dot = cuda_add_dot};
+
+static void require_at_most(arena *a, int64_t value, int64_t most, const char *what) {
+  if (value > most)
+    arena_fail(a, TS_ERROR_LIMIT,
+               "the kernel would have %" PRId64 " %s, and the GPU takes %" PRId64, value, what,
+               most);
+}
+
+const image_phase *cuda_launches(arena *a, const loop_kernel *k, const target *t) {
+  int64_t private_bytes = 0;
+  for (const buffer *b = k->buffers; b < k->buffers + k->buffer_count; b++)
+    private_bytes +=
+        b->storage == STORAGE_PRIVATE ? b->elements * (int64_t)ts_type_size(b->type) : 0;
+  require_at_most(a, private_bytes, MAX_PRIVATE_BYTES, "bytes for each thread");
+  require_at_most(a, k->parameter_count + 1, MAX_ARGUMENTS, "arguments");
+  image_phase *launches = NEW_ARRAY(a, image_phase, k->phase_count);
+  for (int i = 0; i < k->phase_count; i++) {
+    int64_t bytes = phase_scratch_bytes(k, &k->phases[i]);
+    require_at_most(a, bytes, t->cache_bytes[BLOCK_MEMORY], "bytes of shared memory in a block");
+    require_at_most(a, k->phases[i].tasks, INT32_MAX, "blocks");
+    launches[i] =
+        (image_phase){0, k->phases[i].tasks, (uint32_t)k->phases[i].threads, (uint32_t)bytes};
+  }
+  return launches;
+}

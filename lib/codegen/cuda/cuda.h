@@ -1,0 +1,10 @@
+/* The back end for NVIDIA's GPUs, which makes PTX. */
+#pragma once
+
+#include "codegen/llvm/backend.h"
+#include "runtime/image.h"
+
+extern const backend cuda_backend;
+
+/* How each phase is launched. Fails with TS_ERROR_LIMIT if the target cannot launch one. */
+const image_phase *cuda_launches(arena *a, const loop_kernel *k, const target *t);

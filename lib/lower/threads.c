@@ -1,0 +1,114 @@
+/* Replaces each bound loop by the one iteration that falls to the thread. */
+#include "ir/linear.h"
+#include "lower/passes.h"
+
+#include <stdlib.h>
+
+/* The last two bound loops around a place, and whether their iterations have kept together since.
+ */
+typedef struct warp {
+  const statement *lanes[2];
+  bool has_parted;
+} warp;
+
+static const expr *iteration_of(arena *a, struct bound b) {
+  const expr *above = expr_by(a, OP_FLOOR_DIV, expr_axis(a, THREAD_VARIABLE), b.stride);
+  return b.is_outermost ? above : expr_by(a, OP_FLOOR_MOD, above, b.width);
+}
+
+static const statement *only_if(arena *a, const expr *condition, const statement *s) {
+  return statement_if(a, condition, s, statement_nothing());
+}
+
+/* The lanes fold their terms by exchanges, and the first folds that into the result. */
+static const statement *fold_across(arena *a, const statement *loop, const scope *at) {
+  const statement *write = loop->children[0];
+  const expr *lane = expr_axis(a, loop->id), *has_term = expr_binary(a, OP_LT, lane, loop->value);
+  if (write->kind == STATEMENT_IF) {
+    has_term = expr_both(a, has_term, write->value);
+    write = write->children[0];
+  }
+  opcode op = write->value->op;
+  ts_type type = write->value->type;
+  int id = at->kernel->register_count++, count = 0;
+  const expr *own = expr_register(a, type, 1, id), *width = expr_index(a, loop->bound.width);
+  const statement **steps = NULL;
+  PUSH(a, steps, count, statement_set(a, id, combiner_of(a, op, type)->identity[0]));
+  PUSH(a, steps, count, only_if(a, has_term, statement_set(a, id, write->value->args[1])));
+  for (int bit = loop->bound.width / 2; bit; bit /= 2) {
+    const expr *other = expr_make(a, OP_SHUFFLE, type, 1, bit, 2, (const expr *[]){own, width});
+    PUSH(a, steps, count, statement_set(a, id, expr_binary(a, op, own, other)));
+  }
+  const statement *finish = statement_write(a, write->id, write->offset,
+                                            expr_binary(a, op, write->value->args[0], own), NULL);
+  PUSH(a, steps, count, only_if(a, expr_by(a, OP_LT, lane, 1), finish));
+  return statement_block(a, count, steps);
+}
+
+static bool parts_lanes(arena *a, const warp *w, const statement *s, const scope *at) {
+  const expr *test = s->kind == STATEMENT_IF || s->kind == STATEMENT_LOOP
+                         ? simplify(a, at->known, s->value)
+                         : NULL;
+  return test && ((w->lanes[0] && expr_uses(test, w->lanes[0]->id)) ||
+                  (w->lanes[1] && expr_uses(test, w->lanes[1]->id)));
+}
+
+static const statement *map(arena *a, const statement *s, const scope *at, warp w) {
+  bool is_loop = s->kind == STATEMENT_LOOP, is_bound = is_loop && s->loop == LOOP_THREADS;
+  if (is_loop && s->loop == LOOP_MMA && w.has_parted)
+    arena_fail(a, TS_ERROR_INVALID, "an mma needs all the threads of a warp, with no remainder");
+  if (is_loop && s->loop == LOOP_MMA)
+    return lower_mma(a, s, at, w.lanes);
+  w.has_parted |= parts_lanes(a, &w, s, at);
+  if (is_bound)
+    w = (warp){{w.lanes[1], s}, w.has_parted};
+  const statement *children[2] = {0},
+                  **mapped = s->count > 2 ? NEW_ARRAY(a, const statement *, s->count) : children;
+  for (int i = 0; i < s->count; i++) {
+    scope inside = scope_inside(a, at, s, i);
+    mapped[i] = map(a, s->children[i], &inside, w);
+  }
+  if (!is_bound)
+    return statement_with_children(a, s, mapped);
+  const statement *body =
+      s->bound.reduces
+          ? fold_across(a, s, at)
+          : only_if(a, expr_binary(a, OP_LT, expr_axis(a, s->id), s->value), mapped[0]);
+  return statement_replace_variable(a, body, s->id, iteration_of(a, s->bound));
+}
+
+const statement *map_threads(arena *a, const statement *s, const scope *at) {
+  return map(a, s, at, (warp){0});
+}
+
+static int ascending(const void *left, const void *right) {
+  int64_t x = *(const int64_t *)left, y = *(const int64_t *)right;
+  return (x > y) - (x < y);
+}
+
+bool threads_keep_apart(arena *a, const scope *at, const expr *const *reads, int count) {
+  linear moving = {0}, sum = linear_of(a, reads[0]->args[0]);
+  for (const term *t = sum.terms; t < sum.terms + sum.count; t++)
+    if (expr_uses(t->atom, THREAD_VARIABLE))
+      linear_add_expr(a, &moving, t->atom, t->scale);
+  int64_t *gaps = NULL, *elements = NULL;
+  int gap_count = 0, total = 0;
+  for (int i = 0; i < count; i++)
+    for (int lane = 0; lane < reads[i]->lanes; lane++)
+      PUSH(a, gaps, gap_count,
+           linear_difference(a, reads[i]->args[0], reads[0]->args[0]).constant + lane);
+  const expr *start = linear_expr(a, &moving);
+  for (int thread = 0; thread < at->threads; thread++) {
+    const expr *own =
+        simplify(a, NULL, expr_replace_variable(a, start, THREAD_VARIABLE, expr_index(a, thread)));
+    if (own->op != OP_CONSTANT)
+      return false;
+    for (int i = 0; i < gap_count; i++)
+      PUSH(a, elements, total, own->integer + gaps[i]);
+  }
+  qsort(elements, (size_t)total, sizeof *elements, ascending);
+  for (int i = 1; i < total; i++)
+    if (elements[i] == elements[i - 1])
+      return false;
+  return true;
+}
