@@ -5,7 +5,8 @@ test_headers = include_directories('.')
 unit_tests = {}
 
 foreach folder : ['support', 'base', 'target', 'runtime', 'ir', 'schedule', 'lower', 'codegen',
-                  'measure', 'records', 'cost', 'search', 'graph', 'onnx', 'api', 'tools', 'project']
+                  'emulator', 'measure', 'records', 'cost', 'search', 'graph', 'onnx', 'api',
+                  'tools', 'project']
   subdir(folder)
 endforeach
 

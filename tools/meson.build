@@ -1,3 +1,5 @@
+subdir('emulator')
+
 # The helper programs, which the library starts. The runner needs only the runtime.
 serving = declare_dependency(sources: files('serve/serve.c'),
   include_directories: include_directories('.'), dependencies: dependency('threads'))

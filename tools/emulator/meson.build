@@ -1,0 +1,20 @@
+emulator_needs = [runtime_internals, cc.find_library('m'), dependency('threads')]
+emulator = declare_dependency(dependencies: emulator_needs,
+  include_directories: include_directories('..'),
+  link_with: static_library('emulator',
+    files(
+      'collectives.c',
+      'decode.c',
+      'device.c',
+      'driver.c',
+      'image.c',
+      'launch.c',
+      'memory.c',
+      'operations.c',
+      'ptx.c',
+      'shadow.c',
+      'streams.c',
+      'tokens.c',
+    ),
+    include_directories: include_directories('..'), dependencies: emulator_needs,
+    gnu_symbol_visibility: 'hidden'))
