@@ -1,4 +1,5 @@
 tuner_sources += files(
+  'align_channels.c',
   'assemble.c',
   'chain.c',
   'draft.c',

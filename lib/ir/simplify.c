@@ -43,20 +43,20 @@ static bool is_tame(arena *a, const facts *known, const linear *sum) {
          interval_is_small(linear_bounds(a, known, sum));
 }
 
-static digits irreducible(arena *a, const linear *sum, int64_t divisor) {
-  const expr *e = linear_expr(a, sum), *dividend = e;
-  int64_t combined = divisor;
+static digits divide(arena *a, const facts *known, const linear *sum, int64_t divisor);
+
+/* A quotient of a quotient is one division, so that it has one form however it came about. */
+static digits irreducible(arena *a, const facts *known, const linear *sum, int64_t divisor) {
+  const expr *e = linear_expr(a, sum);
+  linear high = linear_of(a, expr_by(a, OP_FLOOR_DIV, e, divisor));
   if (expr_is_by_constant(e, OP_FLOOR_DIV) && e->args[1]->integer <= MAX_ELEMENTS / divisor) {
-    dividend = e->args[0];
-    combined *= e->args[1]->integer;
+    linear dividend = linear_of(a, e->args[0]);
+    high = divide(a, known, &dividend, divisor * e->args[1]->integer).high;
   }
   if (expr_is_by_constant(e, OP_FLOOR_MOD) && e->args[1]->integer % divisor == 0)
     e = e->args[0];
-  return (digits){linear_of(a, expr_by(a, OP_FLOOR_DIV, dividend, combined)),
-                  linear_of(a, expr_by(a, OP_FLOOR_MOD, e, divisor))};
+  return (digits){high, linear_of(a, expr_by(a, OP_FLOOR_MOD, e, divisor))};
 }
-
-static digits divide(arena *a, const facts *known, const linear *sum, int64_t divisor);
 
 /* Divides a sum none of whose scales is a multiple of the divisor. A part that stays below a factor
  * of the divisor, as a vector's lane does, passes straight into the remainder. */
@@ -70,13 +70,13 @@ static digits divide_by_factor(arena *a, const facts *known, const linear *sum, 
     linear_add(a, &parts.low, &upper.low, factor);
     return (digits){upper.high, parts.low};
   }
-  return irreducible(a, sum, divisor);
+  return irreducible(a, known, sum, divisor);
 }
 
 /* The quotient as `high`, and the remainder as `low`. */
 static digits divide(arena *a, const facts *known, const linear *sum, int64_t divisor) {
   if (!is_tame(a, known, sum))
-    return irreducible(a, sum, divisor);
+    return irreducible(a, known, sum, divisor);
   digits d = separate(a, sum, divisor);
   if (carry(a, known, &d, divisor))
     return d;

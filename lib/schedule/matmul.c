@@ -4,6 +4,7 @@
 #include "ir/scalar.h"
 #include "schedule/instruction.h"
 #include "schedule/state.h"
+#include "target/target.h"
 
 enum { TERMS = MATRIX_ROLES };
 
@@ -45,7 +46,11 @@ static const expr *unflatten(arena *a, const stage *sum, const group *g, const e
     axes[g->axes[n]] = n ? expr_by(a, OP_FLOOR_MOD, rest, extent) : rest;
     rest = expr_by(a, OP_FLOOR_DIV, rest, extent);
   }
-  return g->padded > g->size ? expr_by(a, OP_LT, index, g->size) : NULL;
+  /* In this form, all the lanes of an aligned vector plainly agree. */
+  int64_t unit = gcd64(g->size, SHORTEST_VECTOR_BYTES);
+  return g->padded > g->size
+             ? expr_by(a, OP_LT, expr_by(a, OP_FLOOR_DIV, index, unit), g->size / unit)
+             : NULL;
 }
 
 static const expr *flatten(arena *a, const stage *sum, const group *g) {

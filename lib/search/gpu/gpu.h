@@ -27,3 +27,6 @@ const operand *largest_operand(const operands *o);
 void share_elements(sketch *k, int stage, int64_t elements, int64_t threads, int64_t width);
 /* Moves a loop inside all the others, and makes vectors of it. */
 void vectorize_inside(schedule *s, int name, int loop);
+/* Whether it turns or pads the axis that a window's product sums over, for the sake of the copies
+ * there. Inlining would undo that. */
+bool aligns_factor(const sketch *k, const scheduled_stage *st);

@@ -76,7 +76,7 @@ static void inline_moves(sketch *k, const scheduled_stage *sum) {
     expr_visit(st->definition.values[0], count_load, &loads);
     if (loads == 1 && !st->definition.combiner && st->definition.values[0]->size <= MOST_NODES &&
         sum->definition.values[0]->size <= 2 * MOST_NODES && sole_reader(s, st) == sum &&
-        !is_claimed(k, name) && !is_in_epilogue(s, st) &&
+        !is_claimed(k, name) && !is_in_epilogue(s, st) && !aligns_factor(k, st) &&
         s->tensors[name].definition.role == ROLE_TEMPORARY)
       schedule_inline(s, name);
   }

@@ -60,6 +60,17 @@ static int last_axis(const product *p, int which, bool of_lines) {
   return last;
 }
 
+/* Whether each dimension is all of one axis, so that a layout can make one run of several. */
+static bool is_whole(const stage *sum, const operand *source) {
+  for (int d = 0; d < source->load->count; d++) {
+    const expr *index = source->load->args[d];
+    if (source->tensor->shape.extents[d] !=
+        (index->op == OP_VARIABLE ? stage_axis_extent(sum, (int)index->id) : 1))
+      return false;
+  }
+  return true;
+}
+
 /* Tensor cores want terms side by side. Plain threads want that of the columns, for their results.
  */
 static void orient_factor(product *p, int which) {
@@ -73,7 +84,10 @@ static void orient_factor(product *p, int which) {
   int along = last_axis(p, which, f->is_turned);
   if (!f->is_free && strides[along] != 1)
     return;
-  f->width = whole_vector(stage_axis_extent(&p->sum, along), GPU_ALIGNMENT / f->bytes);
+  int64_t run = stage_axis_extent(&p->sum, along);
+  if (f->is_free && is_whole(&p->sum, f->source))
+    run = f->is_turned ? p->lines[which] : p->terms;
+  f->width = whole_vector(run, GPU_ALIGNMENT / f->bytes);
   for (int axis = 0; !f->is_free && axis < stage_axis_count(&p->sum); axis++)
     if (axis != along && stage_axis_extent(&p->sum, axis) > 1)
       f->width = whole_vector((int64_t)ceil(strides[axis]), f->width);
@@ -140,4 +154,26 @@ int split_axis(const product *p) {
     if (stage_axis_extent(&p->sum, p->term_order[i]) > stage_axis_extent(&p->sum, longest))
       longest = p->term_order[i];
   return longest;
+}
+
+bool aligns_factor(const sketch *k, const scheduled_stage *st) {
+  const scheduled_stage *reader = sole_reader(k->schedule, st);
+  const stage *own = &st->definition;
+  if (!reader || !is_matrix_product(&reader->definition) || !type_is_half(own->values[0]->type) ||
+      !own->space.rank)
+    return false;
+  int last = own->space.rank - 1;
+  bool is_summed = false, slides = false;
+  operands read = stage_operands(k, &reader->definition);
+  for (const operand *item = read.items; item < read.items + read.count; item++)
+    for (int d = 0; item->load->id == stage_name(st) && d <= last; d++) {
+      const expr *index = item->load->args[d];
+      bool has_term = index->last_variable >= reader->definition.space.rank;
+      is_summed |= d == last && has_term && index->op == OP_VARIABLE;
+      slides |= has_term && index->op != OP_VARIABLE;
+    }
+  operands o = stage_operands(k, own);
+  return is_summed && slides && o.count == 1 &&
+         (o.items->strides[last] != 1 ||
+          o.items->tensor->shape.extents[o.items->load->count - 1] < own->space.extents[last]);
 }

@@ -63,8 +63,9 @@ static int64_t product_registers(const product *p, const tile *t) {
   int64_t copied =
       (t->block[LEFT] / p->factors[LEFT].width + t->block[RIGHT] / p->factors[RIGHT].width) *
       t->steps * p->step / tile_threads(t);
-  return words * (t->own[LEFT] * t->own[RIGHT] + 3 * (t->own[LEFT] + t->own[RIGHT])) + 2 * copied +
-         SPARE_REGISTERS;
+  int64_t operands =
+      p->kind ? 2 * t->own[LEFT] + t->own[RIGHT] : 3 * (t->own[LEFT] + t->own[RIGHT]);
+  return words * (t->own[LEFT] * t->own[RIGHT] + operands) + 2 * copied + SPARE_REGISTERS;
 }
 
 static int64_t registers(const job *j, const tile *t) {

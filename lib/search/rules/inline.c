@@ -1,5 +1,5 @@
 /* Inlines a stage wherever that repeats little work. */
-#include "search/rules/rules.h"
+#include "search/gpu/gpu.h"
 
 /* Chains of inlined stages stay well inside the limits on an expression. */
 enum { MAX_INLINED_SIZE = 2048, MAX_INLINED_DEPTH = 128 };
@@ -33,7 +33,8 @@ void inline_cheap_stage(sketch *k, scheduled_stage *st) {
   const schedule *s = k->schedule;
   const stage *definition = &st->definition;
   const expr *value = definition->values[0];
-  if (definition->combiner || s->tensors[stage_name(st)].definition.role != ROLE_TEMPORARY)
+  if (definition->combiner || s->tensors[stage_name(st)].definition.role != ROLE_TEMPORARY ||
+      (target_is_gpu(&k->setting->target) && aligns_factor(k, st)))
     return;
   double evaluations = 0;
   int work = arithmetic(value, false);
