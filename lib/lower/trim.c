@@ -11,6 +11,9 @@ enum { LONGEST_TILE = 128 };
 
 /* ---- Variables ---- */
 
+/* The sizes, and then the limits of the trimmed axes, follow a GPU's THREAD_VARIABLE. */
+static int bound_variable(const nests *all, int index) { return all->on_gpu + index; }
+
 static bool is_clamped_input(const schedule *s, const expr *e) {
   if (!expr_is_by_constant(e, OP_MIN) || e->args[0]->op != OP_MAX || e->type != TS_I64 ||
       e->args[1]->integer > MAX_ELEMENTS)
@@ -24,7 +27,7 @@ static const expr *bind_node(arena *a, const expr *e, void *data) {
   const nests *all = data;
   for (int i = 0; i < all->size_count; i++)
     if (expr_equal(all->sizes[i], e))
-      return expr_axis(a, i);
+      return expr_axis(a, bound_variable(all, i));
   return e;
 }
 
@@ -60,13 +63,13 @@ void declare_bindings(arena *a, nests *all) {
 void define_bindings(arena *a, nests *all) {
   loop_kernel *k = all->kernel;
   for (int i = 0; i < all->size_count; i++)
-    k->bindings[i].value = lower_loads(a, all, NULL, all->sizes[i]);
+    k->bindings[bound_variable(all, i)].value = lower_loads(a, all, NULL, all->sizes[i]);
   if (!all->trimming->count)
     return;
   buffer limits = {TS_I64, STORAGE_PARAMETER, k->parameter_count++, all->trimming->count};
   PUSH(a, k->buffers, k->buffer_count, limits);
   for (int i = 0; i < all->trimming->count; i++) {
-    binding *b = &k->bindings[all->size_count + i];
+    binding *b = &k->bindings[bound_variable(all, all->size_count + i)];
     const expr *limit = expr_read(a, TS_I64, 1, k->buffer_count - 1, expr_index(a, i), NULL);
     b->value = expr_by(a, OP_MIN, expr_by(a, OP_MAX, limit, 0), b->most);
   }
@@ -96,7 +99,7 @@ static void add_mask(arena *a, const nests *all, nest *n, const expr *mask) {
     add_mask(a, all, n, mask->args[1]);
   }
   for (int i = 0; mask->op == OP_LT && !mask->reads && i < all->size_count; i++)
-    if (expr_uses(mask->args[1], i))
+    if (expr_uses(mask->args[1], bound_variable(all, i)))
       add_stop(a, n, mask->args[0], mask->args[1], true);
 }
 
@@ -124,8 +127,8 @@ void find_stops(arena *a, const nests *all, nest *n) {
     find_masks(a, all, n, n->values[0]);
   for (int i = 0; i < all->trimming->count; i++)
     if (all->trimming->axes[i].stage == stage_name(n->stage))
-      add_stop(a, n, n->axes[all->trimming->axes[i].axis], expr_axis(a, all->size_count + i),
-               false);
+      add_stop(a, n, n->axes[all->trimming->axes[i].axis],
+               expr_axis(a, bound_variable(all, all->size_count + i)), false);
 }
 
 /* The results of a register tile stay whole, but its terms need not. */
