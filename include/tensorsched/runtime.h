@@ -36,7 +36,8 @@ enum {
   TS_ERROR_FORMAT = 6,   /* a damaged file, or one of another kind or a newer version */
   TS_ERROR_HELPER = 7,   /* the compiler or the runner is missing or failed */
   TS_ERROR_CALLBACK = 8, /* one of the caller's callbacks failed */
-  TS_ERROR_INTERNAL = 9  /* a fault in tensorsched */
+  TS_ERROR_INTERNAL = 9, /* a fault in tensorsched */
+  TS_ERROR_DEVICE = 10   /* a GPU or its driver failed */
 };
 
 /* Owned by the caller. This is the one struct for which `= {0}` is enough. */
@@ -107,7 +108,8 @@ TS_API void ts_executor_destroy(ts_executor *executor);
  * workspace of its own. A module holds machine code: trust it as you would a shared library. */
 typedef struct ts_module ts_module;
 
-/* Both refuse a module that needs instructions which this CPU lacks. The bytes are copied. */
+/* Both refuse a module that needs instructions which this CPU lacks, but load a CUDA module on any
+ * machine. The bytes are copied. */
 TS_API ts_status ts_module_load(const char *path, ts_module **module, ts_error *error);
 TS_API ts_status ts_module_load_memory(const void *bytes, size_t size, ts_module **module,
                                        ts_error *error);
@@ -175,6 +177,51 @@ TS_API const ts_kernel_info *ts_module_kernel(const ts_module *module, uint32_t 
 TS_API ts_status ts_module_profile(const ts_module *module, const void *const *inputs,
                                    void *const *outputs, void *workspace,
                                    const ts_executor *executor, double *seconds, ts_error *error);
+
+/* ---- CUDA ----
+ *
+ * The driver is loaded when it is first needed. Contexts and streams are the Driver API's CUcontext
+ * and CUstream, and a cudaStream_t is one. Every call works in the module's context, and leaves the
+ * thread's current one as it was. Destroy nothing while a stream still has work that uses it. */
+
+/* 1 if it was tuned for a GPU. ts_module_run then refuses it. */
+TS_API uint32_t ts_module_is_cuda(const ts_module *module);
+
+typedef struct ts_cuda_options {
+  uint32_t struct_size;
+  void *context; /* by default the thread's current one, or else the first GPU's primary one */
+} ts_cuda_options;
+#define TS_CUDA_OPTIONS_SIZE TS_SIZE_THROUGH(ts_cuda_options, context)
+
+/* A module's code and weights on a GPU. Many threads may run one at once, each with a workspace of
+ * its own. The module and the context must outlive it. */
+typedef struct ts_cuda_module ts_cuda_module;
+
+/* Has the driver compile the kernels, and uploads the weights. Options may be null. Fails with
+ * TS_ERROR_UNSUPPORTED if there is no driver, no GPU or too old a one, and with TS_ERROR_LIMIT if a
+ * kernel needs more blocks, threads, registers or shared memory than the GPU has. */
+TS_API ts_status ts_cuda_module_create(const ts_module *module, const ts_cuda_options *options,
+                                       ts_cuda_module **on_gpu, ts_error *error);
+TS_API void ts_cuda_module_destroy(ts_cuda_module *on_gpu);
+
+/* Adds a run to the stream, and neither waits nor allocates, so the stream may be capturing. A null
+ * stream is the legacy default one. The tensors and the workspace are the GPU's memory, of which
+ * the workspace has ts_module_workspace_size(module, NULL) bytes. A tensor that is not aligned to
+ * 16 bytes costs a copy. `sizes` is as for ts_module_for_sizes, or null for the module as it is. */
+TS_API ts_status ts_cuda_run(const ts_cuda_module *on_gpu, const int64_t *sizes,
+                             const void *const *inputs, void *const *outputs, void *workspace,
+                             void *stream, ts_error *error);
+
+/* Such a run as a CUDA graph, which launches all its kernels with one call to the driver. It keeps
+ * the addresses of the tensors and the workspace, which like `on_gpu` must outlive it. One thread
+ * at a time may launch it. */
+typedef struct ts_cuda_graph ts_cuda_graph;
+
+TS_API ts_status ts_cuda_graph_create(const ts_cuda_module *on_gpu, const int64_t *sizes,
+                                      const void *const *inputs, void *const *outputs,
+                                      void *workspace, ts_cuda_graph **graph, ts_error *error);
+TS_API ts_status ts_cuda_graph_launch(ts_cuda_graph *graph, void *stream, ts_error *error);
+TS_API void ts_cuda_graph_destroy(ts_cuda_graph *graph);
 
 #ifdef __cplusplus
 }

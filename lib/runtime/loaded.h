@@ -7,6 +7,7 @@
 typedef enum module_area {
   AREA_TENSORS, /* the workspace tensors, and the list of a launch's parameters */
   AREA_SHARED,
+  AREA_STAGING, /* on a GPU, an aligned place for each input and output */
   AREA_SCRATCH, /* a slot for each thread; the last is always used */
   AREA_COUNT
 } module_area;
@@ -31,6 +32,7 @@ struct ts_module {
 
   size_t parameter_bytes;        /* at the start of AREA_TENSORS; also overlap_check's room */
   size_t area_bytes[AREA_COUNT]; /* for one thread */
+  size_t *staging_offsets;       /* on a GPU, of each input and then each output */
 
   /* With open dimensions, the loaded module is that of the last size, and owns those of the others.
    */
@@ -38,6 +40,10 @@ struct ts_module {
   const int *stand_ins; /* of its size's variant, or null */
   int row;
 };
+
+/* Refuses tensors that are null, not aligned or overlapping. `room` is for overlap_check. */
+ts_status module_check_tensors(const ts_module *m, const void *const *inputs,
+                               const void *const *outputs, void *room, ts_error *error);
 
 /* Once all else is filled in. */
 void make_views(arena *a, ts_module *m);

@@ -1,4 +1,10 @@
 runtime_sources += files(
+  'cuda/enqueue.c',
+  'cuda/gpu.c',
+  'cuda/interface.c',
+  'cuda/kernel.c',
+  'cuda/library.c',
+  'cuda/prepare.c',
   'executor.c',
   'format.c',
   'image.c',

@@ -52,6 +52,32 @@ static void size_areas(ts_module *m) {
   m->area_bytes[AREA_TENSORS] += m->parameter_bytes;
 }
 
+/* It moves `extents` past those that it takes. */
+static int64_t bytes_at(const ts_tensor_info *tensor, const int64_t **extents) {
+  int64_t bytes = (int64_t)ts_type_size(tensor->type);
+  for (uint32_t d = 0; d < tensor->rank; d++)
+    bytes *= *(*extents)++;
+  return bytes;
+}
+
+static void size_staging(arena *a, ts_module *m) {
+  const module_ranges *ranges = &m->parts.ranges;
+  const int64_t **extents = NEW_ARRAY(a, const int64_t *, ranges->size_count);
+  for (int s = 0; s < ranges->size_count; s++)
+    extents[s] = ranges->sizes[s].extents;
+  uint32_t inputs = m->inputs.count, ports = inputs + m->outputs.count;
+  m->staging_offsets = NEW_ARRAY(a, size_t, ports);
+  for (uint32_t i = 0; i < ports; i++) {
+    const ts_tensor_info *t = i < inputs ? ts_module_input(m, i) : ts_module_output(m, i - inputs);
+    size_t room = 0;
+    make_room(&room, (int64_t)t->bytes);
+    for (int s = 0; s < ranges->size_count; s++)
+      make_room(&room, bytes_at(t, &extents[s]));
+    m->staging_offsets[i] = m->area_bytes[AREA_STAGING];
+    m->area_bytes[AREA_STAGING] += room;
+  }
+}
+
 static void map_images(arena *a, ts_module *m) {
   const image *images = m->parts.images;
   m->code_offsets = NEW_ARRAY(a, size_t, m->parts.image_count);
@@ -102,11 +128,18 @@ static void prepare_to_run(arena *a, void *data) {
   size_areas(m);
   const target *t = &m->parts.target;
   ts_error refusal = {0};
-  if (target_check_host(t->architecture, t->features, &refusal) == TS_OK)
+  if (target_is_gpu(t)) {
+    size_staging(a, m);
+    error_set(&refusal, TS_ERROR_UNSUPPORTED,
+              "the module is for a GPU (the target \"%s\"); run it with ts_cuda_module_create and "
+              "ts_cuda_run",
+              t->name);
+  } else if (target_check_host(t->architecture, t->features, &refusal) == TS_OK) {
     map_images(a, m);
-  else if (l->must_run_here)
+  } else if (l->must_run_here) {
     arena_raise(a, &refusal);
-  else
+  }
+  if (refusal.status != TS_OK)
     m->refusal = COPY_ARRAY(a, ts_error, &refusal, 1);
   m->owner = m;
   make_views(a, m);

@@ -16,6 +16,15 @@ typedef struct module_call {
 #define TYPICAL_QUANTILE 0.5
 #define UNDISTURBED_QUANTILE 0.1
 
+/* One run of a module, which writes the time of each of its launches. */
+typedef struct profiled_run {
+  void (*run)(arena *a, void *data, double *launches);
+  void *data;
+  uint32_t count;
+} profiled_run;
+
 /* That quantile of each launch's times, which is positive. It runs for about that long, but at
  * least a few times. */
+const double *profile_launches(arena *a, const profiled_run *r, double seconds, double quantile);
+/* The same for a call on this CPU. */
 const double *launch_seconds(arena *a, const module_call *call, double seconds, double quantile);

@@ -38,7 +38,7 @@ static ts_status check_buffers(const tensor_list *list, const void *const *buffe
   return TS_OK;
 }
 
-static ts_status check_tensors(const ts_module *m, const void *const *inputs,
+ts_status module_check_tensors(const ts_module *m, const void *const *inputs,
                                const void *const *outputs, void *room, ts_error *error) {
   ts_status status = check_buffers(&m->inputs, inputs, "input", error);
   if (status == TS_OK)
@@ -81,8 +81,8 @@ static ts_status run_in(const ts_module *module, const void *const *inputs, void
                         ts_error *error) {
   if (module->refusal)
     return error_set(error, module->refusal->status, "%s", module->refusal->message);
-  ts_status status =
-      check_tensors(module, inputs, (const void *const *)outputs, areas[AREA_TENSORS], error);
+  ts_status status = module_check_tensors(module, inputs, (const void *const *)outputs,
+                                          areas[AREA_TENSORS], error);
   if (status != TS_OK)
     return status;
   void **parameters = areas[AREA_TENSORS];

@@ -45,6 +45,10 @@ FIELD(ts_kernel_info, sources, 64, 8);
 FIELD(ts_kernel_info, source_count, 72, 4);
 SIZE(TS_KERNEL_INFO_SIZE, 76);
 
+FIELD(ts_cuda_options, struct_size, 0, 4);
+FIELD(ts_cuda_options, context, 8, 8);
+SIZE(TS_CUDA_OPTIONS_SIZE, 16);
+
 FIELD(ts_conv_options, struct_size, 0, 4);
 FIELD(ts_conv_options, groups, 4, 4);
 FIELD(ts_conv_options, strides, 8, 8);

@@ -1,0 +1,21 @@
+/* An image that is compiled for a GPU, and known to fit it. */
+#pragma once
+
+#include "runtime/cuda/gpu.h"
+#include "runtime/image.h"
+
+/* With `shared`, their pointers fill the 4 KiB that every GPU gives a kernel's arguments. */
+enum { MAX_GPU_PARAMETERS = 511 };
+
+typedef struct gpu_kernel {
+  const gpu *gpu;
+  const image *image;
+  const cuda_function *phases;
+} gpu_kernel;
+
+/* Fails with TS_ERROR_LIMIT if a phase needs more blocks, threads, registers or shared memory than
+ * the GPU has. The image must outlive the arena. */
+gpu_kernel gpu_kernel_load(arena *a, const gpu *g, const image *i);
+
+/* `pointers` has each parameter's, and then `shared`. `a` is only for failing in. */
+void gpu_kernel_launch(arena *a, const gpu_kernel *k, cuda_pointer *pointers, cuda_stream stream);
