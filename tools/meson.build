@@ -8,6 +8,11 @@ runner_sources = files(
   'runner/crowd.c',
   'runner/execute.c',
   'runner/faults.c',
+  'runner/gpu/sample.c',
+  'runner/gpu/station.c',
+  'runner/gpu/stopwatch.c',
+  'runner/gpu/trial.c',
+  'runner/gpu/whole.c',
   'runner/lengths.c',
   'runner/main.c',
   'runner/profile.c',
@@ -17,7 +22,7 @@ runner_sources = files(
 )
 helper_programs = [
   executable('tensorsched-runner', runner_sources, shared_with_runner,
-    dependencies: [runtime_internals, serving, hwloc],
+    dependencies: [runtime_internals, serving, hwloc, emulator],
     install: true, install_dir: helper_directory),
 ]
 if not with_tuner

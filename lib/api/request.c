@@ -61,11 +61,39 @@ ts_tune_options read_options(arena *a, const ts_tune_options *given) {
   return options;
 }
 
+typedef struct gpu_search {
+  const char *helper_directory;
+  target target;
+  runner_pool *found;
+} gpu_search;
+
+static void find_gpu(arena *a, void *data) {
+  gpu_search *s = data;
+  runner_pool *pool = pool_open_gpu(a, s->helper_directory, false);
+  pool_require(a, pool, &s->target);
+  s->found = pool;
+}
+
+runner_pool *open_runners(arena *a, const ts_tune_options *options, bool must_time) {
+  if (options->runner_count)
+    return pool_open(a, options->runners, options->runner_count);
+  if (options->measurer || !options->target)
+    return NULL;
+  gpu_search s = {options->helper_directory, find_target(a, options->target)};
+  ts_error error = {0};
+  if (target_is_gpu(&s.target) && arena_try(a, find_gpu, &s, &error) != TS_OK && must_time)
+    arena_fail(a, error.status,
+               "cannot time the target \"%s\" here: %s; tune without timing, with --trials 0 "
+               "(TS_NO_TRIALS), or give a runner or a measurer",
+               s.target.name, error.message);
+  return s.found;
+}
+
 tuning_request make_request(arena *a, const ts_tune_options *options, runner_pool *runners) {
   bool is_named = options->target && strcmp(options->target, "host") != 0;
   target here = find_target(a, "host"), wanted = is_named ? find_target(a, options->target) : here;
-  if (!runners && options->runner_count)
-    runners = pool_open(a, options->runners, options->runner_count);
+  if (!runners)
+    runners = open_runners(a, options, false);
   target host = runners ? target_of_device(runners->device) : here;
   wanted = is_named ? wanted : host;
   if (runners)
@@ -81,6 +109,9 @@ tuning_request make_request(arena *a, const ts_tune_options *options, runner_poo
         "the target \"%s\" has no TF32; leave out --tf32 (TS_TF32_PRODUCTS), or choose a GPU",
         wanted.name);
   wanted.intrinsics = options->extensions ? options->extensions->intrinsics : NULL;
+  /* One thread launches a GPU's kernels, whatever the machine that tunes them. */
+  if (target_is_gpu(&wanted))
+    host.cores = 1;
   int64_t instances = max64(options->concurrent, 1);
   int64_t threads = options->threads ? options->threads : max64(host.cores / instances, 1);
   wanted.cache_bytes[2] = max64(wanted.cache_bytes[2] / instances, LINE_BYTES);

@@ -13,6 +13,10 @@ ts_measurer read_measurer(arena *a, const ts_measurer *given);
 /* The caller's options, which may be null, once they are checked. */
 ts_tune_options read_options(arena *a, const ts_tune_options *given);
 
+/* The runners that the options call for, or null: those of their commands, or for a GPU's target
+ * this machine's GPU. With no GPU that can run the target, it fails only if it `must_time`. */
+runner_pool *open_runners(arena *a, const ts_tune_options *options, bool must_time);
+
 /* Has the options that say where the code is made and run: no kernels, limits, callbacks or
  * records. It starts their runners, which end with the arena, unless `runners` has them already. */
 tuning_request make_request(arena *a, const ts_tune_options *options, runner_pool *runners);

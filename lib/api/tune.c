@@ -50,6 +50,8 @@ static tuning_request read_request(arena *a, tune_call *call) {
   ts_tune_options options = read_options(a, call->given);
   check_limits(a, &options);
   read_callbacks(a, call, &options);
+  if (!call->runners && options.trials != TS_NO_TRIALS)
+    call->runners = open_runners(a, &options, true);
   tuning_request request = make_request(a, &options, call->runners);
   request.began = began;
   request.seconds = options.seconds;

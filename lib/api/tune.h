@@ -3,6 +3,6 @@
 
 #include "measure/pool.h"
 
-/* `runners` is null, or was opened from the options' commands. */
+/* `runners` is null, or takes the place of those that the options call for. */
 ts_status tune_on(runner_pool *runners, const ts_program *program, const ts_tune_options *options,
                   ts_module **module, ts_error *error);

@@ -55,32 +55,34 @@ void execution_randomize(const execution *e, uint32_t input) {
   }
 }
 
-static void run_once(arena *a, const execution *e) {
-  ts_error error = {0};
-  if (ts_module_run(e->module, (const void *const *)e->inputs, e->outputs, e->workspace,
-                    e->executor, &error) != TS_OK)
-    arena_raise(a, &error);
-}
-
-run_times execution_run(arena *a, const execution *e, run_span span) {
+run_times time_span(arena *a, double (*run)(arena *a, void *data), void *data, run_span span) {
   run_times t = {0};
-  if (!span.least_runs) {
-    run_once(a, e);
-    return t;
-  }
-  double *samples = NEW_ARRAY(a, double, MAX_TIMED_RUNS);
-  double start = clock_seconds(), now;
+  double *samples = NEW_ARRAY(a, double, MAX_TIMED_RUNS), start = clock_seconds();
   do
-    run_once(a, e);
-  while ((now = clock_seconds()) < start + span.seconds * warming_share);
+    run(a, data);
+  while (clock_seconds() < start + span.seconds * warming_share);
 
-  while (t.runs < MAX_TIMED_RUNS && (t.runs < span.least_runs || now < start + span.seconds)) {
-    double before = now;
-    run_once(a, e);
-    now = clock_seconds();
-    samples[t.runs++] = now - before;
-  }
+  while (t.runs < MAX_TIMED_RUNS &&
+         (t.runs < span.least_runs || clock_seconds() < start + span.seconds))
+    samples[t.runs++] = run(a, data);
   t.median_seconds = median(samples, t.runs);
   t.least_seconds = samples[0];
   return t;
+}
+
+static double run_once(arena *a, void *data) {
+  const execution *e = data;
+  ts_error error = {0};
+  double start = clock_seconds();
+  if (ts_module_run(e->module, (const void *const *)e->inputs, e->outputs, e->workspace,
+                    e->executor, &error) != TS_OK)
+    arena_raise(a, &error);
+  return clock_seconds() - start;
+}
+
+run_times execution_run(arena *a, const execution *e, run_span span) {
+  if (span.least_runs)
+    return time_span(a, run_once, (void *)e, span);
+  run_once(a, (void *)e);
+  return (run_times){0};
 }

@@ -35,14 +35,23 @@ static void hail(arena *a, pool_member *m) {
   m->state = MEMBER_GREETING;
 }
 
-static void parse_device(reader *r, message kind, void *found) {
-  if (kind != MESSAGE_DEVICE)
+typedef struct description {
+  device device;
+  const char *refusal; /* why it has none, or null */
+} description;
+
+static void parse_device(reader *r, message kind, void *data) {
+  description *found = data;
+  if (kind == MESSAGE_REFUSAL)
+    found->refusal = read_string(r);
+  else if (kind == MESSAGE_DEVICE)
+    found->device = device_read(r);
+  else
     frame_refuse(r, kind);
-  *(device *)found = device_read(r);
 }
 
 /* Takes the next frame of a runner's start, and tells whether that was the last. */
-static bool hear_start(arena *a, pool_member *m, device *found) {
+static bool hear_start(arena *a, pool_member *m, description *found) {
   if (m->state == MEMBER_DESCRIBING) {
     process_receive(a, m->process, parse_device, found);
     return true;
@@ -58,7 +67,8 @@ static void start_all(arena *a, runner_pool *pool) {
     hail(a, &pool->members[i]);
   for (int left = pool->count; left;) {
     pool_member *m = &pool->members[process_await_any(a, pool->processes, pool->count)];
-    if (!hear_start(a, m, &m->device))
+    description found = {0};
+    if (!hear_start(a, m, &found))
       continue;
     ts_measurement end = process_end(a, m->process);
     if (end.outcome != TS_MEASURED)
@@ -66,6 +76,9 @@ static void start_all(arena *a, runner_pool *pool) {
                  "%s; the command must start " RUNNER_NAME " " TS_VERSION
                  ", and write nothing else on standard output",
                  end.message);
+    if (found.refusal)
+      arena_fail(a, TS_ERROR_UNSUPPORTED, "%s cannot start: %s", m->process->title, found.refusal);
+    m->device = found.device;
     m->state = MEMBER_IDLE;
     left--;
   }
@@ -80,7 +93,7 @@ static void assign_roles(runner_pool *pool) {
     m->times = !m->device.emulated && devices_alike(&m->device, pool->device);
 }
 
-runner_pool *pool_open(arena *a, const char *const *commands, uint32_t count) {
+static runner_pool *create(arena *a, const char *const *commands, uint32_t count) {
   if (count > MAX_RUNNERS)
     arena_fail(a, TS_ERROR_LIMIT, "there are %u runners; give at most %d", count, MAX_RUNNERS);
   runner_pool *pool = NEW(a, runner_pool);
@@ -91,9 +104,28 @@ runner_pool *pool_open(arena *a, const char *const *commands, uint32_t count) {
       arena_fail(a, TS_ERROR_INVALID, "runner %u of %u has no command", i + 1, count);
     pool->members[i].process = pool->processes[i] = process_of_command(a, commands[i]);
   }
+  return pool;
+}
+
+static runner_pool *start(arena *a, runner_pool *pool) {
   start_all(a, pool);
   assign_roles(pool);
   return pool;
+}
+
+runner_pool *pool_open(arena *a, const char *const *commands, uint32_t count) {
+  return start(a, create(a, commands, count));
+}
+
+runner_pool *pool_open_gpu(arena *a, const char *helper_directory, bool emulated) {
+  writer w = {.arena = a};
+  write_format(&w, "exec '");
+  for (const char *c = helper_find(a, &(helper_options){helper_directory}, RUNNER_NAME); *c; c++)
+    write_format(&w, *c == '\'' ? "'\\%c'" : "%c", *c);
+  write_format(&w, "' %s", emulated ? "--emulate" : "--cuda");
+  runner_pool *pool = create(a, &(const char *){w.data}, 1);
+  pool->processes[0]->title = emulated ? "the emulator" : "the GPU runner";
+  return start(a, pool);
 }
 
 void pool_require(arena *a, const runner_pool *pool, const target *t) {
@@ -140,7 +172,7 @@ void pool_blame(arena *a, runner_pool *pool, pool_member *m) {
 
 /* A launcher such as srun may find another machine the next time. */
 static void continue_restart(arena *a, runner_pool *pool, pool_member *m) {
-  device found = {0};
+  description found = {0};
   if (!hear_start(a, m, &found))
     return;
   ts_measurement end = process_end(a, m->process);
@@ -149,7 +181,10 @@ static void continue_restart(arena *a, runner_pool *pool, pool_member *m) {
     pool->cancelled = true;
   } else if (end.outcome != TS_MEASURED) {
     fail_start(a, pool, m, end.message);
-  } else if (found.emulated != m->device.emulated || !devices_alike(&found, &m->device)) {
+  } else if (found.refusal) {
+    fail_start(a, pool, m,
+               arena_format(a, "%s cannot start: %s", m->process->title, found.refusal));
+  } else if (!devices_alike(&found.device, &m->device)) {
     retire(a, pool, m, arena_format(a, "%s came back as another device", m->process->title));
   } else {
     m->state = MEMBER_IDLE;

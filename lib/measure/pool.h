@@ -43,6 +43,10 @@ typedef struct runner_pool {
  * command and the cause. The runners end with the arena. */
 runner_pool *pool_open(arena *a, const char *const *commands, uint32_t count);
 
+/* The same for one runner of CUDA code on this machine: on its GPU, or else in the emulator. Fails
+ * with TS_ERROR_UNSUPPORTED if there is no driver or no GPU. The directory may be null. */
+runner_pool *pool_open_gpu(arena *a, const char *helper_directory, bool emulated);
+
 /* Fails, naming the runner and what it lacks, unless all can run the target's code. */
 void pool_require(arena *a, const runner_pool *pool, const target *t);
 

@@ -50,7 +50,7 @@ typedef enum message {
   MESSAGE_COVER,  /* a cover_problem, for the solver */
   MESSAGE_CHOICE, /* a u32 for each of its items: 1 if that is chosen */
 
-  MESSAGE_DEVICE,  /* empty; the runner answers with another, which has its device */
+  MESSAGE_DEVICE,  /* empty; the answer is another, with the runner's device, or REFUSAL */
   MESSAGE_CRASHED, /* the u32 signal that a kernel raised, and the runner's last */
   /* An execute_request, and then DATA with a module and with each of its inputs. The answer is
    * REFUSAL, or else TIMES and then DATA for each output. */

@@ -14,6 +14,8 @@
 /* What any run is allowed, and what an unscheduled one is allowed for each operation. */
 #define LEAST_TIMEOUT_SECONDS 3
 #define SECONDS_PER_OPERATION 2e-7
+/* What a GPU's driver may take to turn a candidate's PTX into machine code. */
+#define DRIVER_COMPILE_SECONDS 15
 
 typedef struct making {
   reference *reference;
@@ -52,6 +54,7 @@ static bool compile_plainly(arena *a, reference *r) {
   ts_error error = {0};
   if (!judge_runs_here(j) && target_find("host", &where, &error) != TS_OK)
     arena_raise(a, &error);
+  r->plain_threads = target_is_gpu(&j->options.target) ? where.cores : j->options.threads;
   r->tolerance = tolerance_derive(a, r->program);
   compilation job = {r->tolerance.program, plain_trace(a, r->tolerance.program), &where};
   compile_all(a, j->options.compilers, &job, 1);
@@ -92,7 +95,7 @@ static void run_plainly(arena *a, making *m, void *const *parameters) {
   judge *j = r->judge;
   const program *p = r->tolerance.program;
   kernel_data k = describe(a, ++j->kernel_count, p, m->buffers);
-  run_request request = {.kernel = k.id, .image = r->plain, .threads = j->options.threads};
+  run_request request = {.kernel = k.id, .image = r->plain, .threads = r->plain_threads};
   double start = clock_seconds();
   ts_measurement result =
       runner_run(a, j->runner, &(run_exchange){&k, request, unscheduled_timeout(p), 1, parameters});
@@ -281,7 +284,8 @@ double reference_timeout(const reference *r, const candidate *c, double slowness
   double slowest = 4 * slowness * r->plain_seconds;
   if (c->best_seconds > 0)
     slowest = fmin(slowest, 30 * c->best_seconds);
-  return LEAST_TIMEOUT_SECONDS + 4 * slowest;
+  bool compiles = target_is_gpu(&r->judge->options.target);
+  return LEAST_TIMEOUT_SECONDS + (compiles ? DRIVER_COMPILE_SECONDS : 0) + 4 * slowest;
 }
 
 /* Activations, and the machine's other users, take their share of each cache too. */
@@ -292,8 +296,10 @@ static weights_place place_weights(const reference *r) {
     any |= r->kernel.values[i].kind == VALUE_CONSTANT;
   if (!any || o->cold_weight_bytes <= o->target.cache_bytes[1] / 2)
     return WEIGHTS_WARM;
-  return o->cold_weight_bytes <= o->target.cache_bytes[2] / 2 ? WEIGHTS_IN_SHARED_CACHE
-                                                              : WEIGHTS_IN_MEMORY;
+  if (o->cold_weight_bytes > o->target.cache_bytes[2] / 2)
+    return WEIGHTS_IN_MEMORY;
+  /* A GPU's cores keep nothing from one launch to the next. */
+  return target_is_gpu(&o->target) ? WEIGHTS_WARM : WEIGHTS_IN_SHARED_CACHE;
 }
 
 run_exchange reference_exchange(const reference *r, const candidate *c, bool timed,

@@ -30,6 +30,7 @@ struct reference {
   const program *program;
   tolerance tolerance;
   image plain;
+  int plain_threads;
   input_range range;
 };
 

@@ -55,7 +55,7 @@ ts_measurement sample_call(arena *a, const timed_call *call, double best_seconds
   while (!done) {
     if (cold)
       call->cool(a, call->data);
-    samples[count] = time_runs(call, repeats);
+    samples[count] = call->time ? call->time(a, call->data, repeats) : time_runs(call, repeats);
     if (!count || samples[count] < shortest)
       shortest = samples[count];
     count++;

@@ -4,6 +4,7 @@ measure_fixtures = declare_dependency(sources: files('fixtures.c'), dependencies
   compile_args: [
     '-DHELPERS="@0@"'.format(meson.project_build_root() / 'tools'),
     '-DFAKE_COMPILER="@0@"'.format(fake_compiler.full_path()),
+    '-DFAKE_CUDA="@0@"'.format(fake_cuda_directory),
     '-DSCRATCH="@0@"'.format(meson.current_build_dir()),
   ])
 
@@ -15,6 +16,11 @@ foreach name : ['processes', 'runner', 'measurer']
     'depends': helper_programs + [fake_compiler],
   }}
 endforeach
+unit_tests += {'measure-gpu': {
+  'sources': files('gpu.c') + ptx_sources,
+  'needs': measure_fixtures,
+  'depends': helper_programs + [fake_cuda],
+}}
 unit_tests += {'measure-plain-schedule': {
   'sources': files('plain_schedule.c') + differential_sources,
   'needs': codegen_internals,

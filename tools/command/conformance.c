@@ -75,6 +75,36 @@ static const image *overwritten(arena *a, const examination *e, const char *word
   return i;
 }
 
+/* The small kernel for a GPU, with one thread that does nothing but this. */
+static const image *with_body(arena *a, const examination *e, const char *body) {
+  static const image_phase phase = {.tasks = 1, .threads = 1};
+  image *i = COPY_ARRAY(a, image, e->small.right, 1);
+  writer w = {.arena = a};
+  write_format(&w, ".version 7.0\n.target sm_80\n.address_size 64\n.visible .entry phase0(");
+  for (int p = 0; p <= i->parameter_count; p++)
+    write_format(&w, "%s.param .u64 p%d", p ? ", " : "", p);
+  write_format(&w, ")\n{\n%s\nret;\n}\n", body);
+  i->code = (const uint8_t *)w.data;
+  i->code_size = i->text_size = w.size + 1;
+  i->phases = &phase;
+  i->phase_count = 1;
+  return i;
+}
+
+static const image *crashing(arena *a, const examination *e) {
+  return target_is_gpu(&e->options.target) ? with_body(a, e, "trap;")
+                                           : overwritten(a, e, "\xff\xff\xff\xff");
+}
+
+/* Each is a jump to itself. */
+static const image *spinning(arena *a, const examination *e) {
+  switch (e->options.target.architecture) {
+  case ARCHITECTURE_X86_64: return overwritten(a, e, "\xeb\xfe\xeb\xfe");
+  case ARCHITECTURE_AARCH64: return overwritten(a, e, "\x00\x00\x00\x14");
+  default: return with_body(a, e, "again:\nbra.uni again;");
+  }
+}
+
 /* ---- Trials ---- */
 
 static void try_all(arena *a, examination *e, const specimen *s, candidate *candidates, int count,
@@ -128,16 +158,15 @@ static void check_unwritten(arena *a, examination *e) {
 }
 
 static void check_crash(arena *a, examination *e) {
-  candidate invalid = {overwritten(a, e, "\xff\xff\xff\xff")}; /* on every architecture */
+  candidate invalid = {crashing(a, e)};
   try_between_right_ones(a, e, invalid, STEP_SECONDS, TS_CRASHED, "a kernel that crashes");
 }
 
 static void check_hang(arena *a, examination *e) {
   const runner_pool *pool = e->options.runners;
-  bool is_x86 = e->options.target.architecture == ARCHITECTURE_X86_64;
-  candidate endless = {
-      overwritten(a, e, is_x86 ? "\xeb\xfe\xeb\xfe" : "\x00\x00\x00\x14"), /* a jump to itself */
-      .timeout_seconds = ENDLESS_SECONDS / (pool ? member_slowness(pool->members) : 1)};
+  candidate endless = {spinning(a, e),
+                       .timeout_seconds =
+                           ENDLESS_SECONDS / (pool ? member_slowness(pool->members) : 1)};
   try_between_right_ones(a, e, endless, pool ? STEP_SECONDS : ENDLESS_SECONDS + GIVING_UP_SECONDS,
                          TS_TIMED_OUT, "a kernel that never ends");
 }

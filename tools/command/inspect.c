@@ -36,7 +36,10 @@ static const char **disassemble(arena *a, const module_parts *parts) {
   compiler_pool *compiler = compiler_pool_create(a, &(helper_options){0}, 1);
   const char **listings = NEW_ARRAY(a, const char *, parts->image_count);
   for (int i = 0; i < parts->image_count; i++)
-    listings[i] = compiler_disassemble(a, compiler, &parts->images[i], &parts->target);
+    listings[i] =
+        target_is_gpu(&parts->target)
+            ? arena_format(a, "%.*s", (int)parts->images[i].code_size, parts->images[i].code)
+            : compiler_disassemble(a, compiler, &parts->images[i], &parts->target);
   return listings;
 }
 
@@ -47,6 +50,12 @@ static void print_indented(const char *heading, const char *text) {
     printf("    %.*s\n", (int)length, text);
     text += length + (text[length] == '\n');
   }
+}
+
+static void print_grids(const image *i) {
+  for (int p = 0; p < i->phase_count; p++)
+    printf("  phase %d: %" PRId64 " blocks of %u threads, with %u bytes of shared memory\n", p,
+           i->phases[p].tasks, i->phases[p].threads, i->phases[p].block_bytes);
 }
 
 static void print_kernel(const inspection *in, int index) {
@@ -60,6 +69,8 @@ static void print_kernel(const inspection *in, int index) {
   if (k->seconds > 0)
     printf("  time: %.4g ms (%.1f GFLOP/s)\n", k->seconds * 1e3,
            (double)k->operations / k->seconds * 1e-9);
+  if (ts_module_is_cuda(in->module))
+    print_grids(&in->parts->images[launch->image]);
   print_indented("trace", k->trace);
   if (in->listings)
     print_indented("assembly", in->listings[launch->image]);
@@ -69,7 +80,9 @@ static void report_text(arena *a, const inspection *in) {
   printf("target: %s\nfeatures:", in->parts->target.name);
   for (int i = 0; i < in->feature_count; i++)
     printf(" %s", in->features[i]);
-  printf("\nthreads: %d\ntrials: %" PRIu64 "\n", in->parts->threads, in->parts->trials);
+  if (!ts_module_is_cuda(in->module))
+    printf("\nthreads: %d", in->parts->threads);
+  printf("\ntrials: %" PRIu64 "\n", in->parts->trials);
   if (in->parts->other_instances)
     printf("concurrent: %d\n", in->parts->other_instances + 1);
   if (ts_module_dim_count(in->module))
@@ -94,6 +107,15 @@ static json_t *dims_json(arena *a, const ts_module *module) {
   return dims;
 }
 
+static json_t *grids_json(const image *i) {
+  json_t *grids = json_array();
+  for (const image_phase *p = i->phases; p < i->phases + i->phase_count; p++)
+    json_array_append_new(grids, json_pack("{sI sI sI}", "blocks", (json_int_t)p->tasks, "threads",
+                                           (json_int_t)p->threads, "shared_bytes",
+                                           (json_int_t)p->block_bytes));
+  return grids;
+}
+
 static void report_json(arena *a, const inspection *in) {
   json_t *features = json_array(), *kernels = kernels_json(a, in->module), *result = json_object();
   for (int i = 0; i < in->feature_count; i++)
@@ -101,6 +123,9 @@ static void report_json(arena *a, const inspection *in) {
   for (int i = 0; in->listings && i < in->parts->launch_count; i++)
     json_object_set_new(json_array_get(kernels, (size_t)i), "assembly",
                         text_json(a, in->listings[in->parts->launches[i].image]));
+  for (int i = 0; ts_module_is_cuda(in->module) && i < in->parts->launch_count; i++)
+    json_object_set_new(json_array_get(kernels, (size_t)i), "phases",
+                        grids_json(&in->parts->images[in->parts->launches[i].image]));
   json_object_set_new(result, "target", text_json(a, in->parts->target.name));
   json_object_set_new(result, "features", features);
   json_object_set_new(result, "threads", json_integer(in->parts->threads));

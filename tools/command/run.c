@@ -20,7 +20,7 @@ typedef struct request {
   int binding_count;
   ts_onnx_options dims;
   uint32_t threads;
-  bool bench, profile, json;
+  bool emulate, bench, profile, json;
 } request;
 
 static request parse_request(arena *a, const arguments *given) {
@@ -53,12 +53,14 @@ static request parse_request(arena *a, const arguments *given) {
         usage_fail("run takes one --runner");
       r.runner = optarg;
       break;
-    case EMULATE: unsupported_fail(a, "--emulate");
+    case EMULATE: r.emulate = true; break;
     case BENCH: r.bench = true; break;
     case PROFILE: r.profile = true; break;
     case JSON: r.json = true; break;
     }
   r.module_path = only_operand(given, "module");
+  if (r.runner && r.emulate)
+    usage_fail("--emulate runs the module here, so it does not go with --runner");
   if (r.runner && r.profile)
     usage_fail("--profile probes this machine's limits, so it does not go with --runner");
   return r;
@@ -138,12 +140,15 @@ typedef struct result {
   execution execution;
   run_times times; /* no runs without --bench, or on an emulator */
   profile profile;
+  const char *gpu; /* its model, or null for a CPU */
 } result;
 
 static void report_json(arena *a, const request *r, const result *done) {
   json_t *object = json_object();
   json_object_set_new(object, "threads", json_integer(r->threads));
   json_object_set_new(object, "outputs", tensors_json(a, done->execution.module, ts_module_output));
+  if (done->gpu)
+    json_object_set_new(object, "gpu", text_json(a, done->gpu));
   if (r->bench) {
     json_object_set_new(object, "median_ms", milliseconds_json(done->times.median_seconds));
     json_object_set_new(object, "min_ms", milliseconds_json(done->times.least_seconds));
@@ -160,7 +165,10 @@ static void report_text(arena *a, const request *r, const result *done) {
   const run_times *t = &done->times;
   for (uint32_t i = 0; i < ts_module_output_count(module); i++)
     print_tensor(a, "output", i, ts_module_output(module, i));
-  if (t->runs)
+  if (t->runs && done->gpu)
+    printf("median %.4g ms, fastest %.4g ms (runs: %d, GPU: %s)\n", t->median_seconds * 1e3,
+           t->least_seconds * 1e3, t->runs, done->gpu);
+  else if (t->runs)
     printf("median %.4g ms, fastest %.4g ms (runs: %d, threads: %u)\n", t->median_seconds * 1e3,
            t->least_seconds * 1e3, t->runs, r->threads);
   if (done->profile.module)
@@ -177,8 +185,28 @@ static const ts_module *load_module(arena *a, const request *r) {
   return module;
 }
 
+static void check_flags(arena *a, const request *r, const ts_module *module) {
+  if (r->emulate && !ts_module_is_cuda(module))
+    arena_fail(a, TS_ERROR_INVALID, "%s: --emulate runs CUDA modules, and this one is for \"%s\"",
+               r->module_path, module_parts_of(module)->target.name);
+  if (r->profile && ts_module_is_cuda(module))
+    arena_fail(a, TS_ERROR_UNSUPPORTED,
+               "%s: --profile probes a CPU's limits, and the module is for a GPU; `tensorsched "
+               "inspect` shows each kernel's time from tuning",
+               r->module_path);
+}
+
+/* Null to run in this process. */
+static runner_pool *open_runner(arena *a, const request *r, const ts_module *module) {
+  if (r->runner)
+    return pool_open(a, &r->runner, 1);
+  return ts_module_is_cuda(module) ? pool_open_gpu(a, NULL, r->emulate) : NULL;
+}
+
 static void perform(arena *a, const request *r, result *done) {
-  runner_pool *pool = r->runner ? pool_open(a, &r->runner, 1) : NULL;
+  runner_pool *pool = open_runner(a, r, done->execution.module);
+  if (pool && pool->device->architecture == ARCHITECTURE_CUDA)
+    done->gpu = pool->device->model;
   bool emulated = pool ? pool->device->emulated : device_here(a).emulated;
   run_span span = r->bench && !emulated ? bench_span : (run_span){0};
   if (pool) {
@@ -200,6 +228,7 @@ static void perform(arena *a, const request *r, result *done) {
 void command_run(arena *a, const arguments *given) {
   request r = parse_request(a, given);
   const ts_module *module = load_module(a, &r);
+  check_flags(a, &r, module);
   r.threads = r.threads ? r.threads : ts_module_threads(module);
   const npy_file *files = open_inputs(a, &r, module);
   result done = {execution_create(a, choose_size(a, module, &r.dims, files))};

@@ -30,7 +30,7 @@ typedef struct request {
   runner_pool *runners; /* those of the options, once they are started */
   const char **plugins;
   int plugin_count;
-  bool json, history;
+  bool emulate, json, history;
 } request;
 
 static int64_t parse_trials(const char *text) {
@@ -58,7 +58,26 @@ static ts_fusion parse_fusion(const char *name) {
 }
 
 enum { TARGET = 1, THREADS, TIME, TRIALS, SEED, DB, STRATEGY, EXPLORE, FUSION, DIM, RUNNER };
-enum { JSON = RUNNER + 1, HISTORY, NO_WINOGRAD, BF16, TF32, CONCURRENT, PLUGIN, OUTPUT = 'o' };
+enum {
+  JSON = RUNNER + 1,
+  HISTORY,
+  NO_WINOGRAD,
+  BF16,
+  TF32,
+  CONCURRENT,
+  PLUGIN,
+  EMULATE,
+  OUTPUT = 'o'
+};
+
+static void check_usage(const request *r) {
+  if (!r->output_path)
+    usage_fail("tune needs -o OUT.tsm");
+  if (r->history && !r->json)
+    usage_fail("--history adds to the output of --json, so give that too");
+  if (r->emulate && r->options.runner_count)
+    usage_fail("--emulate checks the kernels here, so it does not go with --runner");
+}
 
 static request parse_request(arena *a, const arguments *given) {
   static const struct option options[] = {
@@ -78,6 +97,7 @@ static request parse_request(arena *a, const arguments *given) {
       {"tf32", no_argument, NULL, TF32},
       {"dim", required_argument, NULL, DIM},
       {"runner", required_argument, NULL, RUNNER},
+      {"emulate", no_argument, NULL, EMULATE},
       {"plugin", required_argument, NULL, PLUGIN},
       {"json", no_argument, NULL, JSON},
       {"history", no_argument, NULL, HISTORY},
@@ -108,15 +128,13 @@ static request parse_request(arena *a, const arguments *given) {
     case DIM: parse_dimension(a, &r.dims, optarg); break;
     case RUNNER: PUSH(a, runners, o->runner_count, optarg); break;
     case PLUGIN: PUSH(a, r.plugins, r.plugin_count, optarg); break;
+    case EMULATE: r.emulate = true; break;
     case JSON: r.json = true; break;
     case HISTORY: r.history = true; break;
     }
   o->runners = runners;
   r.model_path = only_operand(given, "model");
-  if (!r.output_path)
-    usage_fail("tune needs -o OUT.tsm");
-  if (r.history && !r.json)
-    usage_fail("--history adds to the output of --json, so give that too");
+  check_usage(&r);
   return r;
 }
 
@@ -308,6 +326,18 @@ static void report_text(const char *path, const result *r) {
   fputc('\n', stderr);
 }
 
+static runner_pool *open_emulator(arena *a, const ts_tune_options *options) {
+  target t;
+  ts_error error = {0};
+  if (target_find(options->target ? options->target : "host", &t, &error) != TS_OK)
+    arena_raise(a, &error);
+  if (!target_is_gpu(&t))
+    usage_fail("--emulate runs CUDA code, so give --target cuda-sm80 or cuda-sm90 too");
+  if (options->measurer)
+    usage_fail("--emulate checks the kernels here, so it does not go with a plugin's measurer");
+  return pool_open_gpu(a, NULL, true);
+}
+
 void command_tune(arena *a, const arguments *given) {
   double start = clock_seconds();
   request r = parse_request(a, given);
@@ -316,8 +346,10 @@ void command_tune(arena *a, const arguments *given) {
   plugins_load(a, r.plugins, r.plugin_count, &r.options);
   r.options = read_options(a, &r.options);
   /* Until the search begins, Ctrl-C ends the wait for a machine that does not answer. */
-  if (r.options.runner_count)
-    r.runners = pool_open(a, r.options.runners, r.options.runner_count);
+  if (r.emulate)
+    r.runners = open_emulator(a, &r.options);
+  else if (r.options.runner_count || r.options.trials != TS_NO_TRIALS)
+    r.runners = open_runners(a, &r.options, true);
 
   result done = {.runners = r.runners, .progress.began = start};
   done.module = tune_model(a, &r, &done.progress);

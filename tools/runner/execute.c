@@ -2,7 +2,7 @@
 #include "runner/execute.h"
 
 #include "base/pages.h"
-#include "measure/execution.h"
+#include "runner/gpu/whole.h"
 #include "serve/serve.h"
 
 const ts_module *receive_module(arena *a, size_t size) {
@@ -31,18 +31,27 @@ static const ts_module *at_size(arena *a, const ts_module *module, int number) {
 typedef struct job {
   execute_request request;
   execution execution;
+  const station *station;
   run_times times;
 } job;
 
 static void run(arena *a, void *data) {
   job *j = data;
+  if (ts_module_is_cuda(j->execution.module))
+    arena_fail(a, TS_ERROR_UNSUPPORTED,
+               "the module is for a GPU; start the runner with --cuda or --emulate");
   execution_equip(a, &j->execution, j->request.threads);
   j->times = execution_run(a, &j->execution, j->request.span);
 }
 
-void answer_execute(reader *request) {
+static void run_on_gpu(arena *a, void *data) {
+  job *j = data;
+  j->times = gpu_execute(a, j->station->gpu, &j->execution, j->request.span);
+}
+
+void answer_execute(reader *request, const station *s) {
   arena *a = request->arena;
-  job j = {execute_request_read(request)};
+  job j = {execute_request_read(request), .station = s};
   const ts_module *module =
       at_size(a, receive_module(a, j.request.module_bytes), j.request.size_number);
   j.execution = execution_create(a, module);
@@ -51,7 +60,7 @@ void answer_execute(reader *request) {
 
   writer w = {.arena = a};
   ts_error error = {0};
-  if (arena_try(a, run, &j, &error) != TS_OK) {
+  if ((s ? station_try(s, a, run_on_gpu, &j, &error) : arena_try(a, run, &j, &error)) != TS_OK) {
     write_string(&w, error.message);
     serve_send(MESSAGE_REFUSAL, w.data, w.size);
     return;

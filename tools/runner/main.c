@@ -2,6 +2,7 @@
 #include "base/integer.h"
 #include "runner/execute.h"
 #include "runner/faults.h"
+#include "runner/gpu/trial.h"
 #include "runner/lengths.h"
 #include "runner/profile.h"
 #include "runner/sample.h"
@@ -14,11 +15,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+typedef enum mode { MODE_CPU, MODE_EMULATED_CPU, MODE_GPU, MODE_EMULATED_GPU, MODE_COUNT } mode;
+
 typedef struct runner {
+  mode mode;
+  const station *station; /* null for the CPU */
   store kernels;
   core_list cores;
   fence *shared, *scratch, *filler;
-  bool emulated; /* by the caller's word */
   int exit_status;
 } runner;
 
@@ -50,14 +54,9 @@ static launch *prepare(arena *a, const trial *t) {
 static void poison(const launch *l) {
   memset(l->shared->data, POISON_BYTE, l->shared->size);
   memset(l->scratch->data, POISON_BYTE, l->scratch->size);
-  for (int i = 0; i < l->kernel->count; i++) {
-    if (l->kernel->values[i].kind != VALUE_OUTPUT)
-      continue;
-    if (l->kernel->expected)
-      expectation_poison(&l->kernel->expected[i], l->parameters[i]);
-    else
-      memset(l->parameters[i], POISON_BYTE, l->buffers[i]->size);
-  }
+  for (int i = 0; i < l->kernel->count; i++)
+    if (l->kernel->values[i].kind == VALUE_OUTPUT)
+      store_poison(l->kernel, i, l->buffers[i]);
 }
 
 static const char *find_fault(arena *a, const launch *l) {
@@ -116,7 +115,9 @@ static void answer_run(runner *r, reader *request) {
     return;
   }
   ts_error error = {0};
-  if (arena_try(request->arena, run_trial, &t, &error) != TS_OK)
+  if (r->station)
+    t.verdict = gpu_trial(request->arena, r->station, t.kernel, &t.request);
+  else if (arena_try(request->arena, run_trial, &t, &error) != TS_OK)
     t.verdict = measurement_of(TS_OUT_OF_RESOURCES, error.message);
   writer w = {.arena = request->arena};
   measurement_write(&w, &t.verdict);
@@ -129,23 +130,30 @@ static void answer_run(runner *r, reader *request) {
 }
 
 static void answer_device(arena *a, const runner *r) {
-  device here = device_here(a);
-  here.emulated |= r->emulated;
   writer w = {.arena = a};
+  if (r->station && !r->station->gpu) {
+    write_string(&w, r->station->refusal.message);
+    serve_send(MESSAGE_REFUSAL, w.data, w.size);
+    return;
+  }
+  device here = r->station ? r->station->gpu->device : device_here(a);
+  here.emulated |= r->mode == MODE_EMULATED_CPU || r->mode == MODE_EMULATED_GPU;
   device_write(&w, &here);
   serve_send(MESSAGE_DEVICE, w.data, w.size);
 }
 
 static void handle(reader *request, message kind, void *data) {
   runner *r = data;
+  if (r->station && kind != MESSAGE_DEVICE)
+    station_require_sound(request->arena, r->station);
   if (kind == MESSAGE_LOAD)
     store_load(&r->kernels, request);
   else if (kind == MESSAGE_RUN)
     answer_run(r, request);
   else if (kind == MESSAGE_PROFILE)
-    answer_profile(request, &r->cores);
+    answer_profile(request, &r->cores, r->station);
   else if (kind == MESSAGE_EXECUTE)
-    answer_execute(request);
+    answer_execute(request, r->station);
   else if (kind == MESSAGE_DEVICE)
     answer_device(request->arena, r);
   else
@@ -158,14 +166,29 @@ static void run(arena *a, void *data) {
   r->shared = fence_create(a, 0);
   r->scratch = fence_create(a, 0);
   r->filler = fence_create(a, 0);
+  if (r->mode == MODE_GPU || r->mode == MODE_EMULATED_GPU)
+    r->station = station_open(a, r->mode == MODE_EMULATED_GPU);
   r->exit_status = serve(RUNNER_NAME, handle, r);
+}
+
+/* MODE_COUNT for wrong usage. */
+static mode parse_mode(int argc, char **argv) {
+  static const char *const flags[] = {
+      [MODE_EMULATED_CPU] = "--emulated", [MODE_GPU] = "--cuda", [MODE_EMULATED_GPU] = "--emulate"};
+  for (mode m = MODE_EMULATED_CPU; argc == 2 && m < MODE_COUNT; m++)
+    if (!strcmp(argv[1], flags[m]))
+      return m;
+  return argc > 1 ? MODE_COUNT : MODE_CPU;
 }
 
 int main(int argc, char **argv) {
   enum { EXIT_USAGE = 2 };
-  runner r = {.emulated = argc == 2 && !strcmp(argv[1], "--emulated"), .exit_status = EXIT_FAILURE};
-  if (argc > 1 && !r.emulated) {
-    (void)fputs("usage: " RUNNER_NAME " [--emulated], as the COMMAND of tensorsched's --runner\n",
+  runner r = {parse_mode(argc, argv), .exit_status = EXIT_FAILURE};
+  if (r.mode == MODE_COUNT) {
+    (void)fputs("usage: " RUNNER_NAME " [OPTION], as the COMMAND of tensorsched's --runner\n"
+                "  --emulated  this CPU is an emulator, so its times say nothing\n"
+                "  --cuda      run CUDA code on the first GPU\n"
+                "  --emulate   run CUDA code on the CPU, and report its faults\n",
                 stderr);
     return EXIT_USAGE;
   }

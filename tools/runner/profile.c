@@ -1,10 +1,10 @@
-/* Times each launch of a whole module, on inputs of zeros. */
+/* Times each launch of a whole module. */
 #include "runner/profile.h"
 
 #include "base/pages.h"
 #include "runner/crowd.h"
 #include "runner/execute.h"
-#include "runtime/profile.h"
+#include "runner/gpu/whole.h"
 #include "serve/serve.h"
 
 #include <string.h>
@@ -34,11 +34,8 @@ static void run_neighbour(void *data) {
                 NULL, NULL);
 }
 
-void answer_profile(reader *request, const core_list *cores) {
-  arena *a = request->arena;
-  size_t size = read_u64(request);
-  int count = (int)read_u64(request);
-  const ts_module *module = receive_module(a, size);
+static const double *profile_on_cpu(arena *a, const ts_module *module, const core_list *cores,
+                                    int count) {
   const module_call *call =
       call_on_zeros(a, module, threads_start(a, cores, (int)ts_module_threads(module)));
   arena *crowd = arena_child(a);
@@ -46,10 +43,35 @@ void answer_profile(reader *request, const core_list *cores) {
   for (int i = 0; i < count; i++)
     neighbours[i] = call_on_zeros(crowd, module, NULL);
   crowd_start(crowd, cores, run_neighbour, neighbours, count);
-  ts_measurement launches = measurement_of(TS_MEASURED, NULL);
-  launches.samples = launch_seconds(a, call, PROFILE_SECONDS, UNDISTURBED_QUANTILE);
+  const double *seconds = launch_seconds(a, call, PROFILE_SECONDS, UNDISTURBED_QUANTILE);
   arena_release(crowd);
-  launches.sample_count = ts_module_kernel_count(module);
+  return seconds;
+}
+
+typedef struct job {
+  const station *station;
+  const ts_module *module;
+  const double *seconds;
+} job;
+
+static void profile_on_gpu(arena *a, void *data) {
+  job *j = data;
+  j->seconds = gpu_profile(a, j->station->gpu, j->module, PROFILE_SECONDS, UNDISTURBED_QUANTILE);
+}
+
+void answer_profile(reader *request, const core_list *cores, const station *s) {
+  arena *a = request->arena;
+  size_t size = read_u64(request);
+  int neighbours = (int)read_u64(request);
+  job j = {s, receive_module(a, size)};
+  ts_error error = {0};
+  if (!s)
+    j.seconds = profile_on_cpu(a, j.module, cores, neighbours);
+  else if (station_try(s, a, profile_on_gpu, &j, &error) != TS_OK)
+    arena_raise(a, &error);
+  ts_measurement launches = measurement_of(TS_MEASURED, NULL);
+  launches.samples = j.seconds;
+  launches.sample_count = ts_module_kernel_count(j.module);
   writer w = {.arena = a};
   measurement_write(&w, &launches);
   serve_send(MESSAGE_VERDICT, w.data, w.size);

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "runner/gpu/station.h"
 #include "runner/threads.h"
 
 /* Answers PROFILE. */
-void answer_profile(reader *request, const core_list *cores);
+void answer_profile(reader *request, const core_list *cores, const station *s);

@@ -87,6 +87,13 @@ stored_kernel *store_find(store *s, uint64_t id) {
   return k;
 }
 
+void store_poison(const kernel_data *k, int index, const fence *buffer) {
+  if (k->expected)
+    expectation_poison(&k->expected[index], buffer->data);
+  else
+    memset(buffer->data, POISON_BYTE, buffer->size);
+}
+
 static bool holds(const packing *p, const layout *l) {
   return layout_equal(&(layout){p->digit_count, p->digits}, l);
 }

@@ -37,5 +37,8 @@ void store_load(store *s, reader *request);
 stored_kernel *store_find(store *s, uint64_t id);
 void store_forget_first(store *s);
 
+/* Fills the buffer of an output with what no right run leaves there. */
+void store_poison(const kernel_data *k, int index, const fence *buffer);
+
 /* The buffer of a parameter, in the layout. `a` is only for failing in. */
 const fence *store_buffer(arena *a, stored_kernel *k, int index, const layout *l);
