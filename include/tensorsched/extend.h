@@ -101,6 +101,8 @@ TS_API void ts_schedule_pipeline(ts_schedule *s, int32_t stage, int32_t loop, in
 /* Makes the loops from this one inwards, over 2 rows, 2 columns and 32 bytes of terms, a step of
  * the warp's tensor core. The last two bound loops must be over 8 rows and 4 columns. */
 TS_API void ts_schedule_mma(ts_schedule *s, int32_t stage, int32_t loop);
+/* The same for four warps and the copy engine, on "cuda-sm90a". See docs/cuda.md. */
+TS_API void ts_schedule_wgmma(ts_schedule *s, int32_t stage, int32_t loop);
 
 /* ---- Looking at a schedule ---- */
 

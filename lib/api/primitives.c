@@ -147,6 +147,10 @@ void ts_schedule_mma(ts_schedule *s, int32_t stage, int32_t loop) {
   schedule_run(s, __func__, apply, &INSTRUCTION(DO_MMA, stage, loop));
 }
 
+void ts_schedule_wgmma(ts_schedule *s, int32_t stage, int32_t loop) {
+  schedule_run(s, __func__, apply, &INSTRUCTION(DO_WGMMA, stage, loop));
+}
+
 int32_t ts_schedule_as_matmul(ts_schedule *s, int32_t stage, int32_t side, int64_t rows,
                               int64_t columns, int64_t terms, uint32_t turned, uint32_t count,
                               const int32_t *term_loops) {

@@ -77,7 +77,9 @@ static image generate_ptx(arena *a, const loop_kernel *k, const target *t) {
                  k->phase_count,
                  parameter_layouts(a, k),
                  k->parameter_count,
-                 k->shared_bytes};
+                 k->shared_bytes,
+                 .maps = cuda_maps(a, k),
+                 k->map_count};
 }
 
 image generate_image(arena *a, const loop_kernel *k, const target *t) {

@@ -19,6 +19,7 @@ codegen_sources += files(
   'codegen.c',
   'cuda/collectives.c',
   'cuda/cuda.c',
+  'cuda/hopper.c',
   'llvm/abreast.c',
   'llvm/arithmetic.c',
   'llvm/convert.c',

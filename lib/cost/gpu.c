@@ -4,6 +4,7 @@
 #include "base/integer.h"
 #include "cost/features.h"
 #include "ir/simplify.h"
+#include "lower/warps.h"
 #include "target/gpu.h"
 
 #include <math.h>
@@ -14,6 +15,9 @@ enum { PLAIN_UNITS, TENSOR_CORES, SHARED_MEMORY, CACHE, DEVICE_MEMORY, LATENCY, 
 /* The features of a phase, which stand in those of a statement on a CPU. */
 enum { TIME_SHARE = UNITS, THREADS, BLOCKS_PER_CORE, RESIDENT, TILE, BLOCK_BYTES, PHASE_FEATURES };
 _Static_assert((int)PHASE_FEATURES <= WORK_FEATURES, "a phase's features fit");
+
+/* The copies that a pipeline is taken to have under way: two factors, two turns ahead. */
+enum { PIPELINE_OVERLAP = 4 };
 
 typedef struct load {
   double units[UNITS]; /* first the work of a block, and then the cycles of the phase */
@@ -68,6 +72,7 @@ static void count_access(tally *t, int id, const expr *offset) {
     if (moves && is_bound && gap == 0 && l->extent > 1)
       gap = stride_along(t->arena, offset, l->loop->id);
   }
+  accesses = b->swizzled ? 0 : accesses;
   t->load->units[PLAIN_UNITS] += 2 * accesses / run;
   if (b->storage == STORAGE_SCRATCH)
     t->load->units[SHARED_MEMORY] += fmax(bytes, accesses * size / 4);
@@ -94,7 +99,7 @@ static double count_operations(tally *t, const expr *e) {
 }
 
 static void count_write(tally *t, const statement *write) {
-  enum { ASSUMED_STAGES = 2, SHUFFLE_OPERATIONS = 10, MMA_STEP_WORDS = 8 };
+  enum { SHUFFLE_OPERATIONS = 10 };
   const statement *innermost = t->loops ? t->loops->loop : NULL;
   double steps = 1, tile = 1;
   for (const open_loop *l = t->loops; l; l = l->outer) {
@@ -106,14 +111,25 @@ static void count_write(tally *t, const statement *write) {
   double operations = count_operations(t, write->value);
   if (!expr_has(write->value, OP_READ, write->id))
     count_access(t, write->id, write->offset);
-  if (innermost && innermost->loop == LOOP_MMA)
-    t->load->units[TENSOR_CORES] += steps / t->loops->extent * MMA_STEP_WORDS;
+  if (innermost && innermost->loop == LOOP_WGMMA)
+    t->load->units[TENSOR_CORES] += steps / t->loops->extent * SWIZZLE_BYTES / 4 / WARPGROUP_GAIN;
+  else if (innermost && innermost->loop == LOOP_MMA)
+    t->load->units[TENSOR_CORES] += steps / t->loops->extent * MMA_WORDS;
   else
     t->load->units[PLAIN_UNITS] +=
         steps * (operations + (innermost && innermost->bound.reduces ? SHUFFLE_OPERATIONS : 0));
   t->load->units[LATENCY] +=
-      t->trips / (t->kernel->buffers[write->id].pipelined ? 2 * ASSUMED_STAGES : 1);
+      t->trips / (t->kernel->buffers[write->id].pipelined ? PIPELINE_OVERLAP : 1);
   t->load->tile = fmax(t->load->tile, tile);
+}
+
+static void count_fetch(tally *t, const expr *fetch) {
+  const tensor_map *map = &t->kernel->maps[fetch->args[2]->integer];
+  double trips = 1;
+  for (const open_loop *l = t->loops; l; l = l->outer)
+    trips *= l->extent;
+  t->traffic[map->source] += trips * map->element_bytes * map->box[0] * map->box[1] * map->box[2];
+  t->load->units[LATENCY] += trips / PIPELINE_OVERLAP;
 }
 
 static void count_statement(tally *t, const statement *s, const facts *known, double allocated) {
@@ -121,6 +137,8 @@ static void count_statement(tally *t, const statement *s, const facts *known, do
   open_loop here = {t->loops, s};
   if (s->kind == STATEMENT_WRITE)
     count_write(t, s);
+  if (s->kind == STATEMENT_EFFECT && s->value->id == ENGINE_FETCH)
+    count_fetch(t, s->value);
   const buffer *b = s->kind == STATEMENT_ALLOCATE ? &t->kernel->buffers[s->id] : NULL;
   if (b && b->pipelined)
     allocated += (double)b->elements * (double)ts_type_size(b->type);

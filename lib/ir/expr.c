@@ -122,7 +122,8 @@ void expr_visit(const expr *e, void (*visit)(const expr *node, void *data), void
 }
 
 const expr *expr_map_operands(arena *a, const expr *e, expr_mapper map, void *data) {
-  const expr *args[MAX_RANK];
+  const expr *few[MAX_RANK],
+      **args = e->count > MAX_RANK ? NEW_ARRAY(a, const expr *, e->count) : few;
   bool changed = false;
   for (int i = 0; i < e->count; i++) {
     args[i] = map(a, e->args[i], data);

@@ -76,10 +76,12 @@ enum {
   X(FOLD_LANES, "fold_lanes", 1, ON_ALL)        /* to a scalar, in any order, by operation `id` */ \
   X(INTERLEAVE, "interleave", 2, ON_ALL) /* lanes in turn, of first (`id` 0) or second halves */   \
   X(EXTRACT, "extract", 1, ON_ALL)       /* lane `id` of a vector */                               \
-  X(THREAD, "thread", 0, ON_INTEGERS) /* its number in its block, on a GPU like the next three */  \
+  X(THREAD, "thread", 0, ON_INTEGERS) /* its number in its block, on a GPU like the next five */   \
   X(SHUFFLE, "shuffle", 2, ON_ALL)    /* see lower/warps.h for these */                            \
   X(MATRICES, "matrices", 1, ON_ALL)                                                               \
   X(MMA, "mma", 10, ON_ALL)                                                                        \
+  X(WGMMA, "wgmma", -1, ON_ALL)                                                                    \
+  X(ENGINE, "engine", -1, ON_ALL)                                                                  \
   X(CALL, "call", -1, ON_ALL) /* of intrinsic `id`; each operand has lanes of its own */
 
 #define OPERATION_CODE(name, text, arity, types) OP_##name,

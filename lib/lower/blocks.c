@@ -26,7 +26,8 @@ void check_marks_fit(arena *a, const nests *all, const nest *n) {
   for (int depth = 0; depth < n->stage->depth; depth++) {
     const loop *l = loop_at(n, depth);
     if (l->mark >= MARK_THREADS && !all->on_gpu)
-      arena_fail(a, TS_ERROR_INVALID, "t%d uses bind, mma or pipeline, which are for a GPU", name);
+      arena_fail(a, TS_ERROR_INVALID, "t%d uses bind, mma, wgmma or pipeline, which are for a GPU",
+                 name);
     if (l->reduces && width_at(n, depth) > WARP_THREADS)
       arena_fail(a, TS_ERROR_INVALID, "t%d folds across over %d threads", name, WARP_THREADS);
     if (l->mark == MARK_PIPELINE && depth >= stage_thread_depth(all->schedule, n->stage))

@@ -62,6 +62,10 @@ const statement *statement_allocate(arena *a, int buffer, const statement *body)
   return make(a, (statement){STATEMENT_ALLOCATE, .id = buffer, .count = 1, .children = &body});
 }
 
+const statement *statement_effect(arena *a, const expr *value) {
+  return make(a, (statement){STATEMENT_EFFECT, .value = value});
+}
+
 const statement *statement_signal(arena *a, statement_kind kind, int id) {
   return make(a, (statement){kind, .id = id});
 }
@@ -149,16 +153,26 @@ typedef struct scratch_use {
   int64_t bytes;
 } scratch_use;
 
-static void note_scratch(const statement *s, void *data) {
-  scratch_use *use = data;
-  const buffer *b = s->kind == STATEMENT_WRITE ? &use->kernel->buffers[s->id] : NULL;
-  if (b && b->storage == STORAGE_SCRATCH)
+static void note_scratch(scratch_use *use, int64_t id) {
+  const buffer *b = &use->kernel->buffers[id];
+  if (b->storage == STORAGE_SCRATCH)
     use->bytes = max64(use->bytes, b->place + b->elements * (int64_t)ts_type_size(b->type));
+}
+
+static void note_written_scratch(const statement *s, void *use) {
+  if (s->kind == STATEMENT_WRITE)
+    note_scratch(use, s->id);
+}
+
+static void note_read_scratch(const expr *e, void *use) {
+  if (e->op == OP_READ)
+    note_scratch(use, e->id);
 }
 
 int64_t phase_scratch_bytes(const loop_kernel *k, const phase *p) {
   scratch_use use = {k};
-  statement_visit(p->body, note_scratch, &use);
+  statement_visit(p->body, note_written_scratch, &use);
+  statement_visit_exprs(p->body, note_read_scratch, &use);
   return use.bytes;
 }
 

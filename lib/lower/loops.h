@@ -18,6 +18,7 @@
 
 #include "base/layout.h"
 #include "ir/expr.h"
+#include "runtime/image.h"
 
 typedef enum statement_kind {
   STATEMENT_BLOCK,    /* children in turn */
@@ -32,6 +33,7 @@ typedef enum statement_kind {
   STATEMENT_READY, /* a barrier that is due before `id` is next read; none is left after lowering */
   STATEMENT_COMMIT, /* ends a group of the thread's writes to pipelined buffers, which may lag */
   STATEMENT_WAIT,   /* until all but its last `id` groups have arrived */
+  STATEMENT_EFFECT, /* evaluates `value`, for what that does */
 } statement_kind;
 
 /* Only serial loops are left after lowering. */
@@ -41,7 +43,8 @@ typedef enum loop_kind {
   LOOP_VECTOR,
   LOOP_INTRINSIC,
   LOOP_THREADS,
-  LOOP_MMA
+  LOOP_MMA,
+  LOOP_WGMMA
 } loop_kind;
 
 typedef struct statement statement;
@@ -73,6 +76,7 @@ typedef struct buffer {
   int64_t place;
   int64_t elements;
   bool constant, pipelined;
+  bool swizzled; /* by the copy engine, so that only a wgmma can read it */
   layout layout;
 } buffer;
 
@@ -101,6 +105,8 @@ typedef struct loop_kernel {
   binding *bindings;                  /* of the first variables */
   int binding_count, variable_count, register_count;
   int64_t shared_bytes, scratch_bytes;
+  tensor_map *maps; /* their sources are buffers */
+  int map_count;
 } loop_kernel;
 
 const statement *statement_block(arena *a, int count, const statement *const *children);
@@ -114,6 +120,10 @@ const statement *statement_write(arena *a, int buffer, const expr *offset, const
 const statement *statement_set(arena *a, int reg, const expr *value);
 const statement *statement_prefetch(arena *a, int buffer, const expr *offset);
 const statement *statement_allocate(arena *a, int buffer, const statement *body);
+#define STATEMENTS(a, ...)                                                                         \
+  statement_block(a, COUNT_OF(((const statement *[]){__VA_ARGS__})),                               \
+                  (const statement *[]){__VA_ARGS__})
+const statement *statement_effect(arena *a, const expr *value);
 /* A barrier, or another statement that has only an `id`. */
 const statement *statement_signal(arena *a, statement_kind kind, int id);
 

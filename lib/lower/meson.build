@@ -3,6 +3,7 @@ tuner_sources += files(
   'barriers.c',
   'blocks.c',
   'branches.c',
+  'engine.c',
   'loops.c',
   'lower.c',
   'mma.c',
@@ -23,5 +24,6 @@ tuner_sources += files(
   'validate.c',
   'variables.c',
   'vectorize.c',
+  'wgmma.c',
   'widen.c',
 )

@@ -200,12 +200,19 @@ const statement *lower_mma(arena *a, const statement *s, const scope *at,
     offsets[i] = expr_replace_variable(a, offsets[i], variables[1], expr_index(a, i % 2));
     operands[count++] = expr_read(a, product->type, 1, write->id, offsets[i], NULL);
   }
+  return store_sums(a, at,
+                    expr_make(a, OP_MMA, product->type, COUNT_OF(offsets), kind, count, operands));
+}
+
+const statement *store_sums(arena *a, const scope *at, const expr *step) {
   int sums = at->kernel->register_count++;
-  const statement *steps[1 + COUNT_OF(offsets)] = {statement_set(
-      a, sums, expr_make(a, OP_MMA, product->type, COUNT_OF(offsets), kind, count, operands))};
-  for (int i = 0; i < COUNT_OF(offsets); i++)
-    steps[1 + i] = statement_write(
-        a, write->id, offsets[i],
-        lane_of(a, expr_register(a, product->type, COUNT_OF(offsets), sums), i), NULL);
-  return statement_block(a, COUNT_OF(steps), steps);
+  const statement **list = NEW_ARRAY(a, const statement *, 1 + step->lanes);
+  list[0] = statement_set(a, sums, step);
+  for (int i = 0; i < step->lanes; i++) {
+    const expr *read = step->args[step->count - step->lanes + i];
+    list[1 + i] =
+        statement_write(a, (int)read->id, read->args[0],
+                        lane_of(a, expr_register(a, step->type, step->lanes, sums), i), NULL);
+  }
+  return statement_block(a, 1 + step->lanes, list);
 }

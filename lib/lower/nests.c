@@ -132,7 +132,7 @@ static const statement *wrap_loop(arena *a, const nest *n, int depth, loop_mark 
       [MARK_NONE] = LOOP_SERIAL,     [MARK_VECTOR] = LOOP_VECTOR,
       [MARK_UNROLL] = LOOP_UNROLLED, [MARK_INTRINSIC] = LOOP_INTRINSIC,
       [MARK_THREADS] = LOOP_THREADS, [MARK_MMA] = LOOP_MMA,
-      [MARK_PIPELINE] = LOOP_SERIAL};
+      [MARK_WGMMA] = LOOP_WGMMA,     [MARK_PIPELINE] = LOOP_SERIAL};
   limits l = limits_at(a, n, depth);
   apply_stops(a, n, depth, mark, &l);
   body = guarded(a, l.guard, body);
@@ -173,6 +173,8 @@ static const statement *loop_with_guests(arena *a, const nests *all, const nest 
   body = wrap_loop(a, host, depth, l->mark, body);
   if (!count || body->kind != STATEMENT_LOOP)
     return body;
+  if (mark_at(host, host->stage->depth - 1) == MARK_WGMMA)
+    return pipelined_by_engine(a, all, host, body, l->stages, count, ahead);
   return pipelined(a, all, body, l->stages, count, ahead,
                    guarded(a, limits_at(a, host, depth).guard, making));
 }
@@ -189,7 +191,9 @@ static const statement *initialise(arena *a, const nests *all, const nest *n, in
   for (int depth = n->stage->depth - 1; depth >= from; depth--) {
     loop_mark mark = mark_at(n, depth);
     if (!reduces_at(n, depth)) {
-      mark = mark == MARK_INTRINSIC ? instead : mark == MARK_MMA ? MARK_UNROLL : mark;
+      mark = mark == MARK_INTRINSIC                   ? instead
+             : mark == MARK_MMA || mark == MARK_WGMMA ? MARK_UNROLL
+                                                      : mark;
       body = wrap_loop(a, n, depth, mark, body);
       instead = MARK_NONE;
     } else if (mark == MARK_THREADS) { /* the first of those that fold together has the result */

@@ -3,6 +3,7 @@
 
 #include "ir/simplify.h"
 #include "lower/lower.h"
+#include "lower/warps.h"
 #include "schedule/schedule.h"
 
 /* The condition value < limit, which cuts a tile short at the end of an axis. */
@@ -88,9 +89,24 @@ const statement *enter_threads(arena *a, const nests *all, const nest *n, int de
 const statement *guest_life(arena *a, const nests *all, const nest *guest, const statement *making,
                             const statement *using);
 
+/* ---- pipeline.c ---- */
+
 /* Turns a loop that uses its guests into a pipeline, which makes them ahead. */
 const statement *pipelined(arena *a, const nests *all, const statement *loop, int stages,
                            int guest_count, const nest *const *guests, const statement *making);
+/* The same, with the copy engine making the guests. */
+const statement *pipelined_by_engine(arena *a, const nests *all, const nest *host,
+                                     const statement *loop, int stages, int guest_count,
+                                     const nest *const *guests);
+
+/* ---- engine.c ---- */
+
+/* Adds the guest's tensor map, and gives the statement that fetches its region. */
+const statement *fetch_box(arena *a, const nests *all, const nest *host, const nest *guest,
+                           const expr *arrivals);
+/* `operand` may be null. */
+const statement *engine_step(arena *a, engine_action action, const expr *arrivals,
+                             const expr *operand);
 
 /* ---- trim.c: all but bind_sizes need a trimming ---- */
 

@@ -37,6 +37,11 @@ pass_function map_threads, settle_barriers, narrow_indices;
 /* `lanes` are the last two bound loops around the mma's loops, or nulls. */
 const statement *lower_mma(arena *a, const statement *s, const scope *at,
                            const statement *const lanes[2]);
+/* Likewise, with the last three. */
+const statement *lower_wgmma(arena *a, const statement *s, const scope *at,
+                             const statement *const bound[3]);
+/* Writes each lane of a tensor core's step to where its last operands were read from. */
+const statement *store_sums(arena *a, const scope *at, const expr *step);
 /* Whether no two threads meet in these reads, which lie at constant distances from each other. */
 bool threads_keep_apart(arena *a, const scope *at, const expr *const *reads, int count);
 

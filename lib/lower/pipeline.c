@@ -30,45 +30,107 @@ static const statement *shift_accesses(arena *a, const statement *s, void *data)
   return statement_map_children(a, s, shift_accesses, data);
 }
 
-/* Makes the guests of the iteration so far ahead, if there is one. Every step ends a group. */
-static const statement *make_ahead(arena *a, const statement *loop, const statement *making,
-                                   int distance) {
-  const expr *later = expr_by(a, OP_ADD, expr_axis(a, loop->id), distance);
-  const statement *steps[] = {statement_if(a, expr_binary(a, OP_LT, later, loop->value),
-                                           statement_replace_variable(a, making, loop->id, later),
-                                           statement_nothing()),
-                              statement_signal(a, STATEMENT_COMMIT, 0)};
-  return statement_block(a, 2, steps);
+typedef struct pipeline {
+  arena *arena;
+  const statement *loop;
+  int stages;
+  const statement *making, *using; /* of one iteration */
+  const statement *after_making;   /* also where there is no such iteration */
+  int *buffers, count;
+} pipeline;
+
+static const statement *only_if(arena *a, const expr *condition, const statement *s) {
+  return statement_if(a, condition, s, statement_nothing());
+}
+
+static const expr *slot_of(const pipeline *p) {
+  return expr_by(p->arena, OP_FLOOR_MOD, expr_axis(p->arena, p->loop->id), p->stages);
+}
+
+static void give_slots(pipeline *p, const nests *all, int guest_count, const nest *const *guests) {
+  arena *a = p->arena;
+  for (int g = 0; g < guest_count; g++)
+    for (int i = 0; i < guests[g]->stage->definition.width; i++) {
+      int id = all->buffer[guests[g]->stage->definition.results[i]];
+      buffer *b = &all->kernel->buffers[id];
+      int64_t elements = round_up(b->elements, BUFFER_ALIGNMENT);
+      shift by = {id, expr_by(a, OP_MUL, slot_of(p), elements)};
+      p->making = shift_accesses(a, p->making, &by);
+      p->using = shift_accesses(a, p->using, &by);
+      b->elements = elements * p->stages;
+      b->pipelined = true;
+      PUSH(a, p->buffers, p->count, id);
+    }
+}
+
+/* Makes the guests of the iteration so far ahead, if there is one. */
+static const statement *make_ahead(const pipeline *p, int distance) {
+  arena *a = p->arena;
+  const expr *later = expr_by(a, OP_ADD, expr_axis(a, p->loop->id), distance);
+  return STATEMENTS(a,
+                    only_if(a, expr_binary(a, OP_LT, later, p->loop->value),
+                            statement_replace_variable(a, p->making, p->loop->id, later)),
+                    p->after_making);
 }
 
 /* One barrier in an iteration shows all threads this one's slot, and frees the last one's. */
+static const statement *run(const pipeline *p, const statement *before_barrier) {
+  arena *a = p->arena;
+  const statement *barrier = statement_signal(a, STATEMENT_BARRIER, p->buffers[0]);
+  return STATEMENTS(
+      a,
+      statement_loop(a, LOOP_SERIAL, p->loop->id, expr_index(a, p->stages - 1), make_ahead(p, 0)),
+      statement_loop(
+          a, LOOP_SERIAL, p->loop->id, p->loop->value,
+          STATEMENTS(a, before_barrier, barrier, make_ahead(p, p->stages - 1), p->using)),
+      barrier);
+}
+
+static const statement *with_buffers(const pipeline *p, const statement *life) {
+  for (int i = p->count - 1; i >= 0; i--)
+    life = statement_allocate(p->arena, p->buffers[i], life);
+  return life;
+}
+
 const statement *pipelined(arena *a, const nests *all, const statement *loop, int stages,
                            int guest_count, const nest *const *guests, const statement *making) {
-  const statement *using = loop->children[0];
-  const expr *slot = expr_by(a, OP_FLOOR_MOD, expr_axis(a, loop->id), stages);
-  int *ids = NULL, count = 0;
+  pipeline p = {
+      a, loop, stages, making, loop->children[0], statement_signal(a, STATEMENT_COMMIT, 0)};
+  give_slots(&p, all, guest_count, guests);
+  return with_buffers(&p, run(&p, statement_signal(a, STATEMENT_WAIT, stages - 2)));
+}
+
+static const statement *for_each_slot(const pipeline *p, const statement *s) {
+  return statement_loop(p->arena, LOOP_UNROLLED, p->loop->id, expr_index(p->arena, p->stages), s);
+}
+
+/* The first thread asks for every box. Each slot has an mbarrier that counts their arrival. */
+const statement *pipelined_by_engine(arena *a, const nests *all, const nest *host,
+                                     const statement *loop, int stages, int guest_count,
+                                     const nest *const *guests) {
+  int counters = all->kernel->buffer_count;
+  PUSH(a, all->kernel->buffers, all->kernel->buffer_count,
+       (buffer){TS_U64, STORAGE_SCRATCH, .elements = stages, .pipelined = true});
+  pipeline p = {a, loop, stages, statement_nothing(), .after_making = statement_nothing()};
+  const expr *arrivals = expr_read(a, TS_U64, 1, counters, slot_of(&p), NULL);
+  const expr *is_first = expr_by(a, OP_LT, expr_axis(a, THREAD_VARIABLE), 1);
+  const expr *parity =
+      expr_by(a, OP_FLOOR_MOD, expr_by(a, OP_FLOOR_DIV, expr_axis(a, loop->id), stages), 2);
   for (int g = 0; g < guest_count; g++)
-    for (int i = 0; i < guests[g]->stage->definition.width; i++)
-      PUSH(a, ids, count, all->buffer[guests[g]->stage->definition.results[i]]);
-  for (int i = 0; i < count; i++) {
-    buffer *b = &all->kernel->buffers[ids[i]];
-    int64_t elements = round_up(b->elements, BUFFER_ALIGNMENT);
-    shift by = {ids[i], expr_by(a, OP_MUL, slot, elements)};
-    making = shift_accesses(a, making, &by);
-    using = shift_accesses(a, using, &by);
-    b->elements = elements * stages;
-    b->pipelined = true;
-  }
-  const statement *barrier = statement_signal(a, STATEMENT_BARRIER, ids[0]);
-  const statement *steps[] = {statement_signal(a, STATEMENT_WAIT, stages - 2), barrier,
-                              make_ahead(a, loop, making, stages - 1), using};
-  const statement *parts[] = {statement_loop(a, LOOP_SERIAL, loop->id, expr_index(a, stages - 1),
-                                             make_ahead(a, loop, making, 0)),
-                              statement_loop(a, LOOP_SERIAL, loop->id, loop->value,
-                                             statement_block(a, COUNT_OF(steps), steps)),
-                              barrier};
-  const statement *life = statement_block(a, COUNT_OF(parts), parts);
-  for (int i = 0; i < count; i++)
-    life = statement_allocate(a, ids[i], life);
-  return life;
+    p.making = STATEMENTS(a, p.making, fetch_box(a, all, host, guests[g], arrivals));
+  p.making = only_if(a, is_first, p.making);
+  p.using = STATEMENTS(a, engine_step(a, ENGINE_AWAIT, arrivals, parity), loop->children[0]);
+  give_slots(&p, all, guest_count, guests);
+  PUSH(a, p.buffers, p.count, counters);
+  return with_buffers(
+      &p, STATEMENTS(
+              a,
+              only_if(a, is_first,
+                      for_each_slot(
+                          &p, engine_step(a, ENGINE_OPEN, arrivals, expr_index(a, guest_count)))),
+              engine_step(a, ENGINE_FENCE,
+                          expr_read(a, TS_U64, 1, counters, expr_index(a, 0), NULL), NULL),
+              statement_signal(a, STATEMENT_BARRIER, counters), run(&p, statement_nothing()),
+              only_if(a, is_first, for_each_slot(&p, engine_step(a, ENGINE_CLOSE, arrivals, NULL))),
+              statement_signal(a, STATEMENT_BARRIER, counters)));
 }

@@ -9,7 +9,8 @@ static void print_expr(writer *w, const char *before, const expr *e, const char 
 }
 
 static void print_statement(writer *w, const statement *s, int indent) {
-  static const char *const loops[] = {"for", "unrolled", "vector", "intrinsic", "threads", "mma"};
+  static const char *const loops[] = {"for",     "unrolled", "vector", "intrinsic",
+                                      "threads", "mma",      "wgmma"};
   if (s->kind != STATEMENT_BLOCK)
     write_format(w, "%*s", indent, "");
   switch (s->kind) {
@@ -37,6 +38,7 @@ static void print_statement(writer *w, const statement *s, int indent) {
   case STATEMENT_BARRIER: write_format(w, "barrier\n"); break;
   case STATEMENT_READY: write_format(w, "ready b%d\n", s->id); break;
   case STATEMENT_COMMIT: write_format(w, "commit\n"); break;
+  case STATEMENT_EFFECT: print_expr(w, "", s->value, "\n"); break;
   case STATEMENT_WAIT: write_format(w, "wait %d\n", s->id); break;
   }
   for (int i = 0; i < s->count; i++) {

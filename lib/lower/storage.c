@@ -1,6 +1,7 @@
 /* Places the buffers that the kernel owns in its shared and scratch memory. */
 #include "base/integer.h"
 #include "lower/passes.h"
+#include "lower/warps.h"
 #include "runtime/image.h"
 
 static int64_t end_of(arena *a, const buffer *b) {
@@ -21,6 +22,7 @@ typedef struct stack {
 static void find_places(arena *a, const statement *s, stack at, bool *moved) {
   if (s->kind == STATEMENT_ALLOCATE && at.kernel->buffers[s->id].storage == STORAGE_SCRATCH) {
     buffer *b = &at.kernel->buffers[s->id];
+    at.top = round_up(at.top, b->swizzled ? SWIZZLE_ROWS * SWIZZLE_BYTES : 1);
     *moved |= b->place < at.top;
     b->place = max64(b->place, at.top);
     at.top = end_of(a, b);

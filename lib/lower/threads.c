@@ -4,11 +4,11 @@
 
 #include <stdlib.h>
 
-/* The last two bound loops around a place, and whether their iterations have kept together since.
+/* The last three bound loops around a place, and whether their iterations have kept together since.
  */
 typedef struct warp {
-  const statement *lanes[2];
-  bool has_parted;
+  const statement *loops[3];
+  bool has_parted, warps_have_parted;
 } warp;
 
 static const expr *iteration_of(arena *a, struct bound b) {
@@ -45,23 +45,29 @@ static const statement *fold_across(arena *a, const statement *loop, const scope
   return statement_block(a, count, steps);
 }
 
-static bool parts_lanes(arena *a, const warp *w, const statement *s, const scope *at) {
+static bool parts_threads(arena *a, const warp *w, int first, const statement *s, const scope *at) {
   const expr *test = s->kind == STATEMENT_IF || s->kind == STATEMENT_LOOP
                          ? simplify(a, at->known, s->value)
                          : NULL;
-  return test && ((w->lanes[0] && expr_uses(test, w->lanes[0]->id)) ||
-                  (w->lanes[1] && expr_uses(test, w->lanes[1]->id)));
+  for (int i = first; test && i < COUNT_OF(w->loops); i++)
+    if (w->loops[i] && expr_uses(test, w->loops[i]->id))
+      return true;
+  return false;
 }
 
 static const statement *map(arena *a, const statement *s, const scope *at, warp w) {
   bool is_loop = s->kind == STATEMENT_LOOP, is_bound = is_loop && s->loop == LOOP_THREADS;
-  if (is_loop && s->loop == LOOP_MMA && w.has_parted)
+  if (is_loop &&
+      ((s->loop == LOOP_MMA && w.has_parted) || (s->loop == LOOP_WGMMA && w.warps_have_parted)))
     arena_fail(a, TS_ERROR_INVALID, "an mma needs all the threads of a warp, with no remainder");
   if (is_loop && s->loop == LOOP_MMA)
-    return lower_mma(a, s, at, w.lanes);
-  w.has_parted |= parts_lanes(a, &w, s, at);
+    return lower_mma(a, s, at, w.loops + 1);
+  if (is_loop && s->loop == LOOP_WGMMA)
+    return lower_wgmma(a, s, at, w.loops);
+  w.has_parted |= parts_threads(a, &w, 1, s, at);
+  w.warps_have_parted |= parts_threads(a, &w, 0, s, at);
   if (is_bound)
-    w = (warp){{w.lanes[1], s}, w.has_parted};
+    w = (warp){{w.loops[1], w.loops[2], s}, w.has_parted, w.warps_have_parted};
   const statement *children[2] = {0},
                   **mapped = s->count > 2 ? NEW_ARRAY(a, const statement *, s->count) : children;
   for (int i = 0; i < s->count; i++) {

@@ -9,7 +9,13 @@
  * matrix, which is transposed if `id` is 1.
  *
  * MMA takes a lane's four words of the left matrix, two of the right and four sums, and gives the
- * new sums as a vector. `id` is an mma_kind. */
+ * new sums as a vector. `id` is an mma_kind.
+ *
+ * WGMMA(left, right, sums...) does so for a warpgroup, and for SWIZZLE_BYTES of terms. Its first
+ * two operands only name where the matrices start. The copy engine must have laid those out.
+ *
+ * ENGINE(arrivals, ...) is the value of a STATEMENT_EFFECT, and `id` an engine_action. Its first
+ * operand names an mbarrier. */
 #pragma once
 
 #include "ir/expr.h"
@@ -33,3 +39,14 @@ enum { MMA_GROUPS = 8, MMA_PAIRS = 4, MMA_ROWS = 16, MMA_COLUMNS = 8, MMA_WORDS 
 mma_kind mma_kind_of(const expr *product, int side);
 /* How many terms of the sum are in a word. */
 int mma_word_terms(const expr *product);
+
+enum { WARPGROUP_WARPS = 4, SWIZZLE_BYTES = 128, SWIZZLE_ROWS = 8, MOST_BOX_ROWS = 256 };
+
+/* With their further operands. */
+typedef enum engine_action {
+  ENGINE_OPEN,  /* the number of fetches that complete each phase */
+  ENGINE_FENCE, /* lets the engine see what the thread has done to shared memory */
+  ENGINE_FETCH, /* where the box goes, the number of the map, and the box's coordinates */
+  ENGINE_AWAIT, /* the parity of the phase */
+  ENGINE_CLOSE
+} engine_action;

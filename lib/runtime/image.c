@@ -4,6 +4,17 @@
 #include <string.h>
 #include <sys/mman.h>
 
+static void map_write(writer *w, const tensor_map *m) {
+  write_u32(w, m->source);
+  write_u32(w, m->element_bytes);
+  write_u64(w, m->offset);
+  for (int d = 0; d < MAP_RANK; d++) {
+    write_u64(w, m->extents[d]);
+    write_u64(w, m->strides[d]);
+    write_u32(w, m->box[d]);
+  }
+}
+
 void image_write(writer *w, const image *i) {
   write_blob(w, i->code, i->code_size);
   write_u64(w, i->text_size);
@@ -19,6 +30,9 @@ void image_write(writer *w, const image *i) {
   write_u32(w, (uint32_t)i->parameter_count);
   for (int p = 0; p < i->parameter_count; p++)
     layout_write(w, &i->layouts[p]);
+  write_u32(w, (uint32_t)i->map_count);
+  for (int m = 0; m < i->map_count; m++)
+    map_write(w, &i->maps[m]);
 }
 
 static int64_t read_below(reader *r, uint64_t limit, const char *field) {
@@ -27,6 +41,21 @@ static int64_t read_below(reader *r, uint64_t limit, const char *field) {
     arena_fail(r->arena, TS_ERROR_FORMAT, "the %s has a kernel whose %s is out of range", r->what,
                field);
   return (int64_t)value;
+}
+
+static tensor_map map_read(reader *r, int parameter_count) {
+  tensor_map m = {read_u32(r)};
+  m.element_bytes = read_u32(r);
+  m.offset = (uint64_t)read_below(r, MAX_AREA_BYTES + 1, "tensor map");
+  for (int d = 0; d < MAP_RANK; d++) {
+    m.extents[d] = read_u64(r);
+    m.strides[d] = read_u64(r);
+    m.box[d] = read_u32(r);
+  }
+  if (m.source > (uint32_t)parameter_count || (m.element_bytes != 2 && m.element_bytes != 4))
+    arena_fail(r->arena, TS_ERROR_FORMAT, "the %s has a kernel whose tensor map is out of range",
+               r->what);
+  return m;
 }
 
 image image_read(reader *r) {
@@ -51,6 +80,12 @@ image image_read(reader *r) {
   for (int p = 0; p < i.parameter_count; p++)
     layouts[p] = layout_read(r);
   i.layouts = layouts;
+
+  i.map_count = read_count(r, offsetof(tensor_map, box));
+  tensor_map *maps = NEW_ARRAY(r->arena, tensor_map, i.map_count);
+  for (int m = 0; m < i.map_count; m++)
+    maps[m] = map_read(r, i.parameter_count);
+  i.maps = maps;
   return i;
 }
 

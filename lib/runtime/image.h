@@ -25,6 +25,17 @@ typedef struct image_phase {
  * pointer of each parameter and then `shared`. All are aligned to GPU_ALIGNMENT. */
 enum { GPU_ALIGNMENT = 16 };
 
+/* How the copy engine sees a tensor. Every kernel takes each of the image's maps after `shared`, as
+ * a CUtensorMap: tiled, with the 128-byte swizzle, and with zeros beyond the extents. */
+enum { MAP_RANK = 3, MAP_BYTES = 128, MAP_ALIGNMENT = 64 };
+typedef struct tensor_map {
+  uint32_t source;                               /* the number of a pointer that the kernels take */
+  uint32_t element_bytes;                        /* 2 or 4 */
+  uint64_t offset;                               /* in bytes from that pointer, like the strides */
+  uint64_t extents[MAP_RANK], strides[MAP_RANK]; /* innermost first */
+  uint32_t box[MAP_RANK];
+} tensor_map;
+
 typedef struct image {
   const uint8_t *code; /* with its read-only data; to be placed at a multiple of BUFFER_ALIGNMENT */
   size_t code_size;
@@ -34,6 +45,8 @@ typedef struct image {
   const layout *layouts; /* of each parameter; only a constant's may be other than row-major */
   int parameter_count;
   int64_t shared_bytes, scratch_bytes;
+  const tensor_map *maps; /* only on a GPU */
+  int map_count;
 } image;
 
 void image_write(writer *w, const image *i);

@@ -23,6 +23,7 @@ typedef enum instruction {
   DO_BIND,
   DO_PIPELINE,
   DO_MMA,
+  DO_WGMMA,
   DO_AS_MATMUL,
 } instruction;
 

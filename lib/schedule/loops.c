@@ -167,7 +167,7 @@ void schedule_pipeline(schedule *s, int stage_id, int loop_id, int stages) {
   RECORD(s, DO_PIPELINE, NULL, stage_id, loop_id, stages);
 }
 
-void schedule_mma(schedule *s, int stage_id, int loop_id) {
+static void mark_product(schedule *s, int stage_id, int loop_id, loop_mark mark, instruction what) {
   scheduled_stage *st = schedule_stage(s, stage_id);
   int first = require_loop(s, st, loop_id);
   if (stage_fold_operation(&st->definition) != OP_ADD ||
@@ -175,8 +175,16 @@ void schedule_mma(schedule *s, int stage_id, int loop_id) {
     REFUSE(s, "t%d is not a sum of products", stage_id);
   for (int position = first; position < st->depth; position++) {
     require_plain(s, st, st->nest[position]);
-    st->loops[st->nest[position]].mark = MARK_MMA;
+    st->loops[st->nest[position]].mark = mark;
   }
   check_placement(s);
-  RECORD(s, DO_MMA, NULL, stage_id, loop_id);
+  RECORD(s, what, NULL, stage_id, loop_id);
+}
+
+void schedule_mma(schedule *s, int stage_id, int loop_id) {
+  mark_product(s, stage_id, loop_id, MARK_MMA, DO_MMA);
+}
+
+void schedule_wgmma(schedule *s, int stage_id, int loop_id) {
+  mark_product(s, stage_id, loop_id, MARK_WGMMA, DO_WGMMA);
 }

@@ -19,6 +19,7 @@ typedef enum loop_mark {
   MARK_INTRINSIC,
   MARK_THREADS,
   MARK_MMA,
+  MARK_WGMMA,
   MARK_PIPELINE
 } loop_mark;
 
@@ -141,7 +142,7 @@ void schedule_prefetch(schedule *s, int stage_id, int tensor_id, int host, int l
 
 /* ---- GPUs, where a task is a block of threads and its own memory is shared memory ---- */
 
-enum { MAX_PIPELINE_STAGES = 8, MMA_LOOPS = 3 };
+enum { MAX_PIPELINE_STAGES = 8, MMA_LOOPS = 3, WGMMA_LOOPS = 4 };
 
 /* Gives each iteration a thread. Of several such loops, the innermost has neighbouring threads. It
  * may reduce, over a power of two up to a warp, if it is the stage's innermost loop too. */
@@ -151,6 +152,10 @@ void schedule_pipeline(schedule *s, int stage_id, int loop_id, int stages);
 /* Makes the loops from this one inwards, over 2 rows, 2 columns and 32 bytes of terms, one step of
  * a tensor core. The last two bound loops must be over 8 rows and 4 columns. */
 void schedule_mma(schedule *s, int stage_id, int loop_id);
+/* The same for four warps at once, which stand one below the other. The loops are over groups of 8
+ * columns, 2 rows, 2 columns and 128 bytes of terms. The copy engine fetches both factors, which
+ * must be plain copies that are computed at a pipelined loop of the stage. */
+void schedule_wgmma(schedule *s, int stage_id, int loop_id);
 
 /* Whether one of its loops is bound, or one of a stage that is computed in it. */
 bool stage_has_threads(const schedule *s, const scheduled_stage *st);

@@ -66,16 +66,16 @@ static void check_place(const schedule *s, const scheduled_stage *st) {
 void check_threads(const schedule *s, const scheduled_stage *st) {
   for (int depth = 0, left = st->depth; left; depth++, left--) {
     const loop *l = loop_at(st, depth);
-    bool is_used =
-        (l->mark == MARK_THREADS || l->mark == MARK_MMA) && loop_is_used(s, st, st->nest[depth]);
+    bool is_mma = l->mark == MARK_MMA || l->mark == MARK_WGMMA;
+    bool is_used = (l->mark == MARK_THREADS || is_mma) && loop_is_used(s, st, st->nest[depth]);
     if (l->mark == MARK_THREADS && l->reduces && (left > 1 || is_used))
       REFUSE(s,
              "the bound reduction loop l%d of t%d must be innermost, with nothing computed at it",
              st->nest[depth], stage_name(st));
-    bool starts_mma = l->mark == MARK_MMA && (!depth || loop_at(st, depth - 1)->mark != MARK_MMA);
-    if (l->mark == MARK_MMA &&
-        (is_used || l->reduces != (left == 1) || (starts_mma && left != MMA_LOOPS) ||
-         loop_at(st, st->depth - 1)->mark != MARK_MMA))
+    bool is_first = !depth || loop_at(st, depth - 1)->mark != l->mark;
+    if (is_mma && (is_used || l->reduces != (left == 1) ||
+                   (is_first && left != (l->mark == MARK_MMA ? MMA_LOOPS : WGMMA_LOOPS)) ||
+                   loop_at(st, st->depth - 1)->mark != l->mark))
       REFUSE(s,
              "the innermost loops of t%d must be the rows, the columns and the terms of its mma, "
              "with nothing computed at them",

@@ -82,6 +82,9 @@ static void replay_pipeline(schedule *s, const operands *o) {
 static void replay_mma(schedule *s, const operands *o) {
   schedule_mma(s, o->names[0], o->names[1]);
 }
+static void replay_wgmma(schedule *s, const operands *o) {
+  schedule_wgmma(s, o->names[0], o->names[1]);
+}
 static void replay_as_matmul(schedule *s, const operands *o) {
   enum { FIXED = 6 };
   matmul_form form = {o->names[1],  o->values[2], o->values[3],
@@ -118,6 +121,7 @@ static const struct primitive {
     [DO_BIND] = {"bind", "tl", "", replay_bind},
     [DO_PIPELINE] = {"pipeline", "tln", "", replay_pipeline},
     [DO_MMA] = {"mma", "tl", "", replay_mma},
+    [DO_WGMMA] = {"wgmma", "tl", "", replay_wgmma},
     [DO_AS_MATMUL] = {"as_matmul", "tnnnnn", "l", replay_as_matmul},
 };
 

@@ -31,6 +31,7 @@ static const feature known[] = {
     {FEATURE_SVE_512, ARCHITECTURE_AARCH64, "SVE-512", FEATURE_SVE},
     {FEATURE_SM80, ARCHITECTURE_CUDA, "sm_80"},
     {FEATURE_SM90, ARCHITECTURE_CUDA, "sm_90", FEATURE_SM80},
+    {FEATURE_SM90A, ARCHITECTURE_CUDA, "sm_90a", FEATURE_SM80 | FEATURE_SM90},
 };
 
 const feature *feature_of_bit(uint64_t bit) {

@@ -50,6 +50,11 @@ static const target products[] = {
      NEOVERSE_V | FEATURE_SVE2 | FEATURE_SVE_128,
      .cores = 96,
      {64 * KIB, 2 * MIB, 36 * MIB}},
+    {"cuda-sm90a",
+     GPU,
+     FEATURE_SM80 | FEATURE_SM90 | FEATURE_SM90A,
+     .cores = 132,
+     {227 * KIB, 228 * KIB, 50 * MIB}},
 };
 
 static const target *named(int i) {
@@ -65,12 +70,13 @@ static target with_vectors(target t) {
   return t;
 }
 
-/* Its family's caches stand in for any that it cannot see, as in some virtual machines. */
+/* Its family's caches stand in for any that it cannot see, as in some virtual machines. Code with
+ * wgmma has never run on hardware, so it is made only for a target that is named. */
 target target_of_device(const device *d) {
   const target *family = families + COUNT_OF(families) - 1;
   while (family > families && device_check(d, family, NULL) != TS_OK)
     family--;
-  target t = {"host", d->architecture, d->features, .cores = d->cores};
+  target t = {"host", d->architecture, d->features & ~(uint64_t)FEATURE_SM90A, .cores = d->cores};
   for (int level = 0; level < COUNT_OF(t.cache_bytes); level++)
     t.cache_bytes[level] =
         d->cache_bytes[level] ? d->cache_bytes[level] : family->cache_bytes[level];

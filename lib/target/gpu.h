@@ -7,6 +7,9 @@
 enum { CORE_REGISTERS = 65536, CORE_THREADS = 2048, CORE_BLOCKS = 16, SECTOR_BYTES = 32 };
 enum { LAUNCH_CYCLES = 3000, MEMORY_LATENCY = 600 };
 
+/* How much faster wgmma is than mma.sync. */
+#define WARPGROUP_GAIN 1.6
+
 typedef struct gpu_rates {
   double cycles_per_second;
   double operations;      /* plain ones, each of one thread */

@@ -43,6 +43,7 @@ enum {
 
   FEATURE_SM80 = 1 << 24, /* a compute capability of at least 8.0 */
   FEATURE_SM90 = 1 << 25,
+  FEATURE_SM90A = 1 << 26, /* of just 9.0, which alone has wgmma */
 
   FEATURES_QUAD_DOT = FEATURES_VNNI | FEATURE_I8MM | FEATURE_SM80,
   FEATURES_SIGNED_QUAD_DOT = FEATURE_DOTPROD | FEATURE_SVE,

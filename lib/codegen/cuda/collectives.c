@@ -9,15 +9,10 @@
 
 enum { MOST_WORDS = 4 };
 
-typedef struct ptx {
-  const char *text, *constraints;
-  bool orders_memory;
-} ptx;
-
-/* Gives so many results of the type, as a scalar or a vector. */
-static LLVMValueRef emit_ptx(emitter *em, ptx code, ts_type type, int results, int count,
-                             LLVMValueRef *arguments) {
-  LLVMTypeRef *types = NEW_ARRAY(em->arena, LLVMTypeRef, count), each[MOST_WORDS];
+LLVMValueRef emit_ptx(emitter *em, ptx code, ts_type type, int results, int count,
+                      LLVMValueRef *arguments) {
+  LLVMTypeRef *types = NEW_ARRAY(em->arena, LLVMTypeRef, count),
+              *each = NEW_ARRAY(em->arena, LLVMTypeRef, results);
   for (int i = 0; i < count; i++)
     types[i] = LLVMTypeOf(arguments[i]);
   for (int i = 0; i < results; i++)
@@ -82,7 +77,7 @@ static LLVMValueRef shuffle(emitter *em, const expr *e) {
   return reinterpret(em, result, e->type);
 }
 
-static LLVMValueRef shared_address(emitter *em, int64_t buffer, const expr *offset) {
+LLVMValueRef shared_address(emitter *em, int64_t buffer, const expr *offset) {
   return LLVMBuildPtrToInt(em->builder, emit_address(em, buffer, offset), value_type(em, TS_U32, 1),
                            "");
 }
@@ -125,6 +120,8 @@ LLVMValueRef cuda_emit_operation(emitter *em, const expr *e) {
   case OP_THREAD: return emit_cast(em, TS_U32, TS_I64, thread_number(em));
   case OP_SHUFFLE: return shuffle(em, e);
   case OP_MATRICES: return load_matrices(em, e);
+  case OP_WGMMA: return multiply_in_warpgroup(em, e);
+  case OP_ENGINE: return drive_engine(em, e);
   default: return multiply_matrices(em, e);
   }
 }

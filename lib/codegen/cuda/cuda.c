@@ -3,6 +3,7 @@
 
 #include "base/integer.h"
 #include "codegen/cuda/collectives.h"
+#include "lower/warps.h"
 
 #include <inttypes.h>
 #include <llvm-c/Target.h>
@@ -20,13 +21,15 @@ static void start(void) {
   LLVMInitializeNVPTXAsmPrinter();
 }
 
-/* PTX 7.8, of CUDA 11.8, is the first with sm_90. */
+/* PTX 7.8, of CUDA 11.8, is the first with sm_90, and PTX 8.0 has sm_90a. */
 static machine describe(arena *a, const target *t) {
   (void)a;
   return (machine){&cuda_backend,
                    t,
-                   t->features & FEATURE_SM90 ? "sm_90" : "sm_80",
-                   "+ptx78",
+                   t->features & FEATURE_SM90A  ? "sm_90a"
+                   : t->features & FEATURE_SM90 ? "sm_90"
+                                                : "sm_80",
+                   t->features & FEATURE_SM90A ? "+ptx80" : "+ptx78",
                    .converts_f16 = true,
                    .rounds_floats = true};
 }
@@ -47,15 +50,22 @@ static void state_threads(emitter *em, LLVMValueRef kernel, int threads) {
 /* Only parameters that are never written may overlap, which `noalias` allows. */
 static LLVMValueRef declare_kernel(emitter *em, const phase *p, const char *name) {
   unsigned count = (unsigned)em->kernel->parameter_count + 1;
-  LLVMTypeRef *pointers = NEW_ARRAY(em->arena, LLVMTypeRef, count);
-  for (unsigned i = 0; i < count; i++)
-    pointers[i] = LLVMPointerTypeInContext(em->context, GLOBAL_SPACE);
-  LLVMValueRef kernel =
-      LLVMAddFunction(em->module, name,
-                      LLVMFunctionType(LLVMVoidTypeInContext(em->context), pointers, count, false));
+  unsigned all = count + (unsigned)em->kernel->map_count;
+  LLVMTypeRef *pointers = NEW_ARRAY(em->arena, LLVMTypeRef, all);
+  for (unsigned i = 0; i < all; i++)
+    pointers[i] = LLVMPointerTypeInContext(em->context, i < count ? GLOBAL_SPACE : 0);
+  LLVMValueRef kernel = LLVMAddFunction(
+      em->module, name, LLVMFunctionType(LLVMVoidTypeInContext(em->context), pointers, all, false));
   LLVMSetFunctionCallConv(kernel, LLVMPTXKernelCallConv);
   for (unsigned i = 1; i <= count; i++)
     LLVMAddAttributeAtIndex(kernel, i, enum_attribute(em, "noalias", 0));
+  for (unsigned i = count + 1; i <= all; i++) {
+    LLVMAddAttributeAtIndex(
+        kernel, i,
+        LLVMCreateTypeAttribute(em->context, LLVMGetEnumAttributeKindForName("byval", 5),
+                                LLVMArrayType2(value_type(em, TS_U8, 1), MAP_BYTES)));
+    LLVMAddAttributeAtIndex(kernel, i, enum_attribute(em, "align", MAP_ALIGNMENT));
+  }
   state_threads(em, kernel, p->threads);
   return kernel;
 }
@@ -71,7 +81,8 @@ static LLVMValueRef block_memory(emitter *em) {
   if (!memory) {
     memory = LLVMAddGlobalInAddressSpace(em->module, LLVMArrayType2(value_type(em, TS_U8, 1), 0),
                                          "scratch", SHARED_SPACE);
-    LLVMSetAlignment(memory, 2 * BUFFER_ALIGNMENT);
+    LLVMSetAlignment(memory,
+                     em->kernel->map_count ? SWIZZLE_ROWS * SWIZZLE_BYTES : 2 * BUFFER_ALIGNMENT);
   }
   return memory;
 }
@@ -86,8 +97,9 @@ static LLVMValueRef locate_buffer(emitter *em, const buffer *b) {
     LLVMSetAlignment(own, GPU_ALIGNMENT);
     return own;
   }
-  LLVMValueRef area =
-      b->storage == STORAGE_SHARED ? LLVMGetLastParam(em->function) : block_memory(em);
+  LLVMValueRef area = b->storage == STORAGE_SHARED
+                          ? LLVMGetParam(em->function, (unsigned)em->kernel->parameter_count)
+                          : block_memory(em);
   return LLVMBuildGEP2(em->builder, byte, area, (LLVMValueRef[]){index_constant(em, b->place)}, 1,
                        "");
 }
@@ -120,7 +132,9 @@ const image_phase *cuda_launches(arena *a, const loop_kernel *k, const target *t
     private_bytes +=
         b->storage == STORAGE_PRIVATE ? b->elements * (int64_t)ts_type_size(b->type) : 0;
   require_at_most(a, private_bytes, MAX_PRIVATE_BYTES, "bytes for each thread");
-  require_at_most(a, k->parameter_count + 1, MAX_ARGUMENTS, "arguments");
+  require_at_most(a,
+                  k->parameter_count + 1 + (int64_t)k->map_count * (MAP_BYTES + MAP_ALIGNMENT) / 8,
+                  MAX_ARGUMENTS, "arguments");
   image_phase *launches = NEW_ARRAY(a, image_phase, k->phase_count);
   for (int i = 0; i < k->phase_count; i++) {
     int64_t bytes = phase_scratch_bytes(k, &k->phases[i]);
@@ -130,4 +144,14 @@ const image_phase *cuda_launches(arena *a, const loop_kernel *k, const target *t
         (image_phase){0, k->phases[i].tasks, (uint32_t)k->phases[i].threads, (uint32_t)bytes};
   }
   return launches;
+}
+
+const tensor_map *cuda_maps(arena *a, const loop_kernel *k) {
+  tensor_map *maps = COPY_ARRAY(a, tensor_map, k->maps, k->map_count);
+  for (tensor_map *m = maps; m < maps + k->map_count; m++) {
+    const buffer *b = &k->buffers[m->source];
+    m->source = (uint32_t)(b->storage == STORAGE_SHARED ? k->parameter_count : b->place);
+    m->offset += b->storage == STORAGE_SHARED ? (uint64_t)b->place : 0;
+  }
+  return maps;
 }

@@ -8,3 +8,5 @@ extern const backend cuda_backend;
 
 /* How each phase is launched. Fails with TS_ERROR_LIMIT if the target cannot launch one. */
 const image_phase *cuda_launches(arena *a, const loop_kernel *k, const target *t);
+/* The kernel's tensor maps, as an image has them. */
+const tensor_map *cuda_maps(arena *a, const loop_kernel *k);

@@ -148,6 +148,8 @@ static LLVMValueRef emit_here(emitter *em, const expr *e) {
   case OP_THREAD:
   case OP_SHUFFLE:
   case OP_MATRICES:
+  case OP_WGMMA:
+  case OP_ENGINE:
   case OP_MMA: return em->machine->backend->gpu->emit_operation(em, e);
   case OP_FIRST_LANES: return emit_expr(em, expand_first_lanes(em->arena, e));
   case OP_SELECT: return is_read_or_zero(e) ? emit_read(em, e->args[1]) : emit_operation(em, e);

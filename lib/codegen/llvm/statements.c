@@ -136,6 +136,7 @@ static void emit_statement(emitter *em, const statement *s) {
   case STATEMENT_WRITE: emit_masked_write(em, s); break;
   case STATEMENT_SET: emit_set(em, s); break;
   case STATEMENT_PREFETCH: emit_prefetch(em, s); break;
+  case STATEMENT_EFFECT: emit_expr(em, s->value); break;
   case STATEMENT_READY:
   case STATEMENT_BARRIER:
   case STATEMENT_COMMIT:

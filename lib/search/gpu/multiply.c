@@ -62,19 +62,26 @@ static int side_for(const mapping *host) {
   return 0;
 }
 
+enum { MOST_LOADS = 4 };
+
 static void count_load(const expr *e, void *count) {
-  *(int *)count += e->op == OP_LOAD ? 1 : op_is_function(e->op) ? 2 : 0;
+  *(int *)count += e->op == OP_LOAD ? 1 : op_is_function(e->op) || e->op == OP_DIV ? MOST_LOADS : 0;
 }
 
-/* Padding and other moves become part of the copies. */
+/* Padding and other moves become part of the copies. So does a little arithmetic, if only a few
+ * blocks repeat it. */
 static void inline_moves(sketch *k, const scheduled_stage *sum) {
-  enum { MOST_NODES = 96 };
+  enum { MOST_NODES = 96, MOST_USES = 256 };
+  double terms = (double)shape_elements(&sum->definition.space) *
+                 (double)shape_elements(&sum->definition.reduction);
   schedule *s = k->schedule;
   for (int i = s->stage_count - 1; i >= 0; i--) {
     const scheduled_stage *st = s->stages[i];
     int loads = 0, name = stage_name(st);
     expr_visit(st->definition.values[0], count_load, &loads);
-    if (loads == 1 && !st->definition.combiner && st->definition.values[0]->size <= MOST_NODES &&
+    bool is_seldom_used = terms <= MOST_USES * (double)shape_elements(&st->definition.space);
+    if (loads <= (is_seldom_used ? MOST_LOADS : 1) && !st->definition.combiner &&
+        st->definition.values[0]->size <= MOST_NODES &&
         sum->definition.values[0]->size <= 2 * MOST_NODES && sole_reader(s, st) == sum &&
         !is_claimed(k, name) && !is_in_epilogue(s, st) && !aligns_factor(k, st) &&
         s->tensors[name].definition.role == ROLE_TEMPORARY)
@@ -103,13 +110,13 @@ static line_loops split_lines(schedule *s, int name, int loop, const product *p,
 }
 
 /* Orders a stage's loops: those of `order`, the bound ones, those of `middle`, and a thread's own.
- * Gives the first of the last two. */
+ * Gives the first that a tensor core's step would stand for. */
 static int bind_tile(sketch *k, int name, loop_list order, const int lines[2], loop_list middle,
                      const product *p, const tile *t) {
   schedule *s = k->schedule;
   line_loops rows = split_lines(s, name, lines[LEFT], p, t, LEFT);
   line_loops columns = split_lines(s, name, lines[RIGHT], p, t, RIGHT);
-  const int bound[] = {rows.warp, columns.warp, rows.lane, columns.lane};
+  const int bound[] = {columns.warp, rows.warp, rows.lane, columns.lane};
   const int own[] = {rows.step, columns.step, rows.own, columns.own};
   for (int i = 0; i < COUNT_OF(bound); i++)
     list_add(&order, bound[i]);
@@ -121,10 +128,10 @@ static int bind_tile(sketch *k, int name, loop_list order, const int lines[2], l
   bool is_mma = p->kind && schedule_stage(s, name)->definition.combiner;
   for (int i = 0; i < COUNT_OF(bound); i++)
     schedule_bind(s, name, bound[i]);
-  for (int i = 0; i < (is_mma ? 2 : COUNT_OF(own)); i++)
+  for (int i = 0; i < (is_mma ? 2 - p->in_warpgroups : COUNT_OF(own)); i++)
     schedule_unroll(s, name, own[i]);
   claim(k, name);
-  return rows.own;
+  return p->in_warpgroups ? columns.step : rows.own;
 }
 
 /* Gives the loop over the blocks. */
@@ -156,34 +163,43 @@ static place tile_host(sketch *k, const mapping *host, const product *p, const t
   return blocks;
 }
 
-/* `matrices` is the first of the three stages that the product has become. */
-static void tile_sums(sketch *k, int matrices, const product *p, const tile *t, place blocks,
-                      bool copies_left) {
+/* Gives the loop over the turns of the pipeline. */
+static int loop_over_terms(sketch *k, int name, const product *p, const tile *t) {
   enum { MOST_UNROLLED_PRODUCTS = 1024 };
   schedule *s = k->schedule;
-  int name = matrices + 2;
   int64_t terms = t->steps * p->step;
-  int64_t turn_count = ceil_div(schedule_stage(s, name)->definition.reduction.extents[0], terms);
-  schedule_compute_at(s, name, blocks.stage, blocks.loop);
   split turns = schedule_split(s, name, MATRIX_ROLES, terms);
-  split steps = schedule_split(s, name, turns.inner, p->step);
+  split steps = schedule_split(s, name, turns.inner, p->in_warpgroups ? terms : p->step);
   loop_list middle = {p->kind ? 1 : 2, {steps.outer, steps.inner}};
   int own = bind_tile(k, name, (loop_list){1, {turns.outer}}, (int[]){ROLE_ROW, ROLE_COLUMN},
                       middle, p, t);
   if (p->kind)
-    schedule_mma(s, name, own);
+    (p->in_warpgroups ? schedule_wgmma : schedule_mma)(s, name, own);
   else
     schedule_unroll(s, name, steps.inner);
   if (p->kind || terms * t->own[LEFT] * t->own[RIGHT] <= MOST_UNROLLED_PRODUCTS)
     schedule_unroll(s, name, steps.outer);
+  return turns.outer;
+}
+
+/* `matrices` is the first of the three stages that the product has become. */
+static void tile_sums(sketch *k, int matrices, const product *p, const tile *t, place blocks,
+                      bool copies_left) {
+  schedule *s = k->schedule;
+  int name = matrices + 2;
+  schedule_compute_at(s, name, blocks.stage, blocks.loop);
+  int turns = loop_over_terms(k, name, p, t);
   for (int which = copies_left ? LEFT : RIGHT; which <= RIGHT; which++) {
-    schedule_compute_at(s, matrices + which, name, turns.outer);
+    schedule_compute_at(s, matrices + which, name, turns);
+    claim(k, matrices + which);
+    if (p->in_warpgroups)
+      continue;
     schedule_space_rows(s, matrices + which, row_spare(p, which));
-    share_elements(k, matrices + which, t->block[which] * terms, tile_threads(t),
+    share_elements(k, matrices + which, t->block[which] * t->steps * p->step, tile_threads(t),
                    p->factors[which].width);
   }
-  if (min64(t->stages, turn_count) > 1)
-    schedule_pipeline(s, name, turns.outer, (int)min64(t->stages, turn_count));
+  if (stages_of(p, t) > 1)
+    schedule_pipeline(s, name, turns, (int)stages_of(p, t));
 }
 
 static int make_matrices(sketch *k, const product *p, const tile *t, int64_t terms) {
@@ -314,12 +330,17 @@ void multiply_in_tiles(sketch *k, scheduled_stage *st) {
   product p = describe_product(k, &st->definition, side_for(&host), NULL);
   if (multiply_twice(k, &p, &st->definition))
     return;
+  choices either = CHOICES(false, true);
+  bool in_warpgroups =
+      suits_warpgroups(k, &p) && decide_branch(k, stage_name(st), "warpgroups", &either, true);
+  p.in_warpgroups = in_warpgroups;
   tile t = decide_tile(k, &(job){&p});
   if (t.splits > 1) {
     int axis = split_axis(&p);
     int partial = schedule_rfactor(s, stage_name(st), axis,
                                    stage_axis_extent(&p.sum, axis) / t.splits, KEEP_OUTER);
     p = describe_product(k, &schedule_stage(s, partial)->definition, p.side, NULL);
+    p.in_warpgroups = in_warpgroups;
   }
   place blocks;
   int matrices = open_product(k, &p, &t, t.steps * p.step, &blocks);

@@ -114,6 +114,45 @@ product describe_product(const sketch *k, const stage *sum, int side, const int 
   return p;
 }
 
+/* Whether the axes of a role, or else the terms, step through memory as one axis would. */
+static bool lie_evenly(const product *p, const operand *source, int role) {
+  double next = 0;
+  for (int i = stage_axis_count(&p->sum) - 1; i >= 0; i--) {
+    bool is_term = i >= p->sum.space.rank;
+    int axis = is_term ? p->term_order[i - p->sum.space.rank] : i;
+    int64_t extent = stage_axis_extent(&p->sum, axis);
+    if (extent == 1 || role != (is_term ? MATRIX_ROLES : (int)axis_role(&p->sum, p->side, axis)))
+      continue;
+    if (!source->follows[axis] || (next && source->strides[axis] != next))
+      return false;
+    next = source->strides[axis] * (double)extent;
+  }
+  return true;
+}
+
+static bool suits_engine(const product *p, int which) {
+  const factor *f = &p->factors[which];
+  const expr *value = p->sum.values[0]->args[which ^ p->side];
+  value = value->op == OP_CAST && type_is_half(value->args[0]->type) ? value->args[0] : value;
+  if (value->op != OP_LOAD || f->is_turned || f->width * f->bytes != GPU_ALIGNMENT ||
+      !is_whole(&p->sum, f->source))
+    return false;
+  for (int axis = 0; axis < stage_axis_count(&p->sum); axis++)
+    if (f->source->follows[axis] && operand_dimension(f->source, axis) < 0)
+      return false;
+  if (f->is_free)
+    return p->batches == 1;
+  return f->source->tensor->role != ROLE_CONSTANT && lie_evenly(p, f->source, ROLE_BATCH) &&
+         lie_evenly(p, f->source, ROLE_ROW + which) && lie_evenly(p, f->source, MATRIX_ROLES);
+}
+
+bool suits_warpgroups(const sketch *k, const product *p) {
+  return k->setting->target.features & FEATURE_SM90A && p->kind && p->kind != MMA_TF32 &&
+         p->lines[LEFT] >= (int64_t)WARPGROUP_WARPS * MMA_ROWS &&
+         p->lines[RIGHT] >= (int64_t)2 * MMA_COLUMNS && suits_engine(p, LEFT) &&
+         suits_engine(p, RIGHT);
+}
+
 /* It rises towards the axis that a copy runs along. */
 static int copy_rank(const product *p, const factor *f, const expr *index) {
   int rank = 0;

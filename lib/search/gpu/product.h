@@ -23,6 +23,7 @@ typedef struct product {
   mma_kind kind;
   int64_t step;     /* the terms that are taken together */
   int64_t lanes[2]; /* a warp's threads, along the rows and along the columns */
+  bool in_warpgroups;
 } product;
 
 /* ---- product.c ---- */
@@ -31,6 +32,8 @@ typedef struct product {
 bool is_matrix_product(const stage *sum);
 /* With a null `term_order`, it takes the order in which the terms lie in memory. */
 product describe_product(const sketch *k, const stage *sum, int side, const int *term_order);
+/* Whether the target has wgmma, and the copy engine can fetch both factors. */
+bool suits_warpgroups(const sketch *k, const product *p);
 /* Lays out the free factors as they will be copied. */
 void lay_out_factors(sketch *k, const product *p);
 /* The reduction axis that may be split over blocks. */
@@ -51,6 +54,8 @@ typedef struct job {
 } job;
 
 int64_t tile_threads(const tile *t);
+/* Those of its pipeline that the product has a use for. */
+int64_t stages_of(const product *p, const tile *t);
 /* The elements that are left free after each row of a factor in shared memory. */
 int64_t row_spare(const product *p, int which);
 /* The tile of the first product, which has the same warps and spans all its columns. */

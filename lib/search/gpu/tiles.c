@@ -16,6 +16,8 @@ int64_t tile_threads(const tile *t) {
 /* Rows then start in different banks, whether they are read in 16 bytes or word by word. */
 int64_t row_spare(const product *p, int which) {
   const factor *f = &p->factors[which];
+  if (p->in_warpgroups)
+    return 0;
   return (p->kind && f->is_turned && f->bytes == 4 ? 2 : 1) * (GPU_ALIGNMENT / f->bytes);
 }
 
@@ -36,6 +38,10 @@ static int64_t turns_of(const product *p, const tile *t) {
   return ceil_div(p->terms / t->splits, t->steps * p->step);
 }
 
+int64_t stages_of(const product *p, const tile *t) {
+  return max64(min64(t->stages, turns_of(p, t)), 1 + p->in_warpgroups);
+}
+
 static int64_t factor_bytes(const product *p, const tile *t, int which, int64_t terms) {
   const factor *f = &p->factors[which];
   int64_t row = f->is_turned ? t->block[which] : terms;
@@ -45,7 +51,7 @@ static int64_t factor_bytes(const product *p, const tile *t, int which, int64_t 
 
 static int64_t pipeline_bytes(const product *p, const tile *t, bool copies_left) {
   int64_t terms = t->steps * p->step;
-  return min64(t->stages, turns_of(p, t)) *
+  return stages_of(p, t) *
          (factor_bytes(p, t, RIGHT, terms) + (copies_left ? factor_bytes(p, t, LEFT, terms) : 0));
 }
 
@@ -60,6 +66,8 @@ static int64_t shared_bytes(const job *j, const tile *t) {
 
 static int64_t product_registers(const product *p, const tile *t) {
   int64_t words = max64((int64_t)ts_type_size(p->sum.values[0]->type) / 4, 1);
+  if (p->in_warpgroups)
+    return t->own[LEFT] * t->own[RIGHT] + SPARE_REGISTERS;
   int64_t copied =
       (t->block[LEFT] / p->factors[LEFT].width + t->block[RIGHT] / p->factors[RIGHT].width) *
       t->steps * p->step / tile_threads(t);
@@ -96,7 +104,7 @@ static double block_cycles(const gpu_rates *rates, const product *p, const tile 
   for (int which = copies_left ? LEFT : RIGHT; which <= RIGHT; which++) {
     double elements = (double)t->block[which] * terms;
     copied += elements * (double)p->factors[which].bytes;
-    issued += COPY_OPERATIONS * elements / (double)p->factors[which].width;
+    issued += p->in_warpgroups ? 0 : COPY_OPERATIONS * elements / (double)p->factors[which].width;
   }
   for (int which = LEFT; which <= RIGHT; which++) {
     double own = (double)(t->own[which] * p->factors[which].bytes) * terms * threads;
@@ -104,6 +112,10 @@ static double block_cycles(const gpu_rates *rates, const product *p, const tile 
   }
   double tensor =
       p->kind ? results * terms * MMA_WORDS / (double)p->step / rates->tensor_products : 0;
+  if (p->in_warpgroups) {
+    tensor /= WARPGROUP_GAIN;
+    read /= WARPGROUP_WARPS;
+  }
   issued += p->kind ? 0 : results * terms;
   issued += read / GPU_ALIGNMENT;
   double parts[] = {tensor, issued / rates->operations, (read + copied) / rates->shared_bytes,
@@ -152,6 +164,24 @@ typedef struct options {
   choices block[2], own[2], steps, splits;
 } options;
 
+/* A block has only whole warpgroups, each of which spans all its columns. */
+static void narrow_to_warpgroups(const product *p, options *o) {
+  o->block[LEFT] =
+      powers_of_two((int64_t)WARPGROUP_WARPS * MMA_ROWS, min64(p->lines[LEFT], MOST_LINES));
+  o->block[RIGHT] = powers_of_two((int64_t)2 * MMA_COLUMNS, min64(p->lines[RIGHT], MOST_LINES));
+  o->own[LEFT] = o->own[RIGHT] = CHOICES(2);
+  o->steps = CHOICES(MOST_STEPS);
+}
+
+/* Gives the tile the lines for each thread that its block allows. */
+static tile settled(const product *p, tile t) {
+  for (int which = LEFT; which <= RIGHT; which++)
+    t.own[which] = min64(t.own[which], t.block[which] / p->lanes[which]);
+  if (p->in_warpgroups)
+    t.own[RIGHT] = t.block[RIGHT] / p->lanes[RIGHT];
+  return t;
+}
+
 static options options_of(const job *j) {
   const product *p = j->last;
   options o = {
@@ -163,9 +193,13 @@ static options options_of(const job *j) {
     o.block[which] = powers_of_two(least * lanes, most);
     o.own[which] = powers_of_two(least, min64(MOST_OWN, most / lanes));
   }
+  if (p->in_warpgroups)
+    narrow_to_warpgroups(p, &o);
   int64_t extent = stage_axis_extent(&p->sum, split_axis(p));
-  for (int64_t splits = 2; !j->first && p->sum.space.rank < MAX_RANK && splits <= MOST_SPLITS;
-       splits++)
+  if (j->first || p->sum.space.rank == MAX_RANK ||
+      (p->in_warpgroups && (p->batches > 1 || extent < p->terms)))
+    return o;
+  for (int64_t splits = 2; splits <= MOST_SPLITS; splits++)
     if (extent % (splits * p->step) == 0 && p->terms / splits >= MOST_STEPS * p->step)
       choices_add(&o.splits, splits);
   return o;
@@ -180,7 +214,7 @@ typedef struct rated {
 static rated complete(const target *gpu, const job *j, const options *o, tile t) {
   rated best = {t, INFINITY};
   for (int i = 0; i < o->steps.count * o->splits.count; i++)
-    for (t.stages = 2; t.stages <= USUAL_STAGES; t.stages++) {
+    for (t.stages = 2; t.stages <= USUAL_STAGES + j->last->in_warpgroups; t.stages++) {
       t.steps = o->steps.values[i % o->steps.count];
       t.splits = o->splits.values[i / o->steps.count];
       double cycles = tile_cycles(gpu, j, &t);
@@ -201,9 +235,9 @@ static rated ranked_tile(const target *gpu, const job *j, const options *o, int 
                 {o->own[LEFT].values[n % o->own[LEFT].count],
                  o->own[RIGHT].values[n / o->own[LEFT].count]}};
       if (t.own[LEFT] * j->last->lanes[LEFT] > t.block[LEFT] ||
-          t.own[RIGHT] * j->last->lanes[RIGHT] > t.block[RIGHT] || tile_threads(&t) > MOST_THREADS)
+          t.own[RIGHT] * j->last->lanes[RIGHT] > t.block[RIGHT])
         continue;
-      rated found = complete(gpu, j, o, t);
+      rated found = complete(gpu, j, o, settled(j->last, t));
       if (isinf(found.cycles))
         continue;
       int at = count;
@@ -229,10 +263,10 @@ tile decide_tile(sketch *k, const job *j) {
   for (int which = LEFT; which <= RIGHT; which++) {
     t.block[which] = decide(k, name, names[which][0], &o.block[which], t.block[which]);
     t.own[which] = decide(k, name, names[which][1], &o.own[which], t.own[which]);
-    t.own[which] = min64(t.own[which], t.block[which] / p->lanes[which]);
   }
+  t = settled(p, t);
   t.steps = decide(k, name, "steps", &o.steps, t.steps);
-  choices stages = CHOICES(1, 2, USUAL_STAGES, 4, MOST_STAGES);
+  choices stages = CHOICES(1 + p->in_warpgroups, 2, USUAL_STAGES, 4, MOST_STAGES);
   t.stages = decide(k, name, "stages", &stages, t.stages);
   t.splits = decide_branch(k, name, "splits", &o.splits, t.splits);
   if (!resident_blocks(&k->setting->target, j, &t))
