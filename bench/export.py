@@ -92,7 +92,10 @@ def _transformer(name: str) -> Example:
         config = transformers.SegformerConfig(num_labels=150)
         network = _FirstOutput(transformers.SegformerForSemanticSegmentation(config))
         return _calibrated(network, _image(512))
-    model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
+    if name == "bert":  # with random weights, for a machine with no network
+        model = transformers.BertModel(transformers.BertConfig())
+    else:
+        model = transformers.AutoModel.from_pretrained(name, dtype=torch.float32)
     model.config.use_cache = False
     if model.main_input_name == "input_features":
         return _FirstOutput(model.encoder), {"input": torch.randn(1, 80, 3000)}
@@ -115,7 +118,8 @@ def _example(name: str) -> Example:
         return _OWN[name]()
     if name.startswith("timm/"):
         return timm.create_model(f"hf-hub:{name}", pretrained=True), {"input": _image()}
-    return _transformer(name) if "/" in name or name == "segformer" else _torchvision(name)
+    is_transformer = "/" in name or name in ("segformer", "bert")
+    return _transformer(name) if is_transformer else _torchvision(name)
 
 
 def main() -> None:

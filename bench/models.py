@@ -45,7 +45,13 @@ class Graph:
         self._nodes.append(node)
         return name
 
-    def save(self, path: Path, inputs: Mapping[str, Shape], output_shape: Shape) -> Workload:
+    def save(
+        self,
+        path: Path,
+        inputs: Mapping[str, Shape],
+        output_shape: Shape,
+        element: int = onnx.TensorProto.FLOAT,
+    ) -> Workload:
         """Writes the model, whose output is that of the last node."""
         self._nodes[-1].output[0] = OUTPUT
         named = {name for node in self._nodes for name in node.input}
@@ -53,8 +59,8 @@ class Graph:
         graph = helper.make_graph(
             self._nodes,
             path.stem,
-            [_declare(name, shape) for name, shape in inputs.items()],
-            [_declare(OUTPUT, output_shape)],
+            [helper.make_tensor_value_info(name, element, shape) for name, shape in inputs.items()],
+            [helper.make_tensor_value_info(OUTPUT, element, output_shape)],
             [numpy_helper.from_array(array, name) for name, array in weights.items()],
         )
         model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
@@ -67,10 +73,6 @@ class Graph:
             _count_operations(model),
             sum(array.nbytes for array in weights.values()),
         )
-
-
-def _declare(name: str, shape: Shape) -> onnx.ValueInfoProto:
-    return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)
 
 
 def random(name: str, shape: Shape) -> Array:

@@ -27,6 +27,9 @@ _SIGNATURES = {
     "ts_module_for_sizes": (c_int32, [c_void_p, c_void_p, POINTER(c_void_p), POINTER(_Error)]),
     "ts_module_workspace_size": (c_size_t, [c_void_p, c_void_p]),
     "ts_module_run": (c_int32, [c_void_p] * 5 + [POINTER(_Error)]),
+    "ts_cuda_module_create": (c_int32, [c_void_p, c_void_p, POINTER(c_void_p), POINTER(_Error)]),
+    "ts_cuda_module_destroy": (None, [c_void_p]),
+    "ts_cuda_run": (c_int32, [c_void_p] * 6 + [POINTER(_Error)]),
 }
 
 
@@ -44,10 +47,10 @@ def checked(function: Callable[..., int], *arguments: object) -> Callable[[], No
 
 @contextmanager
 def _handle(
-    create: Callable[..., int], destroy: Callable[..., None], argument: object
+    create: Callable[..., int], destroy: Callable[..., None], *arguments: object
 ) -> Iterator[c_void_p]:
     handle = c_void_p()
-    checked(create, argument, ctypes.byref(handle))()
+    checked(create, *arguments, ctypes.byref(handle))()
     try:
         yield handle
     finally:
@@ -79,3 +82,22 @@ class Runtime:
             outputs = (c_void_p * 1)(y.ctypes.data)
             workspace = ctypes.create_string_buffer(ts.ts_module_workspace_size(module, executor))
             yield checked(ts.ts_module_run, sized, sources, outputs, workspace, executor)
+
+    @contextmanager
+    def bind_on_gpu(
+        self,
+        path: Path,
+        inputs: Sequence[c_void_p],
+        y: c_void_p,
+        allocate: Callable[[int], c_void_p],
+        stream: c_void_p,
+    ) -> Iterator[Callable[[], None]]:
+        """Loads a module in the current context, and gives the call that adds a run to a stream."""
+        ts = self._library
+        with (
+            _handle(ts.ts_module_load, ts.ts_module_destroy, os.fsencode(path)) as module,
+            _handle(ts.ts_cuda_module_create, ts.ts_cuda_module_destroy, module, None) as on_gpu,
+        ):
+            tensors = (c_void_p * len(inputs))(*inputs), (c_void_p * 1)(y)
+            workspace = allocate(ts.ts_module_workspace_size(module, None))
+            yield checked(ts.ts_cuda_run, on_gpu, None, *tensors, workspace, stream)

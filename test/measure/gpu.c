@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define FAKE_RUNNER "LD_LIBRARY_PATH='" FAKE_CUDA "' exec '" HELPERS "/tensorsched-runner' --cuda"
 #define COPY "ld.global.f32 %f0, [%rd0];\nst.global.f32 [%rd1], %f0;\n"
 
 /* For copy_program: x is in %rd0, y in %rd1, and `shared` in %rd2. */
@@ -17,14 +16,29 @@ static image *candidate_of(arena *a, const char *body) {
   return ptx_image(a, 2, 11, 91, sizeof(float), (const char *[]){body, NULL});
 }
 
+/* tools/pack-gpu moves this test, so it finds the rest of the build from where it is. */
+static const char *in_build(arena *a, const char *path) {
+  const char *runner = helper_find(a, &(helper_options){0}, RUNNER_NAME);
+  return arena_format(a, "%.*s/../%s", (int)(strrchr(runner, '/') - runner), runner, path);
+}
+
 static runner_pool *fake_pool(arena *a, const char *variables) {
-  return pool_open(a, &(const char *){arena_format(a, "%s " FAKE_RUNNER, variables)}, 1);
+  const char *command =
+      arena_format(a, "%s LD_LIBRARY_PATH='%s':$LD_LIBRARY_PATH exec '%s' --cuda", variables,
+                   in_build(a, "test/runtime"), in_build(a, "tools/" RUNNER_NAME));
+  return pool_open(a, &command, 1);
+}
+
+static compiler_pool *compilers(arena *a) {
+  return compiler_pool_create(a, &(helper_options){0}, 1);
 }
 
 static reference *reference_on(arena *a, runner_pool *pool, const program *p, int64_t weights) {
-  judge_options options = {
-      .target = target_named(a, "cuda-sm80"), .cold_weight_bytes = weights, .runners = pool};
-  return reference_create(a, make_judge(a, options), p);
+  judge_options options = {.compilers = compilers(a),
+                           .target = target_named(a, "cuda-sm80"),
+                           .cold_weight_bytes = weights,
+                           .runners = pool};
+  return reference_create(a, judge_create(a, &options), p);
 }
 
 static void assert_timed(const candidate *c) {
@@ -71,7 +85,7 @@ ARENA_TEST(every_misbehaviour_has_its_outcome_and_the_next_candidate_is_timed) {
 }
 
 static void open_real_gpu(arena *a, void *pool) {
-  *(runner_pool **)pool = pool_open_gpu(a, HELPERS, false);
+  *(runner_pool **)pool = pool_open_gpu(a, NULL, false);
 }
 
 static void judge_on_real_gpu(arena *a, void *error) {
@@ -97,7 +111,7 @@ ARENA_TEST(the_emulator_reports_stray_accesses_and_never_times) {
       {"", TS_WRONG_RESULT, "holds poison"},
       {0},
   };
-  runner_pool *pool = pool_open_gpu(a, HELPERS, true);
+  runner_pool *pool = pool_open_gpu(a, NULL, true);
   assert_true(pool->device->emulated && !pool_size(pool, true));
   judge_between_right_ones(a, pool, cases);
 }
@@ -131,14 +145,14 @@ static int count_lines(const char *text, const char *line) {
 /* Counts the fills of twice the fake GPU's L2, in a trial of a product with these weights around.
  */
 static int count_flushes(arena *a, int64_t weights, candidate *c) {
-  const char *path = SCRATCH "/gpu-calls.log";
+  const char *path = in_build(a, "test/gpu-calls.log");
   (void)remove(path);
   runner_pool *pool = fake_pool(
       a, arena_format(a, "FAKE_CUDA_DEVICE='%d 500000' FAKE_CUDA_LOG='%s'", DEVICE_L2_BYTES, path));
   const program *p = matmul_program(a, 8, 8);
   target gpu = target_named(a, "cuda-sm80");
   compilation job = {p, NULL, &gpu};
-  compile_all(a, compiler_pool_create(a, &(helper_options){HELPERS}, 1), &job, 1);
+  compile_all(a, compilers(a), &job, 1);
   assert_int_equal(job.outcome, TS_MEASURED);
   *c = (candidate){&job.image};
   judge_measure(a, reference_on(a, pool, p, weights), c, 1);

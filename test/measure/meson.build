@@ -4,7 +4,6 @@ measure_fixtures = declare_dependency(sources: files('fixtures.c'), dependencies
   compile_args: [
     '-DHELPERS="@0@"'.format(meson.project_build_root() / 'tools'),
     '-DFAKE_COMPILER="@0@"'.format(fake_compiler.full_path()),
-    '-DFAKE_CUDA="@0@"'.format(fake_cuda_directory),
     '-DSCRATCH="@0@"'.format(meson.current_build_dir()),
   ])
 

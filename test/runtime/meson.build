@@ -11,7 +11,6 @@ unit_tests += {'runtime-executor': {'sources': files('executor.c'), 'needs': run
 ptx_sources = files('ptx.c')
 fake_cuda = shared_library('cuda', 'fake_cuda.c', soversion: 1, include_directories: test_headers,
   dependencies: emulator)
-fake_cuda_directory = meson.current_build_dir()
 unit_tests += {'runtime-cuda': {
   'sources': files('cuda.c') + ptx_sources,
   'needs': declare_dependency(link_with: fake_cuda, dependencies: runtime_internals),
