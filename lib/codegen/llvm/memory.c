@@ -194,6 +194,9 @@ static LLVMValueRef load(emitter *em, ts_type type, int lanes, address at, LLVMV
     return LLVMBuildBitCast(em->builder, call_masked(em, "llvm.masked.load", one, arguments, 0),
                             loaded, "");
   }
+  /* LLVM 22 would read all of an aligned vector under a constant mask, and not zero the rest. */
+  if (mask && lanes_of(mask) > 1 && em->machine->backend->gpu)
+    at.alignment = (unsigned)ts_type_size(type);
   if (gathers || (mask && (lanes_of(mask) > 1 || em->machine->backend->gpu))) {
     LLVMValueRef arguments[] = {pointer, alignment_of(em, at), mask_of_lanes(em, mask, lanes),
                                 LLVMConstNull(loaded)};
@@ -256,6 +259,8 @@ void emit_write(emitter *em, const statement *write, const expr *mask) {
 
 void emit_prefetch(emitter *em, const statement *prefetch) {
   enum { FOR_READING = 0, INTO_SECOND_LEVEL = 2, OF_DATA = 1 };
+  if (em->machine->backend->gpu)
+    return;
   address at = address_of(em, prefetch->id, prefetch->offset);
   LLVMTypeRef i32 = value_type(em, TS_I32, 1), overload = pointer_type(em);
   LLVMValueRef arguments[] = {
