@@ -95,10 +95,17 @@ typedef struct reading {
   const expr *path; /* the condition under which the selects around evaluate this, or null */
 } reading;
 
+/* A tile may reach past its tensor's end, and nothing is written there. A GPU's threads keep out of
+ * that part of shared memory, so that any read of what was never written is a fault. */
 static bool always_in_range(arena *a, const reading *r, const expr *load) {
+  const shape *whole = &r->all->schedule->tensors[load->id].definition.shape;
+  bool is_common = r->all->on_gpu &&
+                   r->all->kernel->buffers[r->all->buffer[load->id]].storage == STORAGE_SCRATCH;
   for (int d = 0; d < load->count; d++) {
     interval range = bounds(a, r->known, local_index(a, r->all, (int)load->id, load->args, d));
     if (range.low < 0 || range.high >= stored_shape(r->all, (int)load->id)->extents[d])
+      return false;
+    if (is_common && bounds(a, r->known, load->args[d]).high >= whole->extents[d])
       return false;
   }
   return true;

@@ -75,13 +75,14 @@ static const expr *after_rounds(arena *a, const square *q, int rounds, int vecto
 }
 
 /* A column at a fixed place in a private tile comes from transposing the square around it. Its
- * neighbours are read too, as a rule, and share nearly all of that work. Otherwise gives null. */
+ * neighbours are read too, as a rule, and share nearly all of that work. Otherwise gives null, as
+ * on a GPU, where the neighbours may be other threads'. */
 static const expr *read_by_transposing(arena *a, const widening *w, const expr *e) {
   const buffer *b = &w->at->kernel->buffers[e->id];
   const expr *start;
   square q = {e, .size = w->lanes};
-  if (b->storage != STORAGE_SCRATCH || read_mask(e) || q.size < 4 || q.size > 16 ||
-      !is_ramp(a, w, e->args[0], &start, &q.stride) || start->op != OP_CONSTANT ||
+  if (w->at->threads || b->storage != STORAGE_SCRATCH || read_mask(e) || q.size < 4 ||
+      q.size > 16 || !is_ramp(a, w, e->args[0], &start, &q.stride) || start->op != OP_CONSTANT ||
       start->integer < 0 || q.stride < q.size)
     return NULL;
   int column = (int)(start->integer % q.stride % q.size);
