@@ -9,6 +9,7 @@
 
 #include <llvm-c/Core.h>
 #include <pthread.h>
+#include <string.h>
 
 static const backend *const backends[] = {&x86_backend, &aarch64_backend, &cuda_backend};
 
@@ -69,17 +70,12 @@ static image generate_versions(arena *a, const loop_kernel *const *kernels, cons
 static image generate_ptx(arena *a, const loop_kernel *k, const target *t) {
   const image_phase *phases = cuda_launches(a, k, t);
   machine m = describe_machine(a, t);
-  reader text = compile_module(a, emit_module(a, &k, &m, 1), &m);
-  return (image){(const uint8_t *)arena_format(a, "%.*s", (int)text.size, text.data),
-                 text.size + 1,
-                 text.size + 1,
-                 phases,
-                 k->phase_count,
-                 parameter_layouts(a, k),
-                 k->parameter_count,
-                 k->shared_bytes,
-                 .maps = cuda_maps(a, k),
-                 k->map_count};
+  const char *text = cuda_text(a, compile_module(a, emit_module(a, &k, &m, 1), &m), t);
+  return (image){(const uint8_t *)text,   strlen(text) + 1,
+                 strlen(text) + 1,        phases,
+                 k->phase_count,          parameter_layouts(a, k),
+                 k->parameter_count,      k->shared_bytes,
+                 .maps = cuda_maps(a, k), k->map_count};
 }
 
 image generate_image(arena *a, const loop_kernel *k, const target *t) {

@@ -46,6 +46,10 @@ ARENA_TEST(races_in_shared_memory_are_found_in_any_order) {
       {WRITE_OWN BARRIER "setp.lt.u32 #p1, #t, %s; @#p1 ld.shared.u32 #r0, [#s];" ONLY_THREAD(0)
            WRITE_OWN,
        "1", "2", "writes byte 0, which thread 1 read"},
+      {WRITE_OWN BARRIER
+       "st.shared.u32 [#s4+256], 0; setp.ne.u32 #p0, #t, 0; @#p0 ret;\n"
+       "// .pragma \"used_bytes_mask %s\";\nld.shared.v2.u32 {#r0, #r1}, [#s+256];",
+       "0xf", "0x1f", "reads byte 260, which thread 1 wrote"},
       {"st.shared.u32 [%s], 1;", "#s4", "#s", "writes byte 0, which thread 0 wrote"},
       {"add.u32 #r0, #s, #t; st.shared.u8 [#r0], 1;" ONLY_THREAD(0) "st.shared.%s [#s], 1;", "u8",
        "u16", "writes byte 1, which thread 1 wrote"},

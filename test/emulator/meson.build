@@ -1,6 +1,3 @@
 foreach name : ['collectives', 'driver', 'faults', 'instructions']
-  unit_tests += {'emulator-' + name: {
-    'sources': files(name + '.c', 'snippets.c'),
-    'needs': [emulator, tuner_internals],
-  }}
+  unit_tests += {'emulator-' + name: {'sources': files(name + '.c', 'snippets.c')}}
 endforeach

@@ -187,7 +187,8 @@ static token read_guard(decoder *d, instruction *i) {
 
 void decode_instruction(decoder *d, token first) {
   scanner *s = d->scanner;
-  written w = {.decoded = {.width = 1, .line = s->last_line}};
+  written w = {.decoded = {.width = 1, .line = s->last_line, .unused_bytes = d->unused_bytes}};
+  d->unused_bytes = 0;
   instruction *i = &w.decoded;
   token mnemonic = token_is(first, "@") ? read_guard(d, i) : first;
   split_mnemonic(mnemonic, &w);

@@ -26,6 +26,7 @@ typedef struct decoder {
   register_family *families;
   symbol *variables, *labels, *branches;
   int family_count, variable_count, label_count, branch_count;
+  uint16_t unused_bytes; /* of the next instruction */
   constant_slot recent[RECENT_CONSTANTS];
 } decoder;
 

@@ -83,6 +83,12 @@ static inline void check_bounds(actor who, const transfer *t, uint64_t offset, s
                t->bytes, (int64_t)offset, memory, size);
 }
 
+static inline void check_alignment(actor who, const transfer *t, uint64_t address) {
+  if (address & (t->alignment - 1))
+    actor_fail(who, "misaligned: %s at an address that is %d past a multiple of %zu", verb(t),
+               (int)(address % t->alignment), t->alignment);
+}
+
 /* The region that has the address, or else the nearest. */
 static watched_region *find_region(const block *b, uint64_t address) {
   watched_region *r = b->regions, *end = r + b->region_count;
@@ -125,9 +131,7 @@ static inline __attribute__((always_inline)) char *reach(actor who, transfer *t,
     space = address >> 60 == SHARED || address >> 60 == LOCAL ? address >> 60 : GLOBAL;
     address -= window_of(space);
   }
-  if (address & (t->alignment - 1))
-    actor_fail(who, "misaligned: %s at an address that is %d past a multiple of %zu", verb(t),
-               (int)(address % t->alignment), t->alignment);
+  check_alignment(who, t, address);
   switch (space) {
   case SHARED: return reach_shared(who, t, address - FIRST_ADDRESS);
   case LOCAL:
@@ -170,12 +174,26 @@ static inline uint64_t element_at(const char *from, size_t bytes) {
   return bytes == 4 ? x.word : bytes == 2 ? x.half : bytes == 8 ? x.whole : x.byte;
 }
 
+/* The other bytes are harmless, as they share an aligned 16 with these. They come as ones. */
+static const char *used_bytes(actor who, const transfer *whole, uint64_t address, unsigned unused,
+                              char bytes[WIDEST]) {
+  check_alignment(who, whole, address);
+  transfer one = {whole->space, 1, 1};
+  for (size_t n = 0; n < whole->bytes; n++)
+    bytes[n] = unused >> n & 1 ? (char)0xff : *reach(who, &one, address + n);
+  return bytes;
+}
+
 void run_load(warp *w, const instruction *i, lane_set active) {
   type_traits type = traits_of(i->types[0]);
   size_t size = element_bytes(i), bytes = size * (size_t)i->width;
   transfer t = {i->variant, bytes, bytes};
+  char gathered[WIDEST] = {0};
   FOR_LANES (lane, active) {
-    const char *from = reach(actor_at(w, i, lane), &t, address_at(w, i, i->width, 0, lane));
+    actor who = actor_at(w, i, lane);
+    uint64_t address = address_at(w, i, i->width, 0, lane);
+    const char *from = i->unused_bytes ? used_bytes(who, &t, address, i->unused_bytes, gathered)
+                                       : reach(who, &t, address);
     for (int n = 0; n < i->width; n++, from += size)
       w->slots[i->slots[n]][lane] = extended(type, element_at(from, size));
   }

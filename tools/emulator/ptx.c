@@ -77,6 +77,17 @@ static void read_local(decoder *d) {
   scan_expect(d->scanner, ";");
 }
 
+static void read_pragma(decoder *d) {
+  scanner *s = d->scanner;
+  scan_expect(s, "\"");
+  if (scan_accept(s, "used_bytes_mask"))
+    d->unused_bytes = (uint16_t)~scan_number(s);
+  else
+    scan_expect(s, "nounroll");
+  scan_expect(s, "\"");
+  scan_expect(s, ";");
+}
+
 /* Reads up to the closing brace. */
 static void read_scope(decoder *d) {
   scanner *s = d->scanner;
@@ -91,8 +102,7 @@ static void read_scope(decoder *d) {
     else if (token_is(t, ".local"))
       read_local(d);
     else if (token_is(t, ".pragma"))
-      while (s->next.length && !token_is(scan_take(s), ";")) {
-      }
+      read_pragma(d);
     else if (scan_accept(s, ":"))
       PUSH(s->arena, d->labels, d->label_count, (symbol){t, (uint64_t)d->kernel->length});
     else

@@ -44,6 +44,7 @@ struct instruction {
   int variant, width, line;
   int guard; /* a slot, or 0 */
   bool guard_is_negated;
+  uint16_t unused_bytes; /* of a load that was widened: a bit for each that does not count */
   ptx_type types[MOST_TYPES];
   int slots[MOST_OPERANDS];
   address_form addresses[2];

@@ -7,6 +7,7 @@
 
 static bool is_in_word(char c) { return isalnum((unsigned char)c) || (c && strchr("_$%.", c)); }
 
+/* A pragma that is too new for a module's version stands in a comment, and still counts. */
 static const char *skip_blanks(scanner *s, const char *at) {
   for (bool in_comment = false; *at; at++) {
     s->line += *at == '\n';
@@ -14,7 +15,7 @@ static const char *skip_blanks(scanner *s, const char *at) {
       in_comment = !in_comment;
       at++;
     } else if (!in_comment && at[0] == '/' && at[1] == '/') {
-      at += strcspn(at, "\n") - 1;
+      at += strncmp(at, "// .pragma", strlen("// .pragma")) ? strcspn(at, "\n") - 1 : 1;
     } else if (!in_comment && !isspace((unsigned char)*at)) {
       break;
     }

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <llvm-c/Target.h>
 #include <llvm/Config/llvm-config.h>
+#include <string.h>
 
 enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3 };
 enum { MAX_ARGUMENTS = 4096 / 8, MAX_PRIVATE_BYTES = 256 << 10 };
@@ -21,7 +22,9 @@ static void start(void) {
   LLVMInitializeNVPTXAsmPrinter();
 }
 
-/* PTX 7.8, of CUDA 11.8, is the first with sm_90, and PTX 8.0 has sm_90a. */
+/* PTX 7.8, of CUDA 11.8, is the first with sm_90, and PTX 8.0 has sm_90a. But from version
+ * 22 on, LLVM widens loads over bytes that are not wanted, and says which those are only in
+ * PTX 8.3. cuda_text takes that version back. */
 static machine describe(arena *a, const target *t) {
   (void)a;
   return (machine){&cuda_backend,
@@ -29,7 +32,9 @@ static machine describe(arena *a, const target *t) {
                    t->features & FEATURE_SM90A  ? "sm_90a"
                    : t->features & FEATURE_SM90 ? "sm_90"
                                                 : "sm_80",
-                   t->features & FEATURE_SM90A ? "+ptx80" : "+ptx78",
+                   LLVM_VERSION_MAJOR >= 22      ? "+ptx83"
+                   : t->features & FEATURE_SM90A ? "+ptx80"
+                                                 : "+ptx78",
                    .converts_f16 = true,
                    .rounds_floats = true};
 }
@@ -118,6 +123,22 @@ const backend cuda_backend = {.architecture = ARCHITECTURE_CUDA,
                               .options = options,
                               .describe = describe,
                               .add_dot = cuda_add_dot};
+
+static const char *replaced(arena *a, const char *text, const char *from, const char *to) {
+  writer w = {.arena = a};
+  for (const char *at; (at = strstr(text, from)); text = at + strlen(from))
+    write_format(&w, "%.*s%s", (int)(at - text), text, to);
+  write_format(&w, "%s", text);
+  return (const char *)w.data;
+}
+
+/* The pragma is all that LLVM uses of the later version. The emulator reads it as a comment too. */
+const char *cuda_text(arena *a, reader emitted, const target *t) {
+  const char *text = arena_format(a, "%.*s", (int)emitted.size, emitted.data);
+  text = replaced(a, text, ".version 8.3",
+                  t->features & FEATURE_SM90A ? ".version 8.0" : ".version 7.8");
+  return replaced(a, text, ".pragma \"used_bytes_mask", "// .pragma \"used_bytes_mask");
+}
 
 static void require_at_most(arena *a, int64_t value, int64_t most, const char *what) {
   if (value > most)
