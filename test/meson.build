@@ -14,8 +14,8 @@ foreach name, unit : unit_tests
   program = executable(name, unit['sources'], include_directories: test_headers,
     dependencies: [cmocka, test_support, unit.get('needs', tuner_internals)])
   test(name, program, depends: unit.get('depends', []), env: unit.get('env', {}), timeout: 600)
-  # These run their kernels again on each CPU of support/cpu.c.
-  foreach cpu : unit.get('emulated', false) ? ['neon', 'sve128', 'sve256', 'sve512'] : []
+  # These run their kernels again on each processor of support/cpu.c.
+  foreach cpu : unit.get('emulated', false) ? ['neon', 'sve128', 'sve256', 'sve512', 'cuda'] : []
     test(name + '-' + cpu, program, depends: job_program, env: {'TENSORSCHED_CPU': cpu},
       suite: 'emulated', timeout: 600)
   endforeach

@@ -9,6 +9,10 @@ static const setting *emulated_settings(arena *a, const emulated_cpu *cpu, int *
   target own = target_named(a, cpu->own_target), common = target_named(a, cpu->common_target);
   target versions[MAX_VERSIONS];
   target_versions(&common, versions);
+  if (cpu_is_gpu()) {
+    *count = 2;
+    return COPY_ARRAY(a, setting, ((setting[]){{common, 1}, {own, 4}}), *count);
+  }
   setting all[] = {{versions[0], 1 << cpu->number},
                    {own, own.vector_bytes / 4},
                    {own, cpu->number % 2 ? 2 : 32}};
@@ -43,7 +47,7 @@ loop_kernel kernel_of(arena *a, int count, const ts_type *types, int64_t tasks,
   buffer *buffers = NEW_ARRAY(a, buffer, count);
   for (int i = 0; i < count; i++)
     buffers[i] = (buffer){.type = types[i], .storage = STORAGE_PARAMETER, .place = i};
-  phase only = {0, tasks, body};
+  phase only = {0, tasks, body, .threads = cpu_is_gpu()};
   return (loop_kernel){.buffers = buffers,
                        .buffer_count = count,
                        .parameter_count = count,

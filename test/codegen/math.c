@@ -7,7 +7,9 @@
 #include <float.h>
 #include <math.h>
 
-enum { SAMPLES = 1 << 18, LANES = 8, ALLOWED_ULPS = 2 };
+enum { LANES = 8, ALLOWED_ULPS = 2 };
+
+static int sample_count = 1 << 18;
 
 typedef struct function {
   opcode op;
@@ -18,10 +20,10 @@ typedef struct function {
 /* In turn: any bits at all, a number within reach, and one between -2 and 2. */
 static void *samples_for(arena *a, const function *f, ts_type type) {
   random_state random = {f->op};
-  uint64_t *samples = NEW_ARRAY(a, uint64_t, SAMPLES);
-  for (int i = 0; i < SAMPLES; i++)
+  uint64_t *samples = NEW_ARRAY(a, uint64_t, sample_count);
+  for (int i = 0; i < sample_count; i++)
     samples[i] = random_bits(&random);
-  for (int i = 0; i < SAMPLES; i++) {
+  for (int i = 0; i < sample_count; i++) {
     double x = (2 * random_unit(&random) - 1) * (i % 3 == 1 ? f->reach : 2);
     if (i % 3)
       scalar_store(type, samples, i, scalar_from_double(type, x));
@@ -40,16 +42,16 @@ static double error_of(ts_type type, double found, long double exact) {
 }
 
 static void check_on(arena *a, const function *f, ts_type type, const target *t) {
-  void *samples = samples_for(a, f, type), *results = NEW_ARRAY(a, double, SAMPLES);
+  void *samples = samples_for(a, f, type), *results = NEW_ARRAY(a, double, sample_count);
   const expr *value = expr_unary(a, f->op, task_read(a, type, LANES, 0));
-  loop_kernel k = kernel_of(a, 2, (ts_type[]){type, type}, SAMPLES / LANES,
+  loop_kernel k = kernel_of(a, 2, (ts_type[]){type, type}, sample_count / LANES,
                             statement_write(a, 1, task_offset(a, LANES), value, NULL));
-  run_kernel(
-      a, &k, t,
-      (span[]){{samples, SAMPLES * ts_type_size(type)}, {results, SAMPLES * ts_type_size(type)}});
+  run_kernel(a, &k, t,
+             (span[]){{samples, sample_count * ts_type_size(type)},
+                      {results, sample_count * ts_type_size(type)}});
 
   double worst = 0, worst_at = 0;
-  for (int i = 0; i < SAMPLES; i++) {
+  for (int i = 0; i < sample_count; i++) {
     double x = scalar_load(type, samples, i).real;
     double error = error_of(type, scalar_load(type, results, i).real, f->exact(x));
     if (error > worst) {
@@ -85,6 +87,7 @@ ARENA_TEST(cos_is_accurate) { check(a, (function){OP_COS, ranged_cos, 1e4}); }
 ARENA_TEST(atan_is_accurate) { check(a, (function){OP_ATAN, atanl, 10}); }
 
 int main(void) {
+  sample_count >>= cpu_is_gpu() ? 5 : 0;
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(exp_is_accurate),  cmocka_unit_test(log_is_accurate),
       cmocka_unit_test(tanh_is_accurate), cmocka_unit_test(erf_is_accurate),

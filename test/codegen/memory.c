@@ -63,6 +63,24 @@ static void check_constant_mask(arena *a, const setting *s, ts_type type) {
 
 ARENA_TEST(a_constant_mask_stops_at_a_guard_page) { check_everywhere(a, check_constant_mask); }
 
+static void check_selected_zeros(arena *a, const setting *s, ts_type type) {
+  int count = s->lanes - s->lanes / 4;
+  const expr *start = expr_index(a, 0), *mask = first_lanes(a, s->lanes, expr_index(a, count));
+  const expr *value = expr_select(a, mask, expr_read(a, type, s->lanes, 0, start, mask),
+                                  expr_broadcast(a, expr_scalar(a, type, (scalar){0}), s->lanes));
+  loop_kernel k =
+      kernel_of(a, 2, (ts_type[]){type, type}, 1, statement_write(a, 1, start, value, NULL));
+  span to = numbers(a, type, s->lanes);
+  run_kernel(a, &k, &s->target, (span[]){numbers(a, type, s->lanes), to});
+  for (int i = 0; i < s->lanes; i++)
+    assert_int_equal(scalar_load(type, to.data, i).integer,
+                     scalar_from_int(type, i < count ? i + 1 : 0).integer);
+}
+
+ARENA_TEST(zeros_take_the_place_of_what_a_constant_mask_leaves_out) {
+  check_everywhere(a, check_selected_zeros);
+}
+
 static void check_scalar_mask(arena *a, const setting *s, ts_type type) {
   const expr *task = expr_axis(a, 0), *offset = expr_by(a, OP_MUL, task, WILD_OFFSET);
   const statement *steps[] = {statement_prefetch(a, 0, offset),
@@ -149,6 +167,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_computed_mask_stops_at_a_guard_page),
       cmocka_unit_test(a_constant_mask_stops_at_a_guard_page),
+      cmocka_unit_test(zeros_take_the_place_of_what_a_constant_mask_leaves_out),
       cmocka_unit_test(a_scalar_mask_allows_a_wild_offset),
       cmocka_unit_test(a_masked_gather_and_scatter_stop_at_a_guard_page),
       cmocka_unit_test(offsets_may_come_from_a_buffer),

@@ -39,6 +39,14 @@ static span *pack_parameters(arena *a, const program *p, const image *code, void
   return parameters;
 }
 
+const char *image_difference(arena *a, const program *p, const image *code, random_state *r) {
+  void **buffers = random_buffers(a, p, r);
+  void **expected = expected_buffers(a, p, buffers);
+  bool at_end = random_below(r, 4) > 0;
+  cpu_run(a, code, pack_parameters(a, p, code, buffers), at_end, true);
+  return output_difference(a, p, buffers, expected);
+}
+
 /* A crash leaves the test by a jump, so the case is kept where the teardown finds it. */
 static char running_case[1 << 16];
 
@@ -48,27 +56,24 @@ int print_failed_case(__attribute__((unused)) void **state) {
   return 0;
 }
 
-void assert_agrees(arena *a, const program *p, const char *trace, const target *t, random_state *r,
-                   const char *context) {
+image assert_agrees(arena *a, const program *p, const char *trace, const target *t, random_state *r,
+                    const char *context) {
   writer text = {.arena = a};
   program_print(&text, p);
   (void)snprintf(running_case, sizeof running_case, "%s, %s, %d lanes\n%s%s", context, t->name,
                  t->vector_bytes / 4, text.data, trace ? trace : "");
   image code = compile_trace(a, p, trace, t, NULL);
-  void **buffers = random_buffers(a, p, r);
-  void **expected = expected_buffers(a, p, buffers);
-  bool at_end = random_below(r, 4) > 0;
-  cpu_run(a, &code, pack_parameters(a, p, &code, buffers), at_end, true);
-  const char *difference = output_difference(a, p, buffers, expected);
+  const char *difference = image_difference(a, p, &code, r);
   if (difference)
     fail_msg("%s", difference);
   running_case[0] = '\0';
+  return code;
 }
 
 int for_each_seed(int count, void (*check)(arena *a, void *seed)) {
   uint64_t first = 1, last = (uint64_t)count;
   if (cpu_emulated()) { /* each takes a share of the seeds */
-    last = (uint64_t)count / 3;
+    last = (uint64_t)count / (cpu_is_gpu() ? 6 : 3);
     first = 1 + last * (uint64_t)cpu_emulated()->number;
     last += first;
   }

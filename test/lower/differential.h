@@ -1,6 +1,7 @@
 /* Compares what a scheduled program computes with what the interpreter does. */
 #pragma once
 
+#include "runtime/image.h"
 #include "support/buffers.h"
 #include "support/testing.h"
 #include "target/target.h"
@@ -9,9 +10,13 @@
  * own are narrower, LLVM splits them. For an emulated CPU, it only chooses between its targets. */
 target target_with_lanes(arena *a, int lanes);
 
-/* Runs the tasks one by one, last first, with every buffer right before or after a guard page. */
-void assert_agrees(arena *a, const program *p, const char *trace, const target *t, random_state *r,
-                   const char *context);
+/* How the image's outputs differ from the interpreter's on random inputs, or null. */
+const char *image_difference(arena *a, const program *p, const image *code, random_state *r);
+
+/* Gives the image. Runs the tasks one by one, last first, with every buffer right before or after a
+ * guard page. */
+image assert_agrees(arena *a, const program *p, const char *trace, const target *t, random_state *r,
+                    const char *context);
 
 /* A test that fails or crashes in there prints `context`, the program and the trace. */
 int print_failed_case(void **state);

@@ -1,8 +1,8 @@
 differential_sources = files('differential.c', 'random_schedule.c')
-foreach name : ['intrinsics', 'operators', 'random']
+foreach name : ['gpu', 'intrinsics', 'operators', 'random']
   unit_tests += {'lower-' + name: {
     'sources': files(name + '.c') + differential_sources,
     'needs': codegen_internals,
-    'emulated': name != 'intrinsics',
+    'emulated': name in ['operators', 'random'],
   }}
 endforeach

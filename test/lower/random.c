@@ -27,8 +27,8 @@ static void check_unscheduled(arena *a, void *seed) {
 
 static void check_random_schedule(arena *a, void *seed) {
   sample s = sample_of(a, seed);
-  assert_agrees(a, s.program, random_trace(a, s.program, &s.random), &s.target, &s.random,
-                s.context);
+  assert_agrees(a, s.program, random_trace(a, s.program, &s.target, &s.random), &s.target,
+                &s.random, s.context);
 }
 
 static void check_space(arena *a, void *seed) {

@@ -1,10 +1,14 @@
 /* Random sequences of primitives, with no regard for speed. */
 #include "lower/random_schedule.h"
 
+#include "lower/lower.h"
 #include "schedule/trace.h"
+
+#include <string.h>
 
 typedef struct move {
   const program *program;
+  const target *target;
   const char *trace;
   random_state *random;
   schedule *schedule;
@@ -117,12 +121,43 @@ static void do_prefetch(const move *m) {
   schedule_prefetch(m->schedule, name(m), t, stage_name(host), any_loop(m, host));
 }
 
+static void do_as_matmul(const move *m) {
+  const stage *sum = &m->stage->definition;
+  matmul_form form = {below(m, 2), .term_count = sum->reduction.rank};
+  form.rows = 1 + below(m, 8);
+  form.columns = 1 + below(m, 8);
+  form.terms = 1 + below(m, 8);
+  form.turned = below(m, 4);
+  for (int i = 0; i < form.term_count; i++) {
+    int other = below(m, i + 1);
+    form.term_order[i] = form.term_order[other];
+    form.term_order[other] = sum->space.rank + i;
+  }
+  schedule_as_matmul(m->schedule, name(m), &form);
+}
+
+static void do_bind(const move *m) {
+  int depth = m->stage->depth;
+  schedule_bind(m->schedule, name(m),
+                depth && below(m, 3) == 0 ? m->stage->nest[depth - 1] : any_loop(m, m->stage));
+}
+
+static void do_pipeline(const move *m) {
+  place where = m->stage->place;
+  if (where.stage != AT_ROOT)
+    schedule_pipeline(m->schedule, where.stage, where.loop, 2 + below(m, 3));
+}
+
+/* Whether threads fit a block is known only once the loops have their extents. */
 static void try_move(arena *a, void *data) {
   move *m = data;
   m->schedule = trace_replay(a, m->program, m->trace, NULL);
   m->stage = m->schedule->stages[below(m, m->schedule->stage_count)];
   m->apply(m);
-  m->trace = schedule_trace(m->schedule);
+  const char *trace = schedule_trace(m->schedule);
+  if (strstr(trace, "\nbind ") || strstr(trace, "\npipeline "))
+    lower_outline(a, m->program, trace, m->target);
+  m->trace = trace;
 }
 
 /* Stages are reshaped first, then loops, and then things are placed and marked, since that is the
@@ -130,30 +165,49 @@ static void try_move(arena *a, void *data) {
 static const struct {
   void (*apply)(const move *m);
   int most;
+  bool needs_gpu;
 } moves[] = {
-    {do_inline, 1},  {do_cache_read, 1}, {do_cache_write, 1}, {do_rfactor, 2},
-    {do_split, 4},   {do_reorder, 2},    {do_fuse, 2},        {do_split, 2},
-    {do_reorder, 1}, {do_compute_at, 5}, {do_parallel, 3},    {do_vectorize, 6},
-    {do_unroll, 6},  {do_layout, 1},     {do_space_rows, 1},  {do_prefetch, 1},
-    {do_reorder, 1}, {do_inline, 1},     {do_cache_read, 1},
+    {do_inline, 1},     {do_as_matmul, 1, true}, {do_cache_read, 1}, {do_cache_write, 1},
+    {do_rfactor, 2},    {do_split, 4},           {do_reorder, 2},    {do_fuse, 2},
+    {do_split, 2},      {do_reorder, 1},         {do_compute_at, 5}, {do_parallel, 3},
+    {do_bind, 5, true}, {do_pipeline, 2, true},  {do_vectorize, 6},  {do_unroll, 6},
+    {do_layout, 1},     {do_space_rows, 1},      {do_prefetch, 1},   {do_reorder, 1},
+    {do_inline, 1},     {do_cache_read, 1},
 };
 
-const char *random_trace(arena *a, const program *p, random_state *r) {
-  move m = {p, schedule_trace(schedule_create(a, p, NULL)), r};
+const char *random_trace(arena *a, const program *p, const target *t, random_state *r) {
+  move m = {p, t, schedule_trace(schedule_create(a, p, NULL)), r};
   for (int i = 0; i < COUNT_OF(moves) && p->stage_count; i++) {
+    if (moves[i].needs_gpu && !target_is_gpu(t))
+      continue;
     m.apply = moves[i].apply;
     for (int left = below(&m, moves[i].most * p->stage_count + 1); left > 0; left--) {
       ts_error error = {0};
-      if (arena_try(a, try_move, &m, &error) != TS_OK && error.status != TS_ERROR_INVALID)
+      if (arena_try(a, try_move, &m, &error) != TS_OK && error.status != TS_ERROR_INVALID &&
+          !(target_is_gpu(t) && error.status == TS_ERROR_LIMIT))
         arena_raise(a, &error);
     }
   }
   return m.trace;
 }
 
+typedef struct candidate {
+  const ts_space *space;
+  const uint32_t *point;
+} candidate;
+
+static void trace_candidate(arena *a, void *data) {
+  const candidate *c = data;
+  space_trace(a, c->space, c->point);
+}
+
+/* Only a GPU's rules reject points: those whose tiles do not fit. */
 const uint32_t *random_point(arena *a, const ts_space *space, random_state *r) {
   uint32_t *point = NEW_ARRAY(a, uint32_t, space->decision_count);
-  for (int d = 0; d < space->decision_count; d++)
-    point[d] = (uint32_t)random_below(r, space->decisions[d].count);
+  do
+    for (int d = 0; d < space->decision_count; d++)
+      point[d] = (uint32_t)random_below(r, space->decisions[d].count);
+  while (target_is_gpu(&space->setting.target) &&
+         arena_try(a, trace_candidate, &(candidate){space, point}, NULL) == TS_ERROR_INVALID);
   return point;
 }

@@ -5,6 +5,6 @@
 #include "search/space.h"
 
 /* The trace of the primitives that were not refused. */
-const char *random_trace(arena *a, const program *p, random_state *r);
+const char *random_trace(arena *a, const program *p, const target *t, random_state *r);
 
 const uint32_t *random_point(arena *a, const ts_space *space, random_state *r);

@@ -1,4 +1,4 @@
-/* Runs an image in this process, or under qemu. */
+/* Runs an image in this process, under qemu, or in the emulator of PTX. */
 #include "support/cpu.h"
 
 #include "base/integer.h"
@@ -18,6 +18,7 @@ static const emulated_cpu cpus[] = {
     {1, "sve128", "max,sve-default-vector-length=16", "aarch64-sve", "graviton4"},
     {2, "sve256", "max,sve-default-vector-length=32", "aarch64-sve", "graviton3"},
     {3, "sve512", "a64fx", "aarch64-sve", "a64fx"},
+    {4, "cuda", NULL, "cuda-sm80", "cuda-sm90"},
 };
 
 const emulated_cpu *cpu_emulated(void) {
@@ -55,6 +56,10 @@ static void run_job(char *bytes, size_t size) {
 }
 
 void cpu_run(arena *a, const image *code, const span *parameters, bool at_end, bool one_by_one) {
+  if (cpu_is_gpu()) {
+    emulate_image(a, code, parameters);
+    return;
+  }
   int phases = code->phase_count, count = code->parameter_count;
   size_t size = sizeof(job) + (size_t)(phases + count) * sizeof(image_phase) + code->code_size;
   for (int i = 0; i < count; i++)

@@ -13,6 +13,7 @@ support_sources = files(
   'random_program.c',
   'testing.c',
 )
-test_support = declare_dependency(link_with: static_library('test-support', support_sources,
-  c_args: '-DJOB_PROGRAM="@0@"'.format(job_program.full_path()),
-  include_directories: test_headers, dependencies: [cmocka, tuner_internals]))
+test_support = declare_dependency(dependencies: emulator,
+  link_with: static_library('test-support', support_sources,
+    c_args: '-DJOB_PROGRAM="@0@"'.format(job_program.full_path()),
+    include_directories: test_headers, dependencies: [cmocka, emulator, tuner_internals]))
