@@ -176,6 +176,7 @@ def _match(options: argparse.Namespace, gpu: Gpu, model: Path) -> None:
 
 def _measure(options: argparse.Namespace, shapes: Sequence[Sizes]) -> None:
     gpu = Gpu()
+    gpu.target = options.target or gpu.target
     print(f"{gpu.name}; target {gpu.target}; each was tuned for {options.time:g} s.")
     if shapes:
         times = ("tensorsched, µs", f"{cublas.NAME}, µs")
@@ -196,6 +197,7 @@ def main() -> None:
     option("shapes", type=_sizes, nargs="*", help=f"MxKxN, MxKxNxN..., or {', '.join(SUITES)}")
     option("--types", nargs="+", choices=list(_TOLERANCES), default=["float16", "float32"])
     option("--models", type=Path, nargs="+", default=[], help="as bench/export.py writes them")
+    option("--target", help="by default cuda-sm90 or cuda-sm80, whichever the GPU runs")
     option("--build", type=Path, default=build, help="the build directory")
     option("--results", type=Path, default=build / "bench/gpu", help="where tunings are kept")
     option("--time", type=float, default=60, help="seconds to tune each for; 0 for none")

@@ -1,5 +1,5 @@
 /* The public calls that run a module on a GPU, over a fake driver. */
-#include "runtime/cuda/library.h"
+#include "runtime/cuda/kernel.h"
 #include "runtime/fake_cuda.h"
 #include "runtime/module.h"
 #include "runtime/ptx.h"
@@ -236,6 +236,63 @@ ARENA_TEST(a_smaller_size_gets_its_stand_ins_and_its_aligned_row) {
   assert_contains(error.message, "tuned for 1..2");
 }
 
+/* ---- Tensor maps, over a driver that writes down what it is told ---- */
+
+typedef struct noted_map {
+  uint64_t type, address, extents[MAP_RANK], strides[MAP_RANK - 1], box[MAP_RANK];
+} noted_map;
+
+static cuda_result note_map(cuda_map *map, unsigned type, uint32_t rank, void *address,
+                            const uint64_t *e, const uint64_t *s, const uint32_t *box,
+                            const uint32_t *steps, unsigned interleave, unsigned swizzle,
+                            unsigned fetch, unsigned outside) {
+  (void)fetch;
+  assert_true(rank == MAP_RANK && (uintptr_t)map % CUDA_MAP_ALIGNMENT == 0);
+  assert_true(steps[0] * steps[1] * steps[2] == 1 && swizzle == ENCODE_SWIZZLE_128);
+  assert_true(interleave == ENCODE_NOT_INTERLEAVED && outside == ENCODE_ZEROS_OUTSIDE);
+  *(noted_map *)map = (noted_map){
+      type, (uintptr_t)address, {e[0], e[1], e[2]}, {s[0], s[1]}, {box[0], box[1], box[2]}};
+  return CUDA_OK;
+}
+
+static cuda_result expect_maps(cuda_function f, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
+                               unsigned by, unsigned bz, unsigned bytes, cuda_stream stream,
+                               void **arguments, void **extra) {
+  (void)f, (void)gx, (void)gy, (void)gz, (void)bx, (void)by, (void)bz, (void)bytes, (void)extra;
+  static const noted_map expected[] = {{ENCODE_16_BITS, 0x2010, {40, 5, 2}, {80, 400}, {64, 8, 1}},
+                                       {ENCODE_32_BITS, 0x4000, {4, 1, 1}, {16, 16}, {32, 1, 8}}};
+  assert_memory_equal(arguments[4], &expected[0], sizeof(noted_map));
+  assert_memory_equal(arguments[5], &expected[1], sizeof(noted_map));
+  ++*(int *)stream;
+  return CUDA_OK;
+}
+
+static void load_kernel(arena *a, void *data) {
+  gpu_kernel *k = data;
+  *k = gpu_kernel_load(a, k->gpu, k->image);
+}
+
+ARENA_TEST(each_phase_gets_the_tensor_maps_after_its_pointers) {
+  static const tensor_map maps[] = {{1, 2, 16, {40, 5, 2}, {2, 80, 400}, {64, 8, 1}},
+                                    {3, 4, 0, {4, 1, 1}, {4, 16, 16}, {32, 1, 8}}};
+  fake_cuda = (fake_state){0};
+  cuda_driver *driver = (cuda_driver *)cuda_load(a);
+  image *i = multiplication(a, 1, 1);
+  i->maps = maps;
+  i->map_count = COUNT_OF(maps);
+  gpu_kernel k = {gpu_open(a, driver, NULL), i};
+  driver->map_encode = NULL;
+  assert_int_equal(gpu_try(k.gpu, a, load_kernel, &k, NULL), TS_ERROR_UNSUPPORTED);
+  driver->map_encode = note_map;
+  driver->launch = expect_maps;
+  assert_int_equal(gpu_try(k.gpu, a, load_kernel, &k, NULL), TS_OK);
+  int launches = 0;
+  gpu_kernel_launch(a, &k, (cuda_pointer[]){0x1000, 0x2000, 0x3000, 0x4000}, (void *)&launches);
+  assert_int_equal(launches, 2);
+  i->map_count = ARGUMENT_BYTES / MAP_BYTES;
+  assert_int_equal(gpu_try(k.gpu, a, load_kernel, &k, NULL), TS_ERROR_LIMIT);
+}
+
 /* ---- Refusing ---- */
 
 ARENA_TEST(wrong_arguments_are_refused_before_any_launch) {
@@ -305,6 +362,7 @@ ARENA_TEST(a_gpu_that_cannot_run_the_module_refuses_it_at_the_start) {
       {{"cuMemAlloc_v2", 0, 1, CUDA_OUT_OF_MEMORY}, TS_ERROR_MEMORY, "384 bytes on the GPU"},
       {{.device = {DEVICE_MAJOR, 7}}, TS_ERROR_UNSUPPORTED, "compute capability 7.0"},
       {{.device = {DEVICE_MAJOR, 8}}, TS_ERROR_UNSUPPORTED, "this GPU lacks: sm_90"},
+      {{.device = {DEVICE_MAJOR, 10}}, TS_ERROR_UNSUPPORTED, "this GPU lacks: sm_90a;"},
       {{.device = {DEVICE_GRID_BLOCKS, 2}}, TS_ERROR_LIMIT, "needs 3 blocks in a grid"},
       {{.device = {DEVICE_BLOCK_THREADS, 7}}, TS_ERROR_LIMIT, "needs 8 threads in a block"},
       {{.device = {DEVICE_BLOCK_BYTES, 99 << 10}}, TS_ERROR_LIMIT, "needs 102400 bytes of shared"},
@@ -312,7 +370,7 @@ ARENA_TEST(a_gpu_that_cannot_run_the_module_refuses_it_at_the_start) {
       {{.function = {FUNCTION_BLOCK_THREADS, 4}}, TS_ERROR_LIMIT, "registers in a block, and this"},
   };
   module_parts *parts = sample(a);
-  parts->target = target_named(a, "cuda-sm90");
+  parts->target = target_named(a, "cuda-sm90a");
   for (int i = 0; i < COUNT_OF(cases); i++)
     assert_refused(a, parts, cases[i].state, cases[i].status, cases[i].words);
 }
@@ -380,6 +438,7 @@ int main(void) {
       cmocka_unit_test(the_primary_context_is_taken_only_if_the_caller_has_none),
       cmocka_unit_test(a_graph_replays_on_new_inputs_which_need_only_their_elements_alignment),
       cmocka_unit_test(a_smaller_size_gets_its_stand_ins_and_its_aligned_row),
+      cmocka_unit_test(each_phase_gets_the_tensor_maps_after_its_pointers),
       cmocka_unit_test(wrong_arguments_are_refused_before_any_launch),
       cmocka_unit_test(each_kind_of_module_is_sent_to_its_own_call),
       cmocka_unit_test(a_gpu_that_cannot_run_the_module_refuses_it_at_the_start),

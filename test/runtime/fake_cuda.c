@@ -10,7 +10,8 @@
 
 /* Every parameter is an integer or a pointer, and so travels as a word. */
 typedef uintptr_t word;
-#define WORDS word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k
+#define WORDS                                                                                      \
+  word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k, word l
 typedef cuda_result (*any_call)(WORDS);
 
 fake_state fake_cuda;
@@ -78,7 +79,9 @@ static cuda_result pass(const char *symbol, size_t offset, const word *w) {
     return fake_cuda.failure;
   any_call call;
   memcpy(&call, (const char *)emulated_driver() + offset, sizeof call);
-  cuda_result result = call(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10]);
+  cuda_result result =
+      !call ? CUDA_NOT_FOUND
+            : call(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11]);
   if (result == CUDA_OK)
     note_success(symbol, w);
   return fails ? fake_cuda.failure : result;
@@ -87,6 +90,8 @@ static cuda_result pass(const char *symbol, size_t offset, const word *w) {
 #define DEFINE(name, symbol, ...)                                                                  \
   cuda_result symbol(WORDS);                                                                       \
   cuda_result symbol(WORDS) {                                                                      \
-    return pass(#symbol, offsetof(cuda_driver, name), (word[]){a, b, c, d, e, f, g, h, i, j, k});  \
+    return pass(#symbol, offsetof(cuda_driver, name),                                              \
+                (word[]){a, b, c, d, e, f, g, h, i, j, k, l});                                     \
   }
 CUDA_CALLS(DEFINE)
+CUDA_OPTIONAL_CALLS(DEFINE)

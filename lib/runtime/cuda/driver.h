@@ -13,6 +13,8 @@ typedef struct CUstream_st *cuda_stream;
 typedef struct CUevent_st *cuda_event;
 typedef struct CUgraph_st *cuda_graph;
 typedef struct CUgraphExec_st *cuda_replay;
+typedef struct CUtensorMap_st cuda_map;
+enum { CUDA_MAP_ALIGNMENT = 128 };
 
 /* X(our name, its value, its name in cuda.h) */
 #define CUDA_CONSTANTS(X)                                                                          \
@@ -42,6 +44,13 @@ typedef struct CUgraphExec_st *cuda_replay;
   X(FUNCTION_STATIC_BYTES, 1, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)                                 \
   X(FUNCTION_REGISTERS, 4, CU_FUNC_ATTRIBUTE_NUM_REGS)                                             \
   X(FUNCTION_DYNAMIC_BYTES, 8, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)                    \
+                                                                                                   \
+  X(ENCODE_16_BITS, 1, CU_TENSOR_MAP_DATA_TYPE_UINT16)                                             \
+  X(ENCODE_32_BITS, 2, CU_TENSOR_MAP_DATA_TYPE_UINT32)                                             \
+  X(ENCODE_NOT_INTERLEAVED, 0, CU_TENSOR_MAP_INTERLEAVE_NONE)                                      \
+  X(ENCODE_SWIZZLE_128, 3, CU_TENSOR_MAP_SWIZZLE_128B)                                             \
+  X(ENCODE_FETCH_128, 2, CU_TENSOR_MAP_L2_PROMOTION_L2_128B)                                       \
+  X(ENCODE_ZEROS_OUTSIDE, 0, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE)                                    \
                                                                                                    \
   X(JIT_ERROR_LOG, 5, CU_JIT_ERROR_LOG_BUFFER)                                                     \
   X(JIT_ERROR_LOG_BYTES, 6, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES)                                    \
@@ -96,8 +105,16 @@ enum { CUDA_CONSTANTS(CUDA_CONSTANT) };
   X(event_record, cuEventRecord, cuda_event event, cuda_stream stream)                             \
   X(event_elapsed, cuEventElapsedTime, float *milliseconds, cuda_event start, cuda_event end)
 
+/* These are null in a driver that lacks them, as one before CUDA 12 does. */
+#define CUDA_OPTIONAL_CALLS(X)                                                                     \
+  X(map_encode, cuTensorMapEncodeTiled, cuda_map *map, unsigned type, uint32_t rank,               \
+    void *address, const uint64_t *extents, const uint64_t *outer_strides, const uint32_t *box,    \
+    const uint32_t *steps, unsigned interleave, unsigned swizzle, unsigned fetch,                  \
+    unsigned outside)
+
 #define CUDA_CALL(name, symbol, ...) cuda_result (*name)(__VA_ARGS__);
 typedef struct cuda_driver {
   CUDA_CALLS(CUDA_CALL)
+  CUDA_OPTIONAL_CALLS(CUDA_CALL)
 } cuda_driver;
 #undef CUDA_CALL

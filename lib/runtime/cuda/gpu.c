@@ -56,13 +56,14 @@ static void describe(arena *a, void *data) {
   int number = 0;
   GPU_CALL(a, g, "find the context's GPU", context_device, &number);
   GPU_CALL(a, g, "read the GPU's name", device_name, d->model, sizeof d->model - 1, number);
-  int major = attribute(a, g, number, DEVICE_MAJOR);
+  int major = attribute(a, g, number, DEVICE_MAJOR), minor = attribute(a, g, number, DEVICE_MINOR);
   if (major < 8)
     arena_fail(a, TS_ERROR_UNSUPPORTED,
                "the GPU (%s) has compute capability %d.%d, and 8.0 is the least; " WITHOUT_GPU,
-               d->model, major, attribute(a, g, number, DEVICE_MINOR));
+               d->model, major, minor);
   d->architecture = ARCHITECTURE_CUDA;
-  d->features = FEATURE_SM80 | (major >= 9 ? FEATURE_SM90 : 0);
+  d->features =
+      FEATURE_SM80 | (major >= 9 ? FEATURE_SM90 : 0) | (major == 9 && !minor ? FEATURE_SM90A : 0);
   d->cores = attribute(a, g, number, DEVICE_CORES);
   d->cache_bytes[BLOCK_MEMORY] = attribute(a, g, number, DEVICE_BLOCK_BYTES);
   d->cache_bytes[CORE_MEMORY] = attribute(a, g, number, DEVICE_CORE_BYTES);

@@ -1,6 +1,8 @@
 /* Compiles an image for a GPU, checks it against the GPU's limits, and launches it. */
 #include "runtime/cuda/kernel.h"
 
+#include "base/integer.h"
+
 #include <inttypes.h>
 
 static void require(arena *a, int64_t needed, int64_t most, const char *what) {
@@ -16,6 +18,16 @@ static void check_shape(arena *a, const gpu *g, const image_phase *phase) {
     arena_fail(a, TS_ERROR_FORMAT, "the kernel has blocks of no threads");
   require(a, phase->tasks, g->grid_blocks, "blocks in a grid");
   require(a, phase->threads, g->block_threads, "threads in a block");
+}
+
+static void check_arguments(arena *a, const gpu *g, const image *i) {
+  int64_t pointer_bytes = (i->parameter_count + (int64_t)1) * (int64_t)sizeof(cuda_pointer);
+  require(a, round_up(pointer_bytes, MAP_ALIGNMENT) + (int64_t)i->map_count * MAP_BYTES,
+          ARGUMENT_BYTES, "bytes of arguments");
+  if (i->map_count && !g->driver->map_encode)
+    arena_fail(a, TS_ERROR_UNSUPPORTED,
+               "the kernel uses the copy engine, and the driver has no cuTensorMapEncodeTiled; "
+               "install a newer one, or tune for cuda-sm90");
 }
 
 static int attribute(arena *a, const gpu *g, cuda_function function, unsigned which) {
@@ -43,7 +55,7 @@ static cuda_function load_phase(arena *a, const gpu *g, cuda_module module, int 
 gpu_kernel gpu_kernel_load(arena *a, const gpu *g, const image *i) {
   if (!i->code_size || i->code[i->code_size - 1])
     arena_fail(a, TS_ERROR_FORMAT, "the kernel's code is not PTX");
-  require(a, i->parameter_count, MAX_GPU_PARAMETERS, "tensors");
+  check_arguments(a, g, i);
   for (int p = 0; p < i->phase_count; p++)
     check_shape(a, g, &i->phases[p]);
   cuda_module module = gpu_compile(a, g, (const char *)i->code);
@@ -54,10 +66,25 @@ gpu_kernel gpu_kernel_load(arena *a, const gpu *g, const image *i) {
   return (gpu_kernel){g, i, phases};
 }
 
+/* This is work for the host alone, and the launch copies the result. */
+static void encode_map(arena *a, const gpu *g, const tensor_map *m, cuda_pointer source, void *to) {
+  static const uint32_t steps[MAP_RANK] = {1, 1, 1};
+  GPU_CALL(a, g, "describe a tensor to the copy engine", map_encode, to,
+           m->element_bytes == 2 ? ENCODE_16_BITS : ENCODE_32_BITS, MAP_RANK,
+           (void *)(source + m->offset), m->extents, m->strides + 1, m->box, steps,
+           ENCODE_NOT_INTERLEAVED, ENCODE_SWIZZLE_128, ENCODE_FETCH_128, ENCODE_ZEROS_OUTSIDE);
+}
+
 void gpu_kernel_launch(arena *a, const gpu_kernel *k, cuda_pointer *pointers, cuda_stream stream) {
   void *arguments[MAX_GPU_PARAMETERS + 1];
   for (int p = 0; p <= k->image->parameter_count; p++)
     arguments[p] = &pointers[p];
+  _Alignas(CUDA_MAP_ALIGNMENT) char maps[ARGUMENT_BYTES / MAP_BYTES][MAP_BYTES];
+  for (int n = 0; n < k->image->map_count; n++) {
+    const tensor_map *m = &k->image->maps[n];
+    encode_map(a, k->gpu, m, pointers[m->source], maps[n]);
+    arguments[k->image->parameter_count + 1 + n] = maps[n];
+  }
   for (int p = 0; p < k->image->phase_count; p++) {
     const image_phase *phase = &k->image->phases[p];
     if (phase->tasks)

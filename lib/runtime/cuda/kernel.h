@@ -4,8 +4,8 @@
 #include "runtime/cuda/gpu.h"
 #include "runtime/image.h"
 
-/* With `shared`, their pointers fill the 4 KiB that every GPU gives a kernel's arguments. */
-enum { MAX_GPU_PARAMETERS = 511 };
+/* Every GPU gives a kernel's arguments so much room, in which one pointer is `shared`. */
+enum { ARGUMENT_BYTES = 4096, MAX_GPU_PARAMETERS = ARGUMENT_BYTES / sizeof(cuda_pointer) - 1 };
 
 typedef struct gpu_kernel {
   const gpu *gpu;

@@ -5,10 +5,12 @@
 #include <string.h>
 
 #define CUDA_SYMBOL(name, symbol, ...) {#symbol, offsetof(cuda_driver, name)},
+#define OPTIONAL_SYMBOL(name, symbol, ...) {#symbol, offsetof(cuda_driver, name), true},
 static const struct {
   const char *name;
   size_t offset;
-} symbols[] = {CUDA_CALLS(CUDA_SYMBOL)};
+  bool is_optional;
+} symbols[] = {CUDA_CALLS(CUDA_SYMBOL) CUDA_OPTIONAL_CALLS(OPTIONAL_SYMBOL)};
 
 const cuda_driver *cuda_load(arena *a) {
   cuda_driver *driver = NEW(a, cuda_driver);
@@ -19,7 +21,7 @@ const cuda_driver *cuda_load(arena *a) {
                dlerror());
   for (int i = 0; i < COUNT_OF(symbols); i++) {
     void *address = dlsym(library, symbols[i].name);
-    if (!address)
+    if (!address && !symbols[i].is_optional)
       arena_fail(a, TS_ERROR_UNSUPPORTED, "the CUDA driver lacks %s; install a newer one",
                  symbols[i].name);
     memcpy((char *)driver + symbols[i].offset, &address, sizeof address);
