@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-  /* A result may be this large, or as large as what it is made from. */
+  /* A result may be this large, or as large as what it is made from, or twice that if it pads. */
   SMALL_ELEMENTS = 1 << 12,
   /* The interpreter visits this many nodes in all, and so many more for each constant element. */
   BASE_WORK = 1 << 26,
@@ -54,7 +54,9 @@ static bool try_interpret(folding *f, const stage *s, int64_t elements_read) {
   double work = 0;
   for (int i = 0; i < s->width; i++)
     work += (double)elements * (1 + (double)shape_elements(&s->reduction) * s->values[i]->size);
-  if (elements > max64(elements_read, SMALL_ELEMENTS) || work > f->work_left)
+  bool pads = s->values[0]->op == OP_SELECT && s->values[0]->args[1]->op == OP_LOAD &&
+              s->values[0]->args[2]->op == OP_CONSTANT;
+  if (elements > max64(elements_read * (1 + pads), SMALL_ELEMENTS) || work > f->work_left)
     return false;
   f->work_left -= work;
   void *results[MAX_TUPLE];

@@ -23,6 +23,7 @@ tuner_sources += files(
   'simplify_indices.c',
   'solve.c',
   'specialize.c',
+  'split_groups.c',
   'stage_graph.c',
   'tf32.c',
   'toom_cook.c',

@@ -15,6 +15,7 @@ const program *pack_bf16(arena *a, const program *p);
 const program *widen_factors(arena *a, const program *p);
 /* For tensor cores: a product of two halves of one type stays as it is. */
 const program *widen_lone_factors(arena *a, const program *p);
+const program *split_groups(arena *a, const program *p);
 const program *align_channels(arena *a, const program *p);
 const program *round_to_tf32(arena *a, const program *p);
 const program *fold_constants(arena *a, const program *p);

@@ -23,6 +23,7 @@ static const pass rewrites[] = {
     {"pack pairs", pack_pairs, .unless = FEATURE_SM80},
     {"widen factors", widen_factors, .unless = FEATURE_SM80},
     {"widen lone factors", widen_lone_factors, FEATURE_SM80},
+    {"split groups", split_groups, FEATURE_SM80},
     {"align channels", align_channels, FEATURE_SM80},
     {"fold constants", fold_constants},
     {"fold scales into weights", fold_scales},

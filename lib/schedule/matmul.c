@@ -8,7 +8,7 @@
 
 enum { TERMS = MATRIX_ROLES };
 
-/* Axes that one index of a matrix runs through, outermost first. */
+/* The long axes that one index of a matrix runs through, outermost first. */
 typedef struct group {
   int axes[MAX_RANK], count;
   int64_t size, padded;
@@ -27,7 +27,8 @@ static void find_groups(const stage *sum, const matmul_form *form, group groups[
   for (int i = 0; i < stage_axis_count(sum); i++) {
     int axis = i < sum->space.rank ? i : form->term_order[i - sum->space.rank];
     group *g = &groups[axis < sum->space.rank ? (int)axis_role(sum, form->side, axis) : TERMS];
-    g->axes[g->count++] = axis;
+    if (stage_axis_extent(sum, axis) > 1)
+      g->axes[g->count++] = axis;
   }
   for (int i = 0; i <= TERMS; i++) {
     groups[i].size = 1;

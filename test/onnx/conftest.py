@@ -1,5 +1,6 @@
 """The fixtures with which the importer's tests try a model."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -11,15 +12,17 @@ from test.tools.support import Shell
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    if metafunc.definition.get_closest_marker("on_every_cpu"):
-        metafunc.parametrize("trial", ["host", "neon", *LENGTHS], indirect=True)
+    if metafunc.definition.get_closest_marker("on_every_target"):
+        metafunc.parametrize("trial", ["host", "neon", *LENGTHS, "cuda"], indirect=True)
 
 
 @pytest.fixture
 def trial(command: Shell, request: pytest.FixtureRequest) -> Trial:
-    cpu = getattr(request, "param", "host")
+    cpu = getattr(request, "param", os.environ.get("TENSORSCHED_CPU", "host"))
     if cpu == "host":
         return Trial(command)
+    if cpu == "cuda":
+        return Trial(command, ["--target=cuda-sm80"], ["--emulate"])
     target = "aarch64-sve" if cpu in LENGTHS else "aarch64"
     return Trial(command, [f"--target={target}"], [request.getfixturevalue("emulator").runner(cpu)])
 

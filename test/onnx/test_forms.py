@@ -111,7 +111,7 @@ def test_a_remainder_is_exact_where_the_quotient_rounds_up(trial):
     np.testing.assert_array_equal(trial.run(inputs)[0], np.fmod(*inputs.values()))
 
 
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_integer_products_do_not_saturate(trial):
     inputs = {"a": np.full((1, 64), 255, np.uint8), "b": np.full((64, 1), 127, np.int8)}
     trial.save(make_model([node("MatMulInteger", "a,b")], inputs))

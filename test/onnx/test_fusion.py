@@ -125,7 +125,7 @@ def test_winograd_is_chosen_unless_it_is_forbidden(trial, shape, window):
     assert weight_bytes(trial) > 1.2 * direct
 
 
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_attention_with_large_scores_runs_by_bands(trial):
     inputs = {name: floats(3, 603, 24, seed=i) for i, name in enumerate("qkv")}
     nodes = [
@@ -134,7 +134,10 @@ def test_attention_with_large_scores_runs_by_bands(trial):
         node("Softmax", "scores", "shares"),
         node("MatMul", "shares,v"),
     ]
-    assert trial.compare(make_model(nodes, inputs), inputs, "--threads=2") == 1
+    kernels = trial.compare(make_model(nodes, inputs), inputs, "--threads=2")
+    if "--emulate" in trial.running:  # Bands are for a CPU's caches.
+        return
+    assert kernels == 1
     assert trial.command.json("inspect", "m.tsm")["workspace_bytes"] < 3 * 603 * 603 * 4
 
 

@@ -11,7 +11,7 @@ from test.onnx.support import floats, make_model, node
 pytestmark = pytest.mark.skipif(not os.environ.get("TENSORSCHED_SLOW"), reason="slow")
 
 
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_a_sum_is_right_past_element_two_to_the_31(trial):
     random = np.random.default_rng(0)
     shapes = {"a": (65537, 1), "b": (1, 32768)}

@@ -23,7 +23,7 @@ INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
         ((1, 2, 4, 5, 6), (3, 2, 2, 3, 2), {"auto_pad": "VALID", "strides": [1, 2, 3]}),
     ],
 )
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_convolutions_of_every_form(trial: Trial, x: Shape, w: Shape, attributes: Any) -> None:
     inputs = {"x": floats(*x)}
     nodes = [node("Conv", "x,w,b", **attributes)]
@@ -33,7 +33,7 @@ def test_convolutions_of_every_form(trial: Trial, x: Shape, w: Shape, attributes
 @pytest.mark.parametrize(
     ("pads", "expected"), [([0, 0, 1, 1], [[9, 6], [6, 4]]), ([1, 1, 0, 0], [[4, 6], [6, 9]])]
 )
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_asymmetric_pads_fall_on_their_own_side(trial: Trial, pads: Any, expected: Any) -> None:
     ones = np.ones((1, 1, 3, 3), np.float32)
     trial.save(make_model([node("Conv", "x,w", pads=pads)], {"x": ones}, {"w": ones}))
@@ -90,7 +90,7 @@ def test_slices_clamp_their_bounds(trial: Trial, start: int, end: int, step: int
     ("x", "w"),
     [((16, 0), (0, 16)), ((1, 0, 1030), (1030, 768)), ((2, 1, 3, 4), (5, 4, 6)), ((4,), (4,))],
 )
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_matmul_follows_numpy(trial: Trial, x: Shape, w: Shape) -> None:
     inputs, weights = {"x": floats(*x)}, floats(*w, seed=1)
     trial.save(make_model([node("MatMul", "x,w")], inputs, {"w": weights}))
@@ -98,7 +98,7 @@ def test_matmul_follows_numpy(trial: Trial, x: Shape, w: Shape) -> None:
     assert_close(trial.run(inputs), [np.asarray(inputs["x"] @ weights)])
 
 
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_nan_survives_relu_max_and_reduce_max_wherever_it_stands(trial: Trial) -> None:
     x = floats(37, 37)
     np.fill_diagonal(x, np.nan)
@@ -112,7 +112,7 @@ def test_nan_survives_relu_max_and_reduce_max_wherever_it_stands(trial: Trial) -
     assert_close(trial.run({"x": x}), [np.maximum(x, 0), np.maximum(x, 0), x.max(axis=1)])
 
 
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_softmax_is_stable_and_keeps_nan_to_its_row(trial: Trial) -> None:
     x = np.array([[1e4] * 4, [-np.inf, 3, -np.inf, -np.inf], [-np.inf] * 4], np.float32)
     trial.save(make_model([node("Softmax", "x")], {"x": x}))
@@ -121,7 +121,7 @@ def test_softmax_is_stable_and_keeps_nan_to_its_row(trial: Trial) -> None:
     assert_close(trial.run({"x": x}), [expected])
 
 
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_a_sum_of_single_elements_needs_no_loop(trial: Trial) -> None:
     inputs = {"a": floats(1), "b": floats(1, seed=1)}
     trial.compare(make_model([node("Add", "a,b")], inputs), inputs)
@@ -194,7 +194,7 @@ def test_layer_normalization_of_halves_far_from_zero(trial: Trial) -> None:
     assert_close(trial.run({"x": x}), [y.astype(np.float16), inverse.astype(np.float32)])
 
 
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_integer_division_has_a_value_for_every_divisor(trial: Trial) -> None:
     pairs = [(7, 0), (-(2**31), -1), (-7, 2), (0, 0)] * 9
     x, y = np.array(pairs, np.int32).T.copy()
@@ -203,7 +203,7 @@ def test_integer_division_has_a_value_for_every_divisor(trial: Trial) -> None:
     assert_close(trial.run({"a": x, "b": y}), [np.array([0, -(2**31), -3, 0] * 9, np.int32)])
 
 
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_products_of_bytes_are_summed_without_saturating(trial: Trial) -> None:
     x, w = np.full((5, 64), 255, np.uint8), np.full((64, 19), 127, np.int8)
     nodes = [node("Cast", name, f"wide_{name}", to=TensorProto.INT32) for name in "xw"]
@@ -212,7 +212,7 @@ def test_products_of_bytes_are_summed_without_saturating(trial: Trial) -> None:
     assert_close(trial.run({"x": x}), [np.full((5, 19), 2072640, np.int32)])
 
 
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_casts_between_kinds_of_number(trial: Trial) -> None:
     inputs = {"x": np.array([-2.7, -0.0, 0.4, 3.5, 100.9], np.float32)}
     nodes = [

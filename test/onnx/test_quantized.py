@@ -56,7 +56,7 @@ def test_integer_products_are_exact_at_the_extremes(trial, target, left, right, 
 
 
 @pytest.mark.parametrize("channels", [3, 10])
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_padding_counts_as_the_zero_point(trial, channels):
     inputs = {"x": codes(np.uint8, 1, channels, 6, 5)}
     constants = {"w": codes(np.int8, 9, channels, 3, 3, most=64), "zero": np.array(200, np.uint8)}
@@ -130,7 +130,7 @@ def test_statically_quantised_models_match(trial, form, activations, per_channel
     assert_within_steps(trial, {"x": floats(2, 3, 12, 12)})
 
 
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_a_dynamically_quantised_model_matches(trial):
     quantization.quantize_dynamic(network(), trial.path, reduce_range=True)
     trial.tune()
@@ -159,7 +159,7 @@ def test_weights_in_halves_stay_halves(trial, dtype, rows):
     assert_close(trial.run({"x": x}), [x @ w.astype(np.float32)])
 
 
-@pytest.mark.on_every_cpu
+@pytest.mark.on_every_target
 def test_weights_in_bytes_stay_bytes(trial):
     inputs, w = {"x": floats(3, 96)}, codes(np.int8, 96, 128)
     nodes = [node("DequantizeLinear", "w,s", "wide", axis=1), node("MatMul", "x,wide")]

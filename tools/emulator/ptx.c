@@ -137,6 +137,8 @@ static ptx_kernel read_kernel(const decoder *module) {
     k.most_threads = scan_count(s, MOST_THREADS);
   while (scan_accept(s, ","))
     scan_expect(s, "1");
+  if (scan_accept(s, ".minnctapersm"))
+    scan_expect(s, "1");
   scan_expect(s, "{");
   read_scope(&d);
   decode_finish(&d);

@@ -39,17 +39,27 @@ static machine describe(arena *a, const target *t) {
                    .rounds_floats = true};
 }
 
-/* ptxas then gives a thread no more registers than let such a block start. */
-static void state_threads(emitter *em, LLVMValueRef kernel, int threads) {
+/* LLVM 21 has attributes where older versions have annotations. */
+static void state_bound(emitter *em, LLVMValueRef kernel, const char *attribute,
+                        const char *annotation, int value) {
 #if LLVM_VERSION_MAJOR >= 21
-  LLVMAddTargetDependentFunctionAttr(kernel, "nvvm.maxntid",
-                                     arena_format(em->arena, "%d", threads));
+  (void)annotation;
+  LLVMAddTargetDependentFunctionAttr(kernel, attribute, arena_format(em->arena, "%d", value));
 #else
-  LLVMValueRef note[] = {kernel, LLVMMDStringInContext(em->context, "maxntidx", 8),
-                         LLVMConstInt(value_type(em, TS_I32, 1), (unsigned)threads, false)};
+  (void)attribute;
+  LLVMValueRef note[] = {
+      kernel, LLVMMDStringInContext(em->context, annotation, (unsigned)strlen(annotation)),
+      LLVMConstInt(value_type(em, TS_I32, 1), (unsigned)value, false)};
   LLVMAddNamedMetadataOperand(em->module, "nvvm.annotations",
                               LLVMMDNodeInContext(em->context, note, 3));
 #endif
+}
+
+/* ptxas then gives a thread as many registers as let one block start, and does not spill to make
+ * room for more blocks. */
+static void state_threads(emitter *em, LLVMValueRef kernel, int threads) {
+  state_bound(em, kernel, "nvvm.maxntid", "maxntidx", threads);
+  state_bound(em, kernel, "nvvm.minctasm", "minctasm", 1);
 }
 
 /* Only parameters that are never written may overlap, which `noalias` allows. */

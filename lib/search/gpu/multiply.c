@@ -177,7 +177,10 @@ static int loop_over_terms(sketch *k, int name, const product *p, const tile *t)
     (p->in_warpgroups ? schedule_wgmma : schedule_mma)(s, name, own);
   else
     schedule_unroll(s, name, steps.inner);
-  if (p->kind || terms * t->own[LEFT] * t->own[RIGHT] <= MOST_UNROLLED_PRODUCTS)
+  /* With no loop left, the products would sink below all the loads, into the epilogue's branches.
+   */
+  if (p->kind ||
+      (terms * t->own[LEFT] * t->own[RIGHT] <= MOST_UNROLLED_PRODUCTS && p->terms > terms))
     schedule_unroll(s, name, steps.outer);
   return turns.outer;
 }
