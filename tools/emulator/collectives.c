@@ -43,20 +43,31 @@ void run_load_matrices(warp *w, const instruction *i, lane_set active) {
 }
 
 /* A float holds each kind of element, each product, and a sum of 32 products of bytes. */
-static inline float element_of(ptx_type type, uint64_t bits) {
+INLINE float element_of(ptx_type type, uint64_t bits) {
   return type == U8 || type == S8 ? (float)(int64_t)extended(traits_of(type), bits)
                                   : (float)real_of(type, bits);
 }
 
 /* One register of all lanes has 4 words of the terms of 8 lines, which are rows of the left matrix
  * or columns of the right: a group has a line, and a place has a word of it. */
-static void unpack(const lane_values words, ptx_type type, int half,
-                   float terms[MOST_TERMS][GROUPS]) {
+INLINE void unpack_as(const lane_values words, ptx_type type, int half,
+                      float terms[MOST_TERMS][GROUPS]) {
   unsigned bits = traits_of(type).bits, count = 32 / bits;
   for (unsigned lane = 0; lane < LANES; lane++)
     for (unsigned n = 0; n < count; n++)
       terms[((unsigned)half * PLACES + lane % PLACES) * count + n][lane / PLACES] =
           element_of(type, words[lane] >> n * bits);
+}
+
+static void unpack(const lane_values words, ptx_type type, int half,
+                   float terms[MOST_TERMS][GROUPS]) {
+  switch (type) {
+  case F16: unpack_as(words, F16, half, terms); break;
+  case BF16: unpack_as(words, BF16, half, terms); break;
+  case TF32: unpack_as(words, TF32, half, terms); break;
+  case U8: unpack_as(words, U8, half, terms); break;
+  default: unpack_as(words, S8, half, terms);
+  }
 }
 
 static void multiply(float left[MOST_TERMS][GROUPS], float right[MOST_TERMS][COLUMNS], int terms,

@@ -3,6 +3,9 @@
 
 #include "emulator/launch.h"
 
+/* For what is copied into its callers so that their constants simplify its loops. */
+#define INLINE static inline __attribute__((always_inline))
+
 typedef struct shadow_cell shadow_cell;
 
 typedef struct watched_region {
@@ -43,8 +46,8 @@ struct warp {
 static inline int first_lane(lane_set lanes) { return __builtin_ctz(lanes); }
 
 #define FOR_LANES(lane, lanes)                                                                     \
-  for (lane_set rest_ = (lanes), lane = 0; rest_ && ((lane) = (lane_set)first_lane(rest_), true);  \
-       rest_ &= rest_ - 1)
+  for (lane_set rest_ = (lanes), (lane) = 0;                                                       \
+       rest_ && ((lane) = (lane_set)first_lane(rest_), true); rest_ &= rest_ - 1)
 
 /* Who does something, and where in the PTX. */
 typedef struct actor {

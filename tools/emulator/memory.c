@@ -76,8 +76,8 @@ static bool lies_within(uint64_t offset, size_t bytes, size_t size) {
 
 static const char *verb(const transfer *t) { return t->writes ? "writes" : "reads"; }
 
-static inline void check_bounds(actor who, const transfer *t, uint64_t offset, size_t size,
-                                const char *memory) {
+INLINE void check_bounds(actor who, const transfer *t, uint64_t offset, size_t size,
+                         const char *memory) {
   if (!lies_within(offset, t->bytes, size))
     actor_fail(who, "out of bounds: %s %zu bytes at offset %" PRId64 " of %s of %zu bytes", verb(t),
                t->bytes, (int64_t)offset, memory, size);
@@ -86,7 +86,7 @@ static inline void check_bounds(actor who, const transfer *t, uint64_t offset, s
 static inline void check_alignment(actor who, const transfer *t, uint64_t address) {
   if (address & (t->alignment - 1))
     actor_fail(who, "misaligned: %s at an address that is %d past a multiple of %zu", verb(t),
-               (int)(address % t->alignment), t->alignment);
+               (int)(address & (t->alignment - 1)), t->alignment);
 }
 
 /* The region that has the address, or else the nearest. */
@@ -100,7 +100,7 @@ static watched_region *find_region(const block *b, uint64_t address) {
   return r + next_is_nearer;
 }
 
-static inline char *reach_global(actor who, transfer *t, uint64_t address) {
+INLINE char *reach_global(actor who, transfer *t, uint64_t address) {
   watched_region *r = t->region;
   if (!r || !lies_within(address - (uintptr_t)r->region.start, t->bytes, r->region.bytes)) {
     r = t->region = find_region(who.block, address);
@@ -114,17 +114,17 @@ static inline char *reach_global(actor who, transfer *t, uint64_t address) {
   return r->region.start + offset;
 }
 
-static inline char *reach_shared(actor who, const transfer *t, uint64_t offset) {
+INLINE char *reach_shared(actor who, const transfer *t, uint64_t offset) {
   check_bounds(who, t, offset, who.block->launch->block_bytes, "shared memory");
   if (t->writes)
     shadow_write_shared(who, offset, t->bytes, t->group);
-  else
+  else if (!shadow_is_settled(who.block, offset, t->bytes))
     shadow_read_shared(who, offset, t->bytes);
   return who.block->shared + offset;
 }
 
 /* Checks and records an access, and gives its place in the host's memory. */
-static inline __attribute__((always_inline)) char *reach(actor who, transfer *t, uint64_t address) {
+INLINE char *reach(actor who, transfer *t, uint64_t address) {
   const ptx_kernel *k = who.block->launch->kernel;
   state_space space = t->space;
   if (space == GENERIC) {
@@ -174,29 +174,45 @@ static inline uint64_t element_at(const char *from, size_t bytes) {
   return bytes == 4 ? x.word : bytes == 2 ? x.half : bytes == 8 ? x.whole : x.byte;
 }
 
-/* The other bytes are harmless, as they share an aligned 16 with these. They come as ones. */
-static const char *used_bytes(actor who, const transfer *whole, uint64_t address, unsigned unused,
-                              char bytes[WIDEST]) {
-  check_alignment(who, whole, address);
-  transfer one = {whole->space, 1, 1};
-  for (size_t n = 0; n < whole->bytes; n++)
-    bytes[n] = unused >> n & 1 ? (char)0xff : *reach(who, &one, address + n);
-  return bytes;
-}
-
-void run_load(warp *w, const instruction *i, lane_set active) {
-  type_traits type = traits_of(i->types[0]);
+/* The bytes that do not count are harmless, as they share an aligned 16 with those that do. */
+static void load_widened(warp *w, const instruction *i, lane_set active) {
   size_t size = element_bytes(i), bytes = size * (size_t)i->width;
-  transfer t = {i->variant, bytes, bytes};
-  char gathered[WIDEST] = {0};
+  transfer whole = {i->variant, bytes, bytes}, one = {i->variant, 1, 1};
   FOR_LANES (lane, active) {
     actor who = actor_at(w, i, lane);
     uint64_t address = address_at(w, i, i->width, 0, lane);
-    const char *from = i->unused_bytes ? used_bytes(who, &t, address, i->unused_bytes, gathered)
-                                       : reach(who, &t, address);
-    for (int n = 0; n < i->width; n++, from += size)
-      w->slots[i->slots[n]][lane] = extended(type, element_at(from, size));
+    check_alignment(who, &whole, address);
+    char used[WIDEST] = {0};
+    for (size_t n = 0; n < bytes; n++)
+      used[n] = i->unused_bytes >> n & 1 ? (char)0xff : *reach(who, &one, address + n);
+    for (int n = 0; n < i->width; n++)
+      w->slots[i->slots[n]][lane] =
+          extended(traits_of(i->types[0]), element_at(used + (size_t)n * size, size));
   }
+}
+
+/* All lanes find their bytes first, so that each register is then filled by a tight loop. */
+INLINE void load(warp *w, const instruction *i, lane_set active, state_space space) {
+  type_traits type = traits_of(i->types[0]);
+  size_t size = element_bytes(i), bytes = size * (size_t)i->width;
+  transfer t = {space, bytes, bytes};
+  const char *places[LANES];
+  FOR_LANES (lane, active)
+    places[lane] = reach(actor_at(w, i, lane), &t, address_at(w, i, i->width, 0, lane));
+  for (int n = 0; n < i->width; n++) {
+    uint64_t *to = w->slots[i->slots[n]];
+    FOR_LANES (lane, active)
+      to[lane] = extended(type, element_at(places[lane] + (size_t)n * size, size));
+  }
+}
+
+void run_load(warp *w, const instruction *i, lane_set active) {
+  if (i->unused_bytes)
+    load_widened(w, i, active);
+  else if (i->variant == SHARED)
+    load(w, i, active, SHARED);
+  else
+    load(w, i, active, i->variant);
 }
 
 void run_store(warp *w, const instruction *i, lane_set active) {

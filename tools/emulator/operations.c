@@ -111,7 +111,6 @@ enum {
   X(real_num, "setp.num", "dss", !isunordered(a, b))                                               \
   X(real_nan, "setp.nan", "dss", isunordered(a, b))
 
-#define INLINE static inline __attribute__((always_inline))
 #define SPARE __attribute__((unused))
 
 typedef struct lane_operands {

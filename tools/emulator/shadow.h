@@ -15,6 +15,17 @@ struct shadow_cell {
   uint32_t group; /* of the asynchronous copy that wrote it, from 1; or 0 */
 };
 
+/* What two threads have read since the last barrier has passed every check, and has stayed as it
+ * is.
+ */
+static inline bool shadow_is_settled(const block *b, size_t offset, size_t bytes) {
+  const shadow_cell *c = &b->shared_shadow[offset >> b->shared_shift];
+  const shadow_cell *last = &b->shared_shadow[(offset + bytes - 1) >> b->shared_shift];
+  while (c <= last && c->reads[1].epoch == b->epoch)
+    c++;
+  return c > last;
+}
+
 void shadow_read_shared(actor who, size_t offset, size_t bytes);
 void shadow_write_shared(actor who, size_t offset, size_t bytes, uint32_t group);
 /* Only for a region that has pages. */
