@@ -104,11 +104,12 @@ static limits limits_at(arena *a, const nest *n, int depth) {
 }
 
 /* A phase has a constant number of tasks, and only a serial loop can afford a test in it. */
-static void apply_stops(arena *a, const nest *n, int depth, loop_mark mark, limits *l) {
+static void apply_stops(arena *a, const nests *all, const nest *n, int depth, loop_mark mark,
+                        limits *l) {
   int variable = n->first_variable + depth;
   for (const stop *s = n->stops; s < n->stops + n->stop_count; s++) {
     limits stopped = *l;
-    if (stop_applies(n, s, depth))
+    if (stop_applies(all, n, s, depth))
       apply_constraint(a, n, s->constraint, variable, &stopped);
     if (mark == MARK_PARALLEL && stopped.extent != l->extent)
       stopped.guard = expr_both(
@@ -126,15 +127,15 @@ static loop_mark mark_at(const nest *n, int depth) {
   return n->stage->loops[n->stage->nest[depth]].mark;
 }
 
-static const statement *wrap_loop(arena *a, const nest *n, int depth, loop_mark mark,
-                                  const statement *body) {
+static const statement *wrap_loop(arena *a, const nests *all, const nest *n, int depth,
+                                  loop_mark mark, const statement *body) {
   static const loop_kind kinds[] = {
       [MARK_NONE] = LOOP_SERIAL,     [MARK_VECTOR] = LOOP_VECTOR,
       [MARK_UNROLL] = LOOP_UNROLLED, [MARK_INTRINSIC] = LOOP_INTRINSIC,
       [MARK_THREADS] = LOOP_THREADS, [MARK_MMA] = LOOP_MMA,
       [MARK_WGMMA] = LOOP_WGMMA,     [MARK_PIPELINE] = LOOP_SERIAL};
   limits l = limits_at(a, n, depth);
-  apply_stops(a, n, depth, mark, &l);
+  apply_stops(a, all, n, depth, mark, &l);
   body = guarded(a, l.guard, body);
   /* A parallel loop becomes the phase. It is outermost, so its extent is a constant. */
   if (mark == MARK_PARALLEL)
@@ -170,7 +171,7 @@ static const statement *loop_with_guests(arena *a, const nests *all, const nest 
       body = guest_life(a, all, guest, own, body);
     }
   }
-  body = wrap_loop(a, host, depth, l->mark, body);
+  body = wrap_loop(a, all, host, depth, l->mark, body);
   if (!count || body->kind != STATEMENT_LOOP)
     return body;
   if (mark_at(host, host->stage->depth - 1) == MARK_WGMMA)
@@ -194,7 +195,7 @@ static const statement *initialise(arena *a, const nests *all, const nest *n, in
       mark = mark == MARK_INTRINSIC                   ? instead
              : mark == MARK_MMA || mark == MARK_WGMMA ? MARK_UNROLL
                                                       : mark;
-      body = wrap_loop(a, n, depth, mark, body);
+      body = wrap_loop(a, all, n, depth, mark, body);
       instead = MARK_NONE;
     } else if (mark == MARK_THREADS) { /* the first of those that fold together has the result */
       const expr *lane =

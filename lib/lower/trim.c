@@ -131,11 +131,15 @@ void find_stops(arena *a, const nests *all, nest *n) {
                expr_axis(a, bound_variable(all, all->size_count + i)), false);
 }
 
-/* The results of a register tile stay whole, but its terms need not. */
-bool stop_applies(const nest *n, const stop *s, int depth) {
+/* The results of a register tile stay whole, but its terms need not. A GPU's block stays whole too,
+ * since its threads work together. */
+bool stop_applies(const nests *all, const nest *n, const stop *s, int depth) {
   const loop *l = &n->stage->loops[n->stage->nest[depth]];
   if (l->reduces != s->reduces)
     return false;
+  if (all->on_gpu)
+    return l->mark == MARK_PARALLEL ||
+           (l->reduces && l->mark == MARK_NONE && !stage_has_threads(all->schedule, n->stage));
   if (l->mark == MARK_VECTOR)
     return !n->stage->definition.combiner && n->extents[depth] > LONGEST_TILE;
   return l->mark == MARK_UNROLL ? l->reduces : l->mark != MARK_INTRINSIC;

@@ -32,6 +32,7 @@ typedef struct runner_pool {
   process **processes; /* the members' own, in a row */
   struct pollfd *watched;
   int count;
+  uint64_t kernel_count;  /* numbers the kernels that its runners are given */
   int turn;               /* the member that is offered work first */
   const device *device;   /* of the first real runner, or else of the first */
   helper_options helpers; /* of the call at hand */

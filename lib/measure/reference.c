@@ -27,6 +27,11 @@ typedef struct making {
 static const value_kind kinds[] = {
     [ROLE_INPUT] = VALUE_INPUT, [ROLE_CONSTANT] = VALUE_CONSTANT, [ROLE_OUTPUT] = VALUE_OUTPUT};
 
+/* A pool's runners keep what they were given from one judge to the next. */
+static uint64_t new_kernel_id(judge *j) {
+  return j->options.runners ? ++j->options.runners->kernel_count : ++j->kernel_count;
+}
+
 /* `buffers` has the inputs, at the numbers of their tensors. */
 static kernel_data describe(arena *a, uint64_t id, const program *p, void *const *buffers) {
   module_value *values = NULL;
@@ -94,7 +99,7 @@ static void run_plainly(arena *a, making *m, void *const *parameters) {
   reference *r = m->reference;
   judge *j = r->judge;
   const program *p = r->tolerance.program;
-  kernel_data k = describe(a, ++j->kernel_count, p, m->buffers);
+  kernel_data k = describe(a, new_kernel_id(j), p, m->buffers);
   run_request request = {.kernel = k.id, .image = r->plain, .threads = r->plain_threads};
   double start = clock_seconds();
   ts_measurement result =
@@ -229,7 +234,7 @@ static bool hold_buffers(arena *a, reference *r, void (*compute)(arena *a, void 
 
 reference *reference_create(arena *a, judge *j, const program *p) {
   reference *r = NEW(a, reference);
-  *r = (reference){j, .kernel.id = ++j->kernel_count, .program = p};
+  *r = (reference){j, .kernel.id = new_kernel_id(j), .program = p};
   arena_defer(a, drop_buffers, r);
   return compile_plainly(a, r) && hold_buffers(a, r, compute_first) ? r : NULL;
 }

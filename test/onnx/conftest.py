@@ -1,6 +1,5 @@
 """The fixtures with which the importer's tests try a model."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -18,7 +17,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 @pytest.fixture
 def trial(command: Shell, request: pytest.FixtureRequest) -> Trial:
-    cpu = getattr(request, "param", os.environ.get("TENSORSCHED_CPU", "host"))
+    cpu = getattr(request, "param", "host")
     if cpu == "host":
         return Trial(command)
     if cpu == "cuda":

@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from test.onnx.support import assert_close, floats, integers, make_model, node
+from test.onnx.support import Trial, assert_close, floats, integers, make_model, node
 
 
 def with_shapes(nodes, shapes, constants=None, outputs=("y",)):
@@ -140,6 +140,20 @@ def test_random_schedules_are_right_at_every_size(trial, library, name):
     nodes, shapes, constants = make()
     tune(trial, with_shapes(nodes, shapes, constants), ranges, "--trials=120", "--strategy=random")
     assert_right_at_every_size(trial, library, shapes, ranges)
+
+
+@pytest.mark.parametrize("name", ["attention", "images", "mean", "long"])
+@pytest.mark.parametrize("where", ["runner", "cuda"])
+def test_runners_check_every_variant_against_its_own_reference(command, build, name, where):
+    trial = Trial(command, [], [f"--runner={build}/tools/tensorsched-runner"])
+    if where == "cuda":
+        trial = Trial(command, ["--target=cuda-sm80"], ["--emulate"])
+    make, ranges = CASES[name]
+    nodes, shapes, constants = make()
+    tune(trial, with_shapes(nodes, shapes, constants), ranges)
+    for share in (0, 0.4, 0.9):
+        sizes = {d: round(low + share * (high - low)) for d, (low, high) in ranges.items()}
+        trial.assert_matches_onnx_runtime({"x": floats(*(sizes.get(d, d) for d in shapes["x"]))})
 
 
 @pytest.fixture
