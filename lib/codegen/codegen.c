@@ -70,7 +70,7 @@ static image generate_versions(arena *a, const loop_kernel *const *kernels, cons
 static image generate_ptx(arena *a, const loop_kernel *k, const target *t) {
   const image_phase *phases = cuda_launches(a, k, t);
   machine m = describe_machine(a, t);
-  const char *text = cuda_text(a, compile_module(a, emit_module(a, &k, &m, 1), &m), t);
+  const char *text = cuda_text(a, compile_module(a, emit_module(a, &k, &m, 1), &m));
   return (image){(const uint8_t *)text,   strlen(text) + 1,
                  strlen(text) + 1,        phases,
                  k->phase_count,          parameter_layouts(a, k),

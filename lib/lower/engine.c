@@ -64,6 +64,8 @@ static tensor_map map_of(arena *a, const nests *all, const nest *guest, int axes
             "be smaller");
     map.extents[d] = (uint64_t)extents.extents[axes[d]];
     map.strides[d] = (uint64_t)(strides[axes[d]] * size);
+    require(a, guest, !d || map.strides[d] / map.extents[d - 1] >= map.strides[d - 1],
+            "read rows and batches that do not overlap");
     map.box[d] = (uint32_t)guest->region.extents[axes[d]];
   }
   return map;

@@ -22,9 +22,9 @@ static void start(void) {
   LLVMInitializeNVPTXAsmPrinter();
 }
 
-/* PTX 7.8, of CUDA 11.8, is the first with sm_90, and PTX 8.0 has sm_90a. But from version
- * 22 on, LLVM widens loads over bytes that are not wanted, and says which those are only in
- * PTX 8.3. cuda_text takes that version back. */
+/* PTX 7.8, of CUDA 11.8, is the first with sm_90, and PTX 8.4 the first with a wgmma of u8 by s8.
+ * But from version 22 on, LLVM widens loads over bytes that are not wanted, and says which those
+ * are only in PTX 8.3. cuda_text takes that version back. */
 static machine describe(arena *a, const target *t) {
   (void)a;
   return (machine){&cuda_backend,
@@ -32,9 +32,9 @@ static machine describe(arena *a, const target *t) {
                    t->features & FEATURE_SM90A  ? "sm_90a"
                    : t->features & FEATURE_SM90 ? "sm_90"
                                                 : "sm_80",
-                   LLVM_VERSION_MAJOR >= 22      ? "+ptx83"
-                   : t->features & FEATURE_SM90A ? "+ptx80"
-                                                 : "+ptx78",
+                   t->features & FEATURE_SM90A ? "+ptx84"
+                   : LLVM_VERSION_MAJOR >= 22  ? "+ptx83"
+                                               : "+ptx78",
                    .converts_f16 = true,
                    .rounds_floats = true};
 }
@@ -143,10 +143,9 @@ static const char *replaced(arena *a, const char *text, const char *from, const 
 }
 
 /* The pragma is all that LLVM uses of the later version. The emulator reads it as a comment too. */
-const char *cuda_text(arena *a, reader emitted, const target *t) {
+const char *cuda_text(arena *a, reader emitted) {
   const char *text = arena_format(a, "%.*s", (int)emitted.size, emitted.data);
-  text = replaced(a, text, ".version 8.3",
-                  t->features & FEATURE_SM90A ? ".version 8.0" : ".version 7.8");
+  text = replaced(a, text, ".version 8.3", ".version 7.8");
   return replaced(a, text, ".pragma \"used_bytes_mask", "// .pragma \"used_bytes_mask");
 }
 
