@@ -1,3 +1,3 @@
-foreach name : ['collectives', 'driver', 'faults', 'instructions']
+foreach name : ['collectives', 'driver', 'faults', 'hopper', 'instructions']
   unit_tests += {'emulator-' + name: {'sources': files(name + '.c', 'snippets.c')}}
 endforeach

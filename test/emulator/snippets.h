@@ -14,6 +14,7 @@ typedef struct snippet {
   const char *body;
   int blocks, threads, block_bytes;
   host_buffer in, out;
+  const tensor_map *map; /* null, or what the parameter `map` is made of */
 } snippet;
 #define BUFFER_OF(object) ((host_buffer){&(object), sizeof(object)})
 

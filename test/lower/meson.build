@@ -1,5 +1,5 @@
 differential_sources = files('differential.c', 'random_schedule.c')
-foreach name : ['gpu', 'intrinsics', 'operators', 'random']
+foreach name : ['gpu', 'hopper', 'intrinsics', 'operators', 'random']
   unit_tests += {'lower-' + name: {
     'sources': files(name + '.c') + differential_sources,
     'needs': codegen_internals,

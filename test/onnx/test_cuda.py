@@ -181,6 +181,18 @@ def test_no_operator_spills_and_products_of_halves_use_tensor_cores(build, tmp_p
 
 
 @needs_ptxas
+@pytest.mark.parametrize("left", [np.uint8, np.int8])
+def test_warpgroups_multiply_bytes_exactly_and_ptxas_takes_that(build, command, left):
+    trial, inputs = emulated(command, "cuda-sm90a"), {"x": codes(left, 70, 144)}
+    weights = {"w": codes(np.int8, 144, 260)}
+    trial.save(make_model([node("MatMulInteger", "x,w")], inputs, weights))
+    trial.tune()
+    assert_close(trial.run(inputs), [inputs["x"].astype(np.int32) @ weights["w"]])
+    assert re.search(r"wgmma\S*k32.s32.u8.s8", assembly(trial))
+    assert_none_spills(build, [trial.path], ["cuda-sm90a"])
+
+
+@needs_ptxas
 def test_resnet_50_does_not_spill(build, tmp_path):
     model = Path(onnx.__file__).parent / "backend/test/data/light/light_resnet50.onnx"
     assert_none_spills(build, [model, ptxas.in_halves(model, tmp_path)], ptxas.TARGETS[:2])

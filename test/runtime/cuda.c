@@ -196,6 +196,52 @@ ARENA_TEST(a_graph_replays_on_new_inputs_which_need_only_their_elements_alignmen
   ts_cuda_graph_destroy(graph);
 }
 
+/* Its kernel moves elements 8 to 11 of its first parameter, in a box, to 0 and 8 of its third. */
+static const image *fetching(arena *a) {
+  static const char text[] =
+      ".version 8.4 .target sm_90a .address_size 64 .extern .shared .align 1024 .b8 box[];"
+      ".entry phase0(.param .u64 x, .param .u64 w, .param .u64 y, .param .u64 common,"
+      ".param .align 64 .b8 map[128]) { .reg .b64 %d<4>; .reg .pred %p;"
+      "mov.b64 %d0, map; cvta.param.u64 %d0, %d0; ld.param.u64 %d1, [y];"
+      "mbarrier.init.shared.b64 [box+128], 1; fence.proxy.async;"
+      "mbarrier.arrive.expect_tx.shared.b64 _, [box+128], 128;"
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes [box],"
+      "[%d0, {0, 0, 0}], [box+128];"
+      "again: mbarrier.try_wait.parity.shared.b64 %p, [box+128], 0; @!%p bra again;"
+      "ld.shared.v2.b64 {%d2, %d3}, [box+16]; st.global.v2.b64 [%d1], {%d2, %d3};"
+      "st.global.v2.b64 [%d1+32], {%d2, %d3}; }";
+  static const image_phase phase = {0, 1, 1, 136};
+  static const tensor_map map = {0, 4, 16, {32, 1, 1}, {4, 128, 128}, {32, 1, 1}};
+  image *i = multiplication(a, 1, 1);
+  *i = (image){
+      (const uint8_t *)text, sizeof text, sizeof text, &phase, 1, i->layouts, 3, .maps = &map, 1};
+  return i;
+}
+
+ARENA_TEST(tensor_maps_follow_the_pointers_of_each_run_and_graph) {
+  module_parts *parts = sample(a);
+  parts->images = fetching(a);
+  const ts_module *module = load(a, parts);
+  const host *hosts[] = {enter(a, module, 0), enter(a, module, sizeof(float))};
+  const ts_cuda_module *on_gpu = prepare(a, module, NULL);
+  ts_cuda_graph *graph;
+  assert_int_equal(capture(on_gpu, hosts[1], &graph, NULL), TS_OK);
+  fake_cuda = (fake_state){0};
+  for (int i = 0; i < 3; i++) {
+    const host *h = hosts[i > 0];
+    h->x[8] = (float)-i - 1;
+    assert_int_equal(i == 1 ? ts_cuda_graph_launch(graph, NULL, NULL) : run(on_gpu, h, NULL, NULL),
+                     TS_OK);
+    assert_true(h->y[0] == h->x[8]);
+  }
+  assert_int_equal(fake_cuda.creations + fake_cuda.waits, 0);
+  ts_cuda_graph_destroy(graph);
+  fake_cuda = (fake_state){"cuTensorMapEncodeTiled", 0, 2, CUDA_INVALID_VALUE};
+  ts_error error = {0};
+  assert_int_equal(run(on_gpu, hosts[0], NULL, &error), TS_ERROR_DEVICE);
+  assert_contains(error.message, "at kernel \"second\": cannot describe a tensor");
+}
+
 /* y[2, n] = x[2, n] * the first four of row n - 1 of a matrix with five columns, as [2, 2]. */
 static module_parts *sample_with_range(arena *a) {
   static const int bound[] = {2, 4, 3}, stand_ins[] = {2, 3};
@@ -437,6 +483,7 @@ int main(void) {
       cmocka_unit_test(a_run_goes_to_the_callers_stream_and_neither_allocates_nor_waits),
       cmocka_unit_test(the_primary_context_is_taken_only_if_the_caller_has_none),
       cmocka_unit_test(a_graph_replays_on_new_inputs_which_need_only_their_elements_alignment),
+      cmocka_unit_test(tensor_maps_follow_the_pointers_of_each_run_and_graph),
       cmocka_unit_test(a_smaller_size_gets_its_stand_ins_and_its_aligned_row),
       cmocka_unit_test(each_phase_gets_the_tensor_maps_after_its_pointers),
       cmocka_unit_test(wrong_arguments_are_refused_before_any_launch),

@@ -80,8 +80,7 @@ static cuda_result pass(const char *symbol, size_t offset, const word *w) {
   any_call call;
   memcpy(&call, (const char *)emulated_driver() + offset, sizeof call);
   cuda_result result =
-      !call ? CUDA_NOT_FOUND
-            : call(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11]);
+      call(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11]);
   if (result == CUDA_OK)
     note_success(symbol, w);
   return fails ? fake_cuda.failure : result;
@@ -94,4 +93,6 @@ static cuda_result pass(const char *symbol, size_t offset, const word *w) {
                 (word[]){a, b, c, d, e, f, g, h, i, j, k, l});                                     \
   }
 CUDA_CALLS(DEFINE)
+#ifndef ONLY_CUDA_11
 CUDA_OPTIONAL_CALLS(DEFINE)
+#endif

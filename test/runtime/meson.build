@@ -11,6 +11,8 @@ unit_tests += {'runtime-executor': {'sources': files('executor.c'), 'needs': run
 ptx_sources = files('ptx.c')
 fake_cuda = shared_library('cuda', 'fake_cuda.c', soversion: 1, include_directories: test_headers,
   dependencies: emulator)
+shared_library('cuda-11', 'fake_cuda.c', c_args: '-DONLY_CUDA_11',
+  include_directories: test_headers, dependencies: emulator)
 unit_tests += {'runtime-cuda': {
   'sources': files('cuda.c') + ptx_sources,
   'needs': declare_dependency(link_with: fake_cuda, dependencies: runtime_internals),

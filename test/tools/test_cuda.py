@@ -6,11 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from onnx import helper
+from onnx import TensorProto, helper
 
 from test.tools.support import Shell, assert_is_layer, layer, model, random
 
 SM80 = "--target=cuda-sm80"
+SM90A = "--target=cuda-sm90a"
 NO_DEVICE, UNKNOWN = 100, 999
 
 
@@ -141,6 +142,41 @@ def test_an_older_gpu_names_what_it_lacks(command: Shell, fake: pytest.MonkeyPat
     assert not command.tune(layer(), "--target=cuda-sm90", "--trials=0")["kernels"][0]["checked"]
     assert "lacks: sm_90" in command.failure("run", "m.tsm", "--bench")
     assert "lacks: sm_90" in command.failure("tune", "m.onnx", "-o", "m.tsm", "--target=cuda-sm90")
+
+
+def half_product(rows: int | str = 70) -> bytes:
+    """y = x @ random(80, 24), in f16."""
+    nodes = [helper.make_node("MatMul", ["x", "w"], ["y"])]
+    weights = {"w": random(80, 24).astype(np.float16)}
+    return model(nodes, {"x": [rows, 80]}, constants=weights, element=TensorProto.FLOAT16)
+
+
+def assert_is_half_product(command: Shell, rows: int, *options: str) -> None:
+    x, w = random(rows, 80).astype(np.float16), random(80, 24).astype(np.float16)
+    (y,) = command.run({"x": x}, *options)
+    np.testing.assert_allclose(y, x.astype(np.float32) @ w.astype(np.float32), atol=0.02)
+
+
+def test_warpgroups_are_tuned_and_run_with_their_tensor_maps(command: Shell, gpu: None) -> None:
+    if not command.tune(half_product(), SM90A, "--trials=0")["kernels"][0]["checked"]:
+        assert has_gpu()
+        assert "lacks: sm_90" in command.failure("run", "m.tsm", "--bench")
+        pytest.skip("this GPU has no wgmma")
+    assert "wgmma.mma_async" in command("inspect", "m.tsm", "--asm").stdout
+    assert_is_half_product(command, 70, "--bench")
+    tuned = command.tune(half_product(), SM90A, "--trials=3")
+    assert tuned["outcomes"]["measured"] == tuned["trials"] > 0
+
+
+def test_a_driver_without_tensor_maps_runs_all_else(
+    command: Shell, build: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    command.tune(half_product(), SM90A, "--trials=0", "--emulate")
+    (command.directory / "libcuda.so.1").symlink_to(build / "test/runtime/libcuda-11.so")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(command.directory), prepend=":")
+    assert "has no cuTensorMapEncodeTiled" in command.failure("run", "m.tsm", "--bench")
+    command.tune(layer(), "--target=cuda-sm90", "--trials=0")
+    assert_is_layer(command)
 
 
 def test_a_failed_run_writes_no_output(command: Shell, fake: pytest.MonkeyPatch) -> None:

@@ -42,12 +42,6 @@ void run_load_matrices(warp *w, const instruction *i, lane_set active) {
     }
 }
 
-/* A float holds each kind of element, each product, and a sum of 32 products of bytes. */
-INLINE float element_of(ptx_type type, uint64_t bits) {
-  return type == U8 || type == S8 ? (float)(int64_t)extended(traits_of(type), bits)
-                                  : (float)real_of(type, bits);
-}
-
 /* One register of all lanes has 4 words of the terms of 8 lines, which are rows of the left matrix
  * or columns of the right: a group has a line, and a place has a word of it. */
 INLINE void unpack_as(const lane_values words, ptx_type type, int half,

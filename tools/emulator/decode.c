@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { NAME_BYTES = 64, FORM_BYTES = 3 * MOST_OPERANDS + 1 };
+enum { NAME_BYTES = 128, FORM_BYTES = 3 * MOST_OPERANDS + 1 };
 
 /* An instruction as it is written. `form` has its braces, and for each operand r for a register, i
  * for a literal, s for another value, a for an address and l for a label. */
@@ -76,10 +76,12 @@ static char read_value(decoder *d, written *w, int *slot, ptx_type *type) {
 
 static void add_to_form(written *w, char letter) { w->form[strlen(w->form)] = letter; }
 
+static void read_vector(decoder *d, written *w);
+
 static void read_operand(decoder *d, written *w) {
   scanner *s = d->scanner;
   bool is_address = scan_accept(s, "[");
-  if (w->operand_count == MOST_OPERANDS || (is_address && w->address_count == 2))
+  if (w->operand_count == MOST_OPERANDS || (is_address && w->address_count == MOST_ADDRESSES))
     scan_refuse(s, "%s has too many operands", w->name);
   ptx_type type = B64;
   char letter = read_value(d, w, &w->decoded.slots[w->operand_count++], &type);
@@ -89,7 +91,35 @@ static void read_operand(decoder *d, written *w) {
   bool is_displaced = scan_accept(s, "+") || scan_sees_number(s);
   w->decoded.addresses[w->address_count++] =
       (address_form){is_displaced ? (int64_t)scan_number(s) : 0, traits_of(type).mask};
+  if (scan_accept(s, ",")) /* a tensor's coordinates */
+    read_vector(d, w);
   scan_expect(s, "]");
+}
+
+static void read_vector(decoder *d, written *w) {
+  scan_expect(d->scanner, "{");
+  add_to_form(w, '{');
+  do
+    read_operand(d, w);
+  while (scan_accept(d->scanner, ","));
+  scan_expect(d->scanner, "}");
+  add_to_form(w, '}');
+}
+
+static void read_sums(decoder *d, written *w) {
+  scanner *s = d->scanner;
+  int columns = w->decoded.columns, step = w->decoded.types[0] == S32 && columns > 32 ? 16 : 8;
+  if (columns > 256 || columns % step)
+    scan_refuse(s, "no such wgmma has %d columns", columns);
+  int *sums = NEW_ARRAY(s->arena, int, columns / 2);
+  for (int n = 0; n < columns / 2; n++) {
+    scan_expect(s, n ? "," : "{");
+    if (!(sums[n] = find_register(d, scan_take(s), &(ptx_type){0})))
+      scan_refuse(s, "the sums of a wgmma must be registers");
+  }
+  scan_expect(s, "}");
+  w->decoded.sums = sums;
+  add_to_form(w, 'w');
 }
 
 static void read_operands(decoder *d, written *w) {
@@ -101,20 +131,27 @@ static void read_operands(decoder *d, written *w) {
     return;
   }
   for (bool more = !token_is(s->next, ";"); more; more = scan_accept(s, ",")) {
-    if (!scan_accept(s, "{")) {
+    if (!token_is(s->next, "{"))
       read_operand(d, w);
-      continue;
-    }
-    add_to_form(w, '{');
-    do
-      read_operand(d, w);
-    while (scan_accept(s, ","));
-    scan_expect(s, "}");
-    add_to_form(w, '}');
+    else if (w->decoded.columns && !*w->form)
+      read_sums(d, w);
+    else
+      read_vector(d, w);
   }
 }
 
-/* Takes the types and the vector width out of a mnemonic, and leaves the rest as the name. */
+/* Turns "m64n24k16" into "m64nk16". */
+static void take_columns(written *w) {
+  char *shape = strstr(w->name, ".m64n"), *rest;
+  if (!shape)
+    return;
+  char *digits = shape + strlen(".m64n");
+  long columns = strtol(digits, &rest, 10);
+  w->decoded.columns = columns < 0 || columns > INT32_MAX ? 0 : (int)columns;
+  memmove(digits, rest, strlen(rest) + 1);
+}
+
+/* Takes the types and the sizes out of a mnemonic, and leaves the rest as the name. */
 static void split_mnemonic(token mnemonic, written *w) {
   const char *end = mnemonic.text + mnemonic.length;
   for (const char *at = mnemonic.text; at < end && mnemonic.length < NAME_BYTES;) {
@@ -129,6 +166,7 @@ static void split_mnemonic(token mnemonic, written *w) {
       strncat(w->name, at - (at > mnemonic.text), (size_t)part.length + (at > mnemonic.text));
     at += part.length + 1;
   }
+  take_columns(w);
 }
 
 static bool has_name(const operation *o, const char *name) {
@@ -204,7 +242,8 @@ void decode_instruction(decoder *d, token first) {
   i->run = o->run;
   i->variant = o->variant;
   i->control = o->control;
-  d->kernel->has_barriers |= o->control == BARRIER;
+  d->kernel->has_barriers |= o->control == BARRIER || o->uses_proxy;
+  d->kernel->uses_proxy |= o->uses_proxy;
   if (!memory_survey(d->kernel, i))
     scan_refuse(s, "\"%.*s\" cannot move so many bytes", TOKEN_TEXT(mnemonic));
   PUSH(s->arena, d->kernel->code, d->kernel->length, *i);

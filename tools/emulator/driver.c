@@ -1,11 +1,12 @@
 /* Offers the emulator through the calls of the CUDA Driver API. */
 #include "emulator/emulator.h"
+#include "emulator/maps.h"
 #include "emulator/streams.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { DEFAULT_BLOCK_BYTES = 48 << 10, MOST_ARGUMENTS = 4096 / 8 };
+enum { DEFAULT_BLOCK_BYTES = 48 << 10 };
 
 struct CUfunc_st {
   const ptx_module *module;
@@ -89,12 +90,8 @@ static void read_module(arena *a, void *data) {
   cuda_module m = data;
   m->ptx = ptx_read(a, m->text);
   m->functions = NEW_ARRAY(a, struct CUfunc_st, m->ptx->kernel_count);
-  for (int n = 0; n < m->ptx->kernel_count; n++) {
+  for (int n = 0; n < m->ptx->kernel_count; n++)
     m->functions[n] = (struct CUfunc_st){m->ptx, &m->ptx->kernels[n], DEFAULT_BLOCK_BYTES};
-    if (m->ptx->kernels[n].parameter_count > MOST_ARGUMENTS)
-      arena_fail(a, TS_ERROR_LIMIT, "%s has over %d parameters", m->ptx->kernels[n].name,
-                 MOST_ARGUMENTS);
-  }
 }
 
 static cuda_result emulated_module_unload(cuda_module module) {
@@ -184,18 +181,28 @@ static cuda_result emulated_launch(cuda_function f, unsigned grid_x, unsigned gr
                                    unsigned grid_z, unsigned block_x, unsigned block_y,
                                    unsigned block_z, unsigned dynamic_bytes, cuda_stream stream,
                                    void **arguments, void **extra) {
-  uint64_t values[MOST_ARGUMENTS];
+  char values[MOST_PARAMETER_BYTES] = {0};
   work w = {WORK_LAUNCH, {f->module, f->kernel, grid_x, block_x, dynamic_bytes, values}};
   if (grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1 || extra ||
       dynamic_bytes > (unsigned)f->block_bytes || !launch_fits(&w.launch))
     return CUDA_INVALID_VALUE;
-  for (int n = 0; n < f->kernel->parameter_count; n++)
-    memcpy(&values[n], arguments[n], sizeof *values);
+  launch_pack(f->kernel, arguments, values);
   return stream_submit(stream, &w);
+}
+
+static cuda_result emulated_map_encode(cuda_map *map, unsigned type, uint32_t rank, void *address,
+                                       const uint64_t *extents, const uint64_t *strides,
+                                       const uint32_t *box, const uint32_t *steps,
+                                       unsigned interleave, unsigned swizzle, unsigned promotion,
+                                       unsigned fill) {
+  if (context_status() != CUDA_OK)
+    return context_status();
+  return tiled_map_encode(map, type, rank, address, extents, strides, box, steps, interleave,
+                          swizzle, promotion, fill);
 }
 
 const cuda_driver *emulated_driver(void) {
 #define EMULATED(name, ...) emulated_##name,
-  static const cuda_driver driver = {CUDA_CALLS(EMULATED)};
+  static const cuda_driver driver = {CUDA_CALLS(EMULATED) CUDA_OPTIONAL_CALLS(EMULATED)};
   return &driver;
 }

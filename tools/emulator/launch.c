@@ -1,7 +1,10 @@
 /* Runs a grid block by block, and a block warp by warp from barrier to barrier. A warp's lanes run
  * together while they agree. Once they part, those with the earliest instruction go first. */
 #include "base/integer.h"
+#include "emulator/mbarriers.h"
 #include "emulator/memory.h"
+#include "emulator/proxy.h"
+#include "emulator/warpgroups.h"
 
 #include <limits.h>
 
@@ -60,14 +63,24 @@ static lane_set missing_lanes(const warp *w, const instruction *i, lane_set pres
   return named & ~present;
 }
 
+static bool waits_for_warps(const instruction *i) {
+  return i->control == BARRIER || i->control == WARPGROUP;
+}
+
 /* Runs the lanes until they part, wait, end, or come as far as `limit`, where others stand. */
 static void run_together(warp *w, lane_set active, int counter, int limit) {
   const instruction *code = w->block->launch->kernel->code;
   while (active && counter < limit) {
     const instruction *i = &code[counter];
     lane_set chosen = guarded(w, i, active);
+    if (w->block->proxy)
+      warpgroup_note_operands(w, i, chosen);
     if (i->control == PLAIN) {
       i->run(w, i, chosen);
+    } else if (i->control == MAY_STALL) {
+      i->run(w, i, chosen);
+      leave_at(w, active & w->stalled, counter);
+      active &= ~w->stalled;
     } else if (i->control == BRANCH && chosen == active) {
       counter = i->literal - 1;
     } else if (i->control == BRANCH) {
@@ -80,7 +93,7 @@ static void run_together(warp *w, lane_set active, int counter, int limit) {
     } else {
       active |= lanes_at(w, w->waiting, counter);
       w->waiting |= active;
-      if (i->control == BARRIER || missing_lanes(w, i, active))
+      if (waits_for_warps(i) || missing_lanes(w, i, active))
         break;
       w->waiting &= ~active;
       i->run(w, i, active);
@@ -90,16 +103,17 @@ static void run_together(warp *w, lane_set active, int counter, int limit) {
   leave_at(w, active, counter);
 }
 
-/* Afterwards each lane has ended or waits at a barrier. */
+/* Afterwards each lane has ended or waits for other warps, unless some are stalled. */
 static void run_warp(warp *w) {
-  for (lane_set ready; (ready = w->live & ~w->waiting);) {
+  w->stalled = 0;
+  for (lane_set ready; (ready = w->live & ~w->waiting & ~w->stalled);) {
     int counter = earliest(w, ready);
     lane_set active = lanes_at(w, ready, counter);
     run_together(w, active, counter, earliest(w, ready & ~active));
   }
-  FOR_LANES (lane, w->waiting) {
+  FOR_LANES (lane, w->stalled ? 0 : w->waiting) {
     const instruction *i = &w->block->launch->kernel->code[w->counters[lane]];
-    if (i->control != BARRIER)
+    if (!waits_for_warps(i))
       actor_fail(actor_at(w, i, lane), "a collective instruction lacks thread %d",
                  w->first_thread +
                      first_lane(missing_lanes(w, i, lanes_at(w, w->waiting, w->counters[lane]))));
@@ -137,22 +151,90 @@ static void pass_barrier(const warp *first, warp *warps, int count) {
     w->waiting = 0;
   }
   memory_pass_barrier(first->block);
+  if (first->block->proxy) {
+    proxy_pass_barrier(first->block);
+    mbarriers_pass_barrier(first->block);
+    warpgroups_pass_barrier(first->block);
+  }
 }
 
-static void run_block(block *b, warp *warps, int count) {
-  memory_start_block(b);
-  for (bool starts = true;; starts = false) {
-    const warp *waiting = NULL;
+/* The first thread of a warpgroup that does not wait at that instruction, or -1. */
+static int absent_thread(const warp *first, const warp *end, int counter) {
+  for (int n = 0; n < WARPGROUP_THREADS / LANES; n++) {
+    lane_set absent = first + n < end ? ~lanes_at(first + n, first[n].waiting, counter) : ALL_LANES;
+    if (absent)
+      return first->first_thread + n * LANES + first_lane(absent);
+  }
+  return -1;
+}
+
+/* Does the instruction at which a whole warpgroup waits, if there is one. */
+static void run_warpgroup(warp *first, const warp *end) {
+  int counter = first->counters[0];
+  const instruction *i = &first->block->launch->kernel->code[counter];
+  if (i->control != WARPGROUP || absent_thread(first, end, counter) >= 0)
+    return;
+  i->run(first, i, ALL_LANES);
+  for (warp *w = first; w < first + WARPGROUP_THREADS / LANES; w++) {
+    leave_at(w, ALL_LANES, counter + 1);
+    w->waiting = 0;
+  }
+  first->block->events++;
+}
+
+/* When nobody can go on, only a barrier is a good place to be. */
+static void check_deadlock(const warp *warps, int count) {
+  const instruction *code = warps->block->launch->kernel->code;
+  for (const warp *w = warps; w < warps + count; w++)
+    FOR_LANES (lane, w->stalled)
+      mbarrier_fail_stalled(w, &code[w->counters[lane]], lane);
+  for (const warp *w = warps; w < warps + count; w++)
+    FOR_LANES (lane, w->waiting)
+      if (code[w->counters[lane]].control == WARPGROUP)
+        actor_fail(actor_at(w, &code[w->counters[lane]], lane),
+                   "a warpgroup's instruction lacks thread %d",
+                   absent_thread(w - w->first_thread % WARPGROUP_THREADS / LANES, warps + count,
+                                 w->counters[lane]));
+}
+
+/* Runs the warps in turns, for as long as one lets another go on. */
+static void run_to_barrier(block *b, warp *warps, int count, bool starts) {
+  uint32_t events;
+  do {
+    events = b->events;
     for (warp *w = warps; w < warps + count; w++) {
       if (starts)
         start_warp(w);
       run_warp(w);
-      waiting = !waiting && w->waiting ? w : waiting;
     }
-    if (!waiting)
-      return;
-    pass_barrier(waiting, warps, count);
+    for (int n = 0; b->proxy && n < count; n += WARPGROUP_THREADS / LANES)
+      run_warpgroup(warps + n, warps + count);
+    starts = false;
+  } while (b->events != events);
+  if (b->proxy)
+    check_deadlock(warps, count);
+}
+
+static const warp *first_waiting(const warp *warps, int count) {
+  for (const warp *w = warps; w < warps + count; w++)
+    if (w->waiting)
+      return w;
+  return NULL;
+}
+
+static void run_block(block *b, warp *warps, int count) {
+  memory_start_block(b);
+  if (b->launch->kernel->uses_proxy) {
+    proxy_start_block(b);
+    warpgroups_start_block(b);
   }
+  run_to_barrier(b, warps, count, true);
+  for (const warp *waiting; (waiting = first_waiting(warps, count));) {
+    pass_barrier(waiting, warps, count);
+    run_to_barrier(b, warps, count, false);
+  }
+  mbarriers_end_block(b);
+  arena_release(b->own);
 }
 
 /* A register starts as ones, which are a NaN and no address. */
@@ -167,6 +249,11 @@ static void create_slots(arena *a, warp *w) {
     fill_slot(w, k->constants[n].slot, k->constants[n].value);
 }
 
+void launch_pack(const ptx_kernel *k, void *const *values, char *arguments) {
+  for (int n = 0; n < k->parameter_count; n++)
+    memcpy(arguments + k->parameters[n].offset, values[n], k->parameters[n].bytes);
+}
+
 bool launch_fits(const launch *l) {
   return l->blocks && l->blocks <= INT32_MAX && l->threads &&
          l->threads <= (uint32_t)l->kernel->most_threads && l->block_bytes <= MOST_BLOCK_BYTES;
@@ -175,6 +262,7 @@ bool launch_fits(const launch *l) {
 void launch_run(arena *a, const launch *l) {
   block *b = NEW(a, block);
   b->arena = a;
+  b->own = arena_child(a);
   b->launch = l;
   memory_start_launch(b);
   int count = (int)ceil_div(l->threads, LANES);

@@ -6,7 +6,12 @@
 /* For what is copied into its callers so that their constants simplify its loops. */
 #define INLINE static inline __attribute__((always_inline))
 
+enum { WARPGROUP_THREADS = 4 * LANES, MOST_WARPGROUPS = MOST_THREADS / WARPGROUP_THREADS };
+
 typedef struct shadow_cell shadow_cell;
+typedef struct mbarrier mbarrier;
+typedef struct proxy proxy;
+typedef struct register_use register_use;
 
 typedef struct watched_region {
   region region;
@@ -18,6 +23,12 @@ typedef struct copy_groups {
   uint32_t committed, arrived;
   uint32_t published; /* those that had arrived at the last barrier */
 } copy_groups;
+
+typedef struct warpgroup {
+  copy_groups groups; /* of wgmmas */
+  uint32_t fences;
+  register_use *uses; /* of each slot */
+} warpgroup;
 
 typedef struct block {
   arena *arena;
@@ -31,6 +42,12 @@ typedef struct block {
   shadow_cell *shared_shadow;
   unsigned global_shift, shared_shift; /* the logarithms of the kernel's grains */
   copy_groups groups[MOST_THREADS];
+  /* The rest is for a kernel that uses the asynchronous proxy. */
+  arena *own; /* ends with the block */
+  proxy *proxy;
+  mbarrier *mbarriers;
+  warpgroup warpgroups[MOST_WARPGROUPS];
+  uint32_t events; /* counts what may have let a thread go on, other than barriers */
 } block;
 
 typedef uint64_t lane_values[LANES];
@@ -40,6 +57,7 @@ struct warp {
   lane_values *slots;
   int first_thread;
   lane_set live, waiting;
+  lane_set stalled;    /* at an mbarrier */
   int counters[LANES]; /* the next instruction of each lane that is not running */
 };
 

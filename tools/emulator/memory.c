@@ -2,6 +2,7 @@
 #include "emulator/memory.h"
 
 #include "base/integer.h"
+#include "emulator/proxy.h"
 #include "emulator/shadow.h"
 
 #include <inttypes.h>
@@ -16,6 +17,7 @@ typedef struct transfer {
   bool writes;
   uint32_t group;
   watched_region *region;
+  const char *verb; /* for a report, if it neither just reads nor writes */
 } transfer;
 
 static size_t element_bytes(const instruction *i) { return traits_of(i->types[0]).bits / 8; }
@@ -52,7 +54,8 @@ void memory_start_launch(block *b) {
         n < l->region_count ? l->regions[n] : l->module->tables[n - l->region_count];
   qsort(b->regions, (size_t)b->region_count, sizeof *b->regions, by_address);
   b->global_shift = (unsigned)__builtin_ctz(l->kernel->global_grain | WIDEST);
-  b->shared_shift = (unsigned)__builtin_ctz(l->kernel->shared_grain | WIDEST);
+  b->shared_shift = (unsigned)__builtin_ctzl(l->kernel->shared_grain |
+                                             (l->kernel->uses_proxy ? sizeof(uint64_t) : WIDEST));
   b->shared = arena_alloc(b->arena, l->block_bytes, 1);
   b->shared_shadow = NEW_ARRAY(b->arena, shadow_cell, (l->block_bytes >> b->shared_shift) + 1);
   b->local = arena_alloc(b->arena, l->threads, l->kernel->local_bytes);
@@ -74,7 +77,9 @@ static bool lies_within(uint64_t offset, size_t bytes, size_t size) {
   return offset <= size && bytes <= size - offset;
 }
 
-static const char *verb(const transfer *t) { return t->writes ? "writes" : "reads"; }
+static const char *verb(const transfer *t) {
+  return t->verb ? t->verb : t->writes ? "writes" : "reads";
+}
 
 INLINE void check_bounds(actor who, const transfer *t, uint64_t offset, size_t size,
                          const char *memory) {
@@ -116,6 +121,8 @@ INLINE char *reach_global(actor who, transfer *t, uint64_t address) {
 
 INLINE char *reach_shared(actor who, const transfer *t, uint64_t offset) {
   check_bounds(who, t, offset, who.block->launch->block_bytes, "shared memory");
+  if (who.block->proxy)
+    proxy_note_ordinary(who, offset, t->bytes, t->writes);
   if (t->writes)
     shadow_write_shared(who, offset, t->bytes, t->group);
   else if (!shadow_is_settled(who.block, offset, t->bytes))
@@ -138,17 +145,21 @@ INLINE char *reach(actor who, transfer *t, uint64_t address) {
     check_bounds(who, t, address - FIRST_ADDRESS, k->local_bytes, "local memory");
     return who.block->local + (size_t)who.thread * k->local_bytes + (address - FIRST_ADDRESS);
   case PARAMETERS:
-    check_bounds(who, t, address, (size_t)k->parameter_count * sizeof(uint64_t), "parameters");
+    check_bounds(who, t, address, k->parameter_bytes, "parameters");
     return (char *)who.block->launch->arguments + address;
   default: return reach_global(who, t, address);
   }
 }
 
-/* `which` of the instruction's addresses is the operand of that number. */
-static uint64_t address_at(const warp *w, const instruction *i, int operand, int which,
-                           unsigned lane) {
-  const address_form *form = &i->addresses[which];
-  return (w->slots[i->slots[operand]][lane] + (uint64_t)form->offset) & form->mask;
+size_t memory_shared_offset(actor who, uint64_t address, size_t bytes, size_t alignment) {
+  transfer t = {SHARED, bytes, alignment, .verb = "uses"};
+  check_alignment(who, &t, address);
+  check_bounds(who, &t, address - FIRST_ADDRESS, who.block->launch->block_bytes, "shared memory");
+  return address - FIRST_ADDRESS;
+}
+
+const char *memory_read_global(actor who, uint64_t address, size_t bytes) {
+  return reach(who, &(transfer){GLOBAL, bytes, WIDEST}, address);
 }
 
 /* Each size is a case of its own, so that the copy is one instruction. */
@@ -180,7 +191,7 @@ static void load_widened(warp *w, const instruction *i, lane_set active) {
   transfer whole = {i->variant, bytes, bytes}, one = {i->variant, 1, 1};
   FOR_LANES (lane, active) {
     actor who = actor_at(w, i, lane);
-    uint64_t address = address_at(w, i, i->width, 0, lane);
+    uint64_t address = memory_address(w, i, i->width, 0, lane);
     check_alignment(who, &whole, address);
     char used[WIDEST] = {0};
     for (size_t n = 0; n < bytes; n++)
@@ -198,7 +209,7 @@ INLINE void load(warp *w, const instruction *i, lane_set active, state_space spa
   transfer t = {space, bytes, bytes};
   const char *places[LANES];
   FOR_LANES (lane, active)
-    places[lane] = reach(actor_at(w, i, lane), &t, address_at(w, i, i->width, 0, lane));
+    places[lane] = reach(actor_at(w, i, lane), &t, memory_address(w, i, i->width, 0, lane));
   for (int n = 0; n < i->width; n++) {
     uint64_t *to = w->slots[i->slots[n]];
     FOR_LANES (lane, active)
@@ -219,7 +230,7 @@ void run_store(warp *w, const instruction *i, lane_set active) {
   size_t size = element_bytes(i), bytes = size * (size_t)i->width;
   transfer t = {i->variant, bytes, bytes, .writes = true};
   FOR_LANES (lane, active) {
-    char *to = reach(actor_at(w, i, lane), &t, address_at(w, i, 0, 0, lane));
+    char *to = reach(actor_at(w, i, lane), &t, memory_address(w, i, 0, 0, lane));
     for (int n = 0; n < i->width; n++, to += size)
       move_element(to, &w->slots[i->slots[1 + n]][lane], size);
   }
@@ -235,9 +246,9 @@ static void copy(warp *w, const instruction *i, lane_set active, int size_operan
     if (source.bytes > bytes)
       actor_fail(who, "an asynchronous copy of %zu bytes would read %zu", bytes, source.bytes);
     target.group = w->block->groups[who.thread].committed + 1;
-    char *to = memset(reach(who, &target, address_at(w, i, 0, 0, lane)), 0, bytes);
+    char *to = memset(reach(who, &target, memory_address(w, i, 0, 0, lane)), 0, bytes);
     if (source.bytes)
-      memcpy(to, reach(who, &source, address_at(w, i, 1, 1, lane)), source.bytes);
+      memcpy(to, reach(who, &source, memory_address(w, i, 1, 1, lane)), source.bytes);
   }
 }
 
@@ -263,7 +274,7 @@ void run_wait_for_all(warp *w, const instruction *i, lane_set active) {
 
 const char *memory_matrix_row(const warp *w, const instruction *i, unsigned lane) {
   transfer t = {SHARED, WIDEST, WIDEST};
-  uint64_t address = address_at(w, i, abs(i->variant), 0, lane);
+  uint64_t address = memory_address(w, i, abs(i->variant), 0, lane);
   const char *row = reach(actor_at(w, i, lane), &t, address);
   /* Several threads get a part of it, so a write by any one races. A neighbour stands for them. */
   reach(actor_at(w, i, lane ^ 1), &t, address);

@@ -105,6 +105,13 @@ static inline double real_of(ptx_type type, uint64_t bits) {
   }
 }
 
+/* A float holds each kind of a factor's element, each product, and a sum of 32 products of bytes.
+ */
+static inline __attribute__((always_inline)) float element_of(ptx_type type, uint64_t bits) {
+  return type == U8 || type == S8 ? (float)(int64_t)extended(traits_of(type), bits)
+                                  : (float)real_of(type, bits);
+}
+
 /* Rounds to nearest, ties to even. */
 static inline uint64_t real_bits(ptx_type type, double x) {
   uint64_t bits;

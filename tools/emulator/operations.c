@@ -1,7 +1,11 @@
 /* Lists every instruction that the emulator knows, and turns the formulas into loops over lanes. */
+#include "emulator/boxes.h"
 #include "emulator/collectives.h"
+#include "emulator/mbarriers.h"
 #include "emulator/memory.h"
+#include "emulator/proxy.h"
 #include "emulator/scalars.h"
+#include "emulator/warpgroups.h"
 
 #define ONLY(type) (1U << (type))
 #define RANGE(first, last) (2 * ONLY(last) - ONLY(first))
@@ -75,6 +79,7 @@ enum {
   X(same_address, "cvta.global cvta.to.global cvta.const cvta.to.const", "ds", ONLY(U64), 0, x)    \
   X(from_shared, "cvta.shared", "ds", ONLY(U64), 0, x + window_of(SHARED))                         \
   X(to_shared, "cvta.to.shared", "ds", ONLY(U64), 0, x - window_of(SHARED))                        \
+  X(from_parameters, "cvta.param", "ds", ONLY(U64), 0, x + window_of(PARAMETERS))                  \
   X(from_local, "cvta.local", "ds", ONLY(U64), 0, x + window_of(LOCAL))                            \
   X(to_local, "cvta.to.local", "ds", ONLY(U64), 0, x - window_of(LOCAL))
 
@@ -193,6 +198,23 @@ static void trap(warp *w, const instruction *i, lane_set active) {
     "mma.sync.aligned.m16n8" terms ".row.col", "{dddd}{ssss}{ss}{ssss}",                           \
         {sums, factors, factors, sums}, run_mma, 0, WHOLE_WARP                                     \
   }
+#define MBARRIER(name, operands, run, control)                                                     \
+  {                                                                                                \
+    "mbarrier." name ".shared mbarrier." name ".shared::cta", operands, {ONLY(B64)}, run, 0,       \
+        control, true                                                                              \
+  }
+#define FETCH_BOX(rank, corner)                                                                    \
+  {                                                                                                \
+    "cp.async.bulk.tensor." #rank "d.shared::cluster.global.mbarrier::complete_tx::bytes",         \
+        "aa{" corner "}a", {0}, run_fetch_box, rank, PLAIN, true                                   \
+  }
+#define IN_WARPGROUP(name, operands, run)                                                          \
+  { "wgmma." name ".sync.aligned", operands, {0}, run, 0, WARPGROUP, true }
+#define WGMMA(terms, operands, sums, factors)                                                      \
+  {                                                                                                \
+    "wgmma.mma_async.sync.aligned.m64n" terms, operands, {sums, factors, factors}, run_wgmma, 0,   \
+        WARPGROUP, true                                                                            \
+  }
 
 const operation ptx_operations[] = {
     ON_BITS(LIST_ON_BITS)   /* */
@@ -233,5 +255,22 @@ const operation ptx_operations[] = {
     MMA("k16", ONLY(F32), ONLY(F16)),
     MMA("k16", ONLY(F32), ONLY(BF16)),
     MMA("k32", ONLY(S32), BYTES),
+
+    MBARRIER("init", "as", run_mbarrier_init, PLAIN),
+    MBARRIER("inval", "a", run_mbarrier_inval, PLAIN),
+    MBARRIER("arrive.expect_tx", "das", run_mbarrier_expect, PLAIN),
+    MBARRIER("try_wait.parity", "das", run_mbarrier_wait, MAY_STALL),
+    {"fence.proxy.async fence.proxy.async.shared::cta", "", {0}, run_proxy_fence, 0, PLAIN, true},
+    FETCH_BOX(1, "s"),
+    FETCH_BOX(2, "ss"),
+    FETCH_BOX(3, "sss"),
+    FETCH_BOX(4, "ssss"),
+    FETCH_BOX(5, "sssss"),
+    IN_WARPGROUP("fence", "", run_wgmma_fence),
+    IN_WARPGROUP("commit_group", "", run_wgmma_commit),
+    IN_WARPGROUP("wait_group", "i", run_wgmma_wait),
+    WGMMA("k16", "wsssiiii", ONLY(F32), ONLY(F16)),
+    WGMMA("k16", "wsssiiii", ONLY(F32), ONLY(BF16)),
+    WGMMA("k32", "wsss", ONLY(S32), BYTES),
     {0},
 };

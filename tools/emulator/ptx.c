@@ -22,6 +22,9 @@ static variable read_variable(scanner *s) {
   variable v = {.alignment = scan_accept(s, ".align") ? scan_count(s, FIRST_ADDRESS) : 1};
   v.element_bytes = (int)ceil_div(traits_of(read_type(s)).bits, 8);
   v.alignment = (int)max64(v.alignment, v.element_bytes);
+  if (scan_accept(s, ".ptr")) /* what a parameter points to */
+    while (*s->next.text == '.' || scan_sees_number(s))
+      scan_take(s);
   v.name = scan_take(s);
   v.bytes = (size_t)v.element_bytes;
   if (scan_accept(s, "[")) {
@@ -114,11 +117,14 @@ static void read_scope(decoder *d) {
 static void read_parameter(decoder *d) {
   scanner *s = d->scanner;
   scan_expect(s, ".param");
-  if (traits_of(read_type(s)).bits != 64)
-    scan_refuse(s, "the emulator takes only parameters of 64 bits");
-  while (*s->next.text == '.' || scan_sees_number(s)) /* what it points to */
-    scan_take(s);
-  name_variable(d, scan_take(s), sizeof(uint64_t) * (size_t)d->kernel->parameter_count++);
+  ptx_kernel *k = d->kernel;
+  variable v = read_variable(s);
+  size_t offset = (size_t)round_up((int64_t)k->parameter_bytes, v.alignment);
+  k->parameter_bytes = offset + v.bytes;
+  if (k->parameter_bytes > MOST_PARAMETER_BYTES)
+    scan_refuse(s, "%s has over %d bytes of parameters", k->name, MOST_PARAMETER_BYTES);
+  name_variable(d, v.name, offset);
+  PUSH(s->arena, k->parameters, k->parameter_count, (ptx_parameter){offset, v.bytes});
 }
 
 static ptx_kernel read_kernel(const decoder *module) {

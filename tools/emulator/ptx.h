@@ -4,7 +4,7 @@
 #include "base/arena.h"
 #include "emulator/numbers.h"
 
-enum { LANES = 32, MOST_THREADS = 1024, MOST_OPERANDS = 14, MOST_TYPES = 4 };
+enum { LANES = 32, MOST_THREADS = 1024, MOST_OPERANDS = 14, MOST_TYPES = 4, MOST_ADDRESSES = 3 };
 /* One bit for each thread of a warp. */
 typedef uint32_t lane_set;
 #define ALL_LANES UINT32_MAX
@@ -15,22 +15,33 @@ enum { SLOT_SINK, SLOT_THREAD, SLOT_BLOCK, SLOT_THREADS, SLOT_BLOCKS, FIRST_FREE
 typedef enum state_space { GENERIC, GLOBAL, SHARED, LOCAL, PARAMETERS } state_space;
 /* Addresses of shared and local memory start here, so that 0 is none. */
 enum { FIRST_ADDRESS = 1024 };
+enum { MOST_PARAMETER_BYTES = 4096 };
 
 typedef struct warp warp;
 typedef struct instruction instruction;
 typedef void action(warp *w, const instruction *i, lane_set active);
 
-typedef enum control { PLAIN, BRANCH, EXIT, BARRIER, WHOLE_WARP, NAMED_LANES } control;
+typedef enum control {
+  PLAIN,
+  BRANCH,
+  EXIT,
+  MAY_STALL,
+  BARRIER,
+  WHOLE_WARP,
+  NAMED_LANES,
+  WARPGROUP
+} control;
 
 /* `names` are the spellings without types and vector width, with spaces between. In `operands`, d
  * is a destination, s a source, i a literal, a an address and l a label. D and S stand for as many
- * as the vector width says. */
+ * as the vector width says, and w for the list of a wgmma's sums. */
 typedef struct operation {
   const char *names, *operands;
   uint32_t types[MOST_TYPES]; /* the set that each may be from */
   action *run;
   int variant;
   control control;
+  bool uses_proxy;
 } operation;
 
 typedef struct address_form {
@@ -47,8 +58,10 @@ struct instruction {
   uint16_t unused_bytes; /* of a load that was widened: a bit for each that does not count */
   ptx_type types[MOST_TYPES];
   int slots[MOST_OPERANDS];
-  address_form addresses[2];
+  address_form addresses[MOST_ADDRESSES];
   int literal; /* the operand of that kind, or where a branch goes */
+  int columns; /* of a wgmma, which has half as many sums */
+  const int *sums;
 };
 
 typedef struct constant_slot {
@@ -56,14 +69,21 @@ typedef struct constant_slot {
   uint64_t value;
 } constant_slot;
 
+/* Where a launch's arguments have it. */
+typedef struct ptx_parameter {
+  size_t offset, bytes;
+} ptx_parameter;
+
 typedef struct ptx_kernel {
   const char *name;
   instruction *code;
   constant_slot *constants;
+  ptx_parameter *parameters;
   int length, constant_count, slot_count, parameter_count;
   int most_threads;
-  uint64_t local_bytes;
-  bool has_barriers;
+  uint64_t parameter_bytes, local_bytes;
+  bool has_barriers; /* or anything else at which a warp waits for others */
+  bool uses_proxy;   /* the asynchronous one, of the copy engine and of wgmma */
   /* The least that it writes at once, which is the unit of shadow memory. */
   unsigned global_grain, shared_grain;
 } ptx_kernel;

@@ -46,6 +46,8 @@ static void check_copy(actor who, const shadow_cell *c, const char *does, size_t
 
 static inline void check_last_write(actor who, const shadow_cell *c, const char *does,
                                     size_t offset) {
+  if (c->group == BY_ENGINE)
+    return;
   if (c->group)
     check_copy(who, c, does, offset);
   if (is_concurrent(who, c->write))

@@ -14,6 +14,8 @@ struct shadow_cell {
   stamp write, reads[2];
   uint32_t group; /* of the asynchronous copy that wrote it, from 1; or 0 */
 };
+/* The group of what the copy engine wrote, which proxy.h watches. */
+#define BY_ENGINE UINT32_MAX
 
 /* What two threads have read since the last barrier has passed every check, and has stayed as it
  * is.

@@ -64,7 +64,7 @@ static void record(arena *a, void *data) {
   recording *r = data;
   launch *l = &r->step.launch;
   if (r->step.kind == WORK_LAUNCH)
-    l->arguments = COPY_ARRAY(a, uint64_t, l->arguments, l->kernel->parameter_count);
+    l->arguments = COPY_ARRAY(a, char, l->arguments, l->kernel->parameter_bytes);
   PUSH(a, r->graph->steps, r->graph->count, r->step);
 }
 

@@ -27,8 +27,8 @@ token scan_take(scanner *s) {
   token taken = s->next;
   s->last_line = s->line;
   const char *start = skip_blanks(s, taken.text + taken.length), *end = start;
-  while (is_in_word(*end))
-    end++;
+  while (is_in_word(*end) || (end[0] == ':' && end[1] == ':'))
+    end += *end == ':' ? 2 : 1;
   s->next = (token){start, end == start ? *start != '\0' : (int)(end - start)};
   return taken;
 }

@@ -3,7 +3,8 @@
 
 #include "base/arena.h"
 
-/* A word has its dots, as in "ld.global.f32". At the end of the text, the length is 0. */
+/* A word has its dots and double colons, as in "ld.shared::cta.f32". At the end of the text, the
+ * length is 0. */
 typedef struct token {
   const char *text;
   int length;

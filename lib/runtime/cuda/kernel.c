@@ -66,13 +66,13 @@ gpu_kernel gpu_kernel_load(arena *a, const gpu *g, const image *i) {
   return (gpu_kernel){g, i, phases};
 }
 
-/* This is work for the host alone, and the launch copies the result. */
-static void encode_map(arena *a, const gpu *g, const tensor_map *m, cuda_pointer source, void *to) {
+cuda_result gpu_map_encode(const cuda_driver *driver, const tensor_map *m,
+                           const cuda_pointer *pointers, void *to) {
   static const uint32_t steps[MAP_RANK] = {1, 1, 1};
-  GPU_CALL(a, g, "describe a tensor to the copy engine", map_encode, to,
-           m->element_bytes == 2 ? ENCODE_16_BITS : ENCODE_32_BITS, MAP_RANK,
-           (void *)(source + m->offset), m->extents, m->strides + 1, m->box, steps,
-           ENCODE_NOT_INTERLEAVED, ENCODE_SWIZZLE_128, ENCODE_FETCH_128, ENCODE_ZEROS_OUTSIDE);
+  return driver->map_encode(to, m->element_bytes == 2 ? ENCODE_16_BITS : ENCODE_32_BITS, MAP_RANK,
+                            (void *)(pointers[m->source] + m->offset), m->extents, m->strides + 1,
+                            m->box, steps, ENCODE_NOT_INTERLEAVED, ENCODE_SWIZZLE_128,
+                            ENCODE_FETCH_128, ENCODE_ZEROS_OUTSIDE);
 }
 
 void gpu_kernel_launch(arena *a, const gpu_kernel *k, cuda_pointer *pointers, cuda_stream stream) {
@@ -81,8 +81,9 @@ void gpu_kernel_launch(arena *a, const gpu_kernel *k, cuda_pointer *pointers, cu
     arguments[p] = &pointers[p];
   _Alignas(CUDA_MAP_ALIGNMENT) char maps[ARGUMENT_BYTES / MAP_BYTES][MAP_BYTES];
   for (int n = 0; n < k->image->map_count; n++) {
-    const tensor_map *m = &k->image->maps[n];
-    encode_map(a, k->gpu, m, pointers[m->source], maps[n]);
+    cuda_check(a, k->gpu->driver,
+               gpu_map_encode(k->gpu->driver, &k->image->maps[n], pointers, maps[n]),
+               "describe a tensor to the copy engine");
     arguments[k->image->parameter_count + 1 + n] = maps[n];
   }
   for (int p = 0; p < k->image->phase_count; p++) {

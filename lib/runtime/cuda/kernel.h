@@ -19,3 +19,6 @@ gpu_kernel gpu_kernel_load(arena *a, const gpu *g, const image *i);
 
 /* `pointers` has each parameter's, and then `shared`. `a` is only for failing in. */
 void gpu_kernel_launch(arena *a, const gpu_kernel *k, cuda_pointer *pointers, cuda_stream stream);
+/* For the same `pointers`. This is work for the host alone, and a launch copies the result. */
+cuda_result gpu_map_encode(const cuda_driver *driver, const tensor_map *m,
+                           const cuda_pointer *pointers, void *to);
