@@ -45,8 +45,8 @@ CPUS = [
 
 
 def hot_loop(build: Path, operator: str, target: str, directory: Path) -> Loop:
-    """Of the analytic start: the loop with the most multiply-adds, which is a full tile's. That of a
-    Winograd form would be one of its maps, so convolutions are direct."""
+    """Of the analytic start: the loop with the most multiply-adds, which is a full tile's. That of
+    a Winograd form would be one of its maps, so convolutions are direct."""
     options = [f"--target={target}", "--threads=1", "--trials=0", "--no-winograd"]
     module = tuning.tune(build, catalog.save(operator, directory).path, options, directory).module
     inspect = [str(build / "tools/tensorsched"), "inspect", str(module), "--asm", "--json"]

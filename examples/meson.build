@@ -1,4 +1,5 @@
-foreach name : ['intrinsic', 'matmul', 'measurer', 'network', 'schedule', 'strategy']
+foreach name : ['intrinsic', 'matmul', 'measurer', 'network', 'schedule', 'strategy',
+    'tensor_cores']
   executable(name, name + '.c', dependencies: [tensorsched, cc.find_library('m')])
 endforeach
 

@@ -13,6 +13,7 @@ from bench import catalog, ptxas
 from test.onnx.support import Trial, assert_close, floats, integers, make_model, node
 from test.onnx.test_models import Network
 from test.onnx.test_quantized import assembly, codes
+from test.project.support import run
 
 needs_ptxas = pytest.mark.skipif(not ptxas.PTXAS, reason="the CUDA toolkit is not installed")
 
@@ -156,6 +157,16 @@ def test_a_transpose_passes_through_shared_memory(command):
     trial, inputs = emulated(command), {"x": floats(3, 70, 45)}
     trial.compare(make_model([node("Transpose", "x", perm=[0, 2, 1])], inputs), inputs)
     assert phases(trial)[0]["shared_bytes"]
+
+
+def test_a_rule_from_outside_can_use_tensor_cores(build):
+    runner = f"{build}/tools/tensorsched-runner --emulate"
+    printed = run(
+        build / "examples/tensor_cores", runner, env={"TENSORSCHED_HELPERS": f"{build}/tools"}
+    )
+    assert ".cores.stages 3" in printed
+    assert "\nmma " in printed
+    assert printed.endswith("\nchecked\n")
 
 
 # ---- ptxas ----

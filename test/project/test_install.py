@@ -11,7 +11,7 @@ import pytest
 from bench import catalog, models, peer
 from test.project.support import ROOT, run
 
-EXAMPLES = sorted((ROOT / "examples").glob("*.c"))
+EXAMPLES = sorted(path for path in (ROOT / "examples").glob("*.c") if path.name != "plugin.c")
 
 # A host that has its own use for one of our private names.
 RUNTIME_HOST = """
@@ -62,6 +62,14 @@ def installed(build: Path, tmp_path_factory: pytest.TempPathFactory) -> Installa
 def test_an_example_builds_and_runs(installed: Installation, example: Path, tmp_path: Path) -> None:
     installed.compile(example, "tensorsched", tmp_path / "example", static=False)
     assert run(tmp_path / "example", env=installed.environment())
+
+
+def test_the_plugin_builds_as_it_says_and_loads(installed: Installation, tmp_path: Path) -> None:
+    flags = shlex.split(run("pkg-config", "--cflags", "tensorsched", env=installed.environment()))
+    source, plugin = ROOT / "examples/plugin.c", tmp_path / "plugin.so"
+    run("cc", "-shared", "-fPIC", "-D_GNU_SOURCE", *flags, source, "-o", plugin)
+    command = installed.find("bin/tensorsched")
+    assert run(command, "conform", "--plugin", plugin, "--check=wrong", env={})
 
 
 def test_a_static_host_beside_the_command_tunes(installed: Installation) -> None:

@@ -1,4 +1,4 @@
-"""The AArch64 CPUs that qemu emulates for the tests, and the runner that is cross-compiled for them."""
+"""The AArch64 CPUs that qemu emulates for the tests, and a runner cross-compiled for them."""
 
 import shlex
 import subprocess
