@@ -258,6 +258,30 @@ static void check_mma(arena *a, void *seed) {
 
 TEST(tensor_cores_agree_wherever_their_factors_lie) { for_each_seed(84, check_mma); }
 
+/* ---- The parts of a shared tile that nobody writes ---- */
+
+ARENA_TEST(a_select_does_not_read_past_the_end_of_a_cut_tile) {
+  maker m = maker_of(a, 0);
+  ts_builder *b = m.builder;
+  ts_tensor x = ts_input(b, "x", TS_F32, SHAPE(19));
+  ts_expr i = ts_axis(b, 32), inside = ts_binary(b, TS_LT, i, ts_index(b, 19));
+  ts_output(b, "y", TS_COMPUTE(b, ts_select(b, inside, TS_AT(b, x, i), zero_of(b, TS_F32)), i));
+  check_trace(&m, finish_in(a, b)->program,
+              "tensorsched-trace 1\ncache_read t1 t0\nsplit t1 l0 16\ncompute_at t2 t1 l1\n"
+              "bind t2 l0\nparallel t1 l1\n");
+}
+
+ARENA_TEST(a_column_is_read_without_the_gaps_between_rows) {
+  maker m = maker_of(a, 0);
+  ts_builder *b = m.builder;
+  ts_tensor x = ts_input(b, "x", TS_F32, SHAPE(4, 3));
+  ts_expr i = ts_axis(b, 3), j = ts_axis(b, 4);
+  ts_output(b, "y", TS_COMPUTE(b, TS_AT(b, x, j, i), i, j));
+  check_trace(&m, finish_in(a, b)->program,
+              "tensorsched-trace 1\ncache_read t1 t0\ncompute_at t2 t1 l0\nspace_rows t2 5\n"
+              "bind t2 l0\nvectorize t1 l1\n");
+}
+
 /* ---- Sabotage ---- */
 
 typedef struct sabotage {
@@ -309,6 +333,8 @@ int main(int argc, char **argv) {
   const struct CMUnitTest tests[] = {
       differential_test(products_and_folds_agree_all_over_their_spaces),
       differential_test(tensor_cores_agree_wherever_their_factors_lie),
+      differential_test(a_select_does_not_read_past_the_end_of_a_cut_tile),
+      differential_test(a_column_is_read_without_the_gaps_between_rows),
       differential_test(each_barrier_and_wait_of_a_generated_kernel_is_missed),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

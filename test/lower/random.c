@@ -2,6 +2,7 @@
 #include "lower/differential.h"
 #include "lower/random_schedule.h"
 #include "search/space.h"
+#include "support/cpu.h"
 #include "support/random_program.h"
 
 static const int lane_counts[] = {8, 16, 8, 16, 4};
@@ -25,10 +26,18 @@ static void check_unscheduled(arena *a, void *seed) {
   assert_agrees(a, s.program, NULL, &s.target, &s.random, s.context);
 }
 
-static void check_random_schedule(arena *a, void *seed) {
+static void try_random_schedule(arena *a, void *seed) {
   sample s = sample_of(a, seed);
   assert_agrees(a, s.program, random_trace(a, s.program, &s.target, &s.random), &s.target,
                 &s.random, s.context);
+}
+
+/* A few need more memory than a GPU's block or thread has. */
+static void check_random_schedule(arena *a, void *seed) {
+  ts_error error = {0};
+  if (arena_try(a, try_random_schedule, seed, &error) != TS_OK &&
+      !(cpu_is_gpu() && error.status == TS_ERROR_LIMIT))
+    arena_raise(a, &error);
 }
 
 static void check_space(arena *a, void *seed) {

@@ -49,7 +49,7 @@ static void run_phase(arena *a, launch l, const image *code, int number) {
                "the PTX has no kernel %s with %d parameters and %d tensor maps", name,
                l.region_count, code->map_count);
   if (!launch_fits(&l))
-    arena_fail(a, TS_ERROR_LIMIT, "%s cannot start with %lld blocks of %u threads and %u bytes",
+    arena_fail(a, TS_ERROR_INVALID, "%s cannot start with %lld blocks of %u threads and %u bytes",
                name, (long long)p->tasks, l.threads, l.block_bytes);
   char *arguments = NEW_ARRAY(a, char, MOST_PARAMETER_BYTES);
   launch_pack(l.kernel, argument_values(a, code, l.regions), arguments);
