@@ -69,17 +69,30 @@ static int add_matrix(schedule *s, const scheduled_stage *st, const char *kind, 
   return made.results[0];
 }
 
+/* Whether it only widens its operand, or rounds that to TF32. */
+static bool is_conversion(const expr *e) {
+  return e->op == OP_TF32 ||
+         (e->op == OP_CAST && ts_type_size(e->args[0]->type) < ts_type_size(e->type));
+}
+
+/* A size that changes masks whole factors. The matrices must keep their type all the same. */
+static const expr *mask_before_converting(arena *a, const expr *e) {
+  if (e->op != OP_SELECT || !is_conversion(e->args[1]) ||
+      !expr_equal(e->args[2], expr_scalar(a, e->type, (scalar){0})))
+    return e;
+  const expr *stored = e->args[1]->args[0];
+  stored = expr_select(a, e->args[0], stored, expr_scalar(a, stored->type, (scalar){0}));
+  return expr_make(a, e->args[1]->op, e->type, 1, 0, 1, &stored);
+}
+
 /* Adds the matrix of one factor, as that was before it was widened or rounded. Gives the new
  * factor. */
 static const expr *add_factor(schedule *s, const scheduled_stage *st, const matmul_form *form,
                               const group *groups, int which) {
   arena *a = s->arena;
   const stage *sum = &st->definition;
-  const expr *factor = sum->values[0]->args[which ^ form->side], *value = factor, *axes[MAX_AXES];
-  bool widens =
-      factor->op == OP_CAST && ts_type_size(factor->args[0]->type) < ts_type_size(factor->type);
-  if (widens || factor->op == OP_TF32)
-    value = factor->args[0];
+  const expr *factor = mask_before_converting(a, sum->values[0]->args[which ^ form->side]);
+  const expr *value = is_conversion(factor) ? factor->args[0] : factor, *axes[MAX_AXES];
   int own = 1 + (form->turned >> which & 1), terms = 3 - own;
   for (int axis = 0; axis < MAX_AXES; axis++)
     axes[axis] = expr_index(a, 0);
@@ -98,8 +111,8 @@ static const expr *add_factor(schedule *s, const scheduled_stage *st, const matm
   indices[terms] = expr_axis(a, TERMS);
   int matrix = add_matrix(s, st, which ? "right" : "left", (stage){1, .values = {value}, space});
   const expr *element = expr_load(a, value->type, matrix, 3, indices);
-  return widens || factor->op == OP_TF32 ? expr_make(a, factor->op, factor->type, 1, 0, 1, &element)
-                                         : element;
+  return is_conversion(factor) ? expr_make(a, factor->op, factor->type, 1, 0, 1, &element)
+                               : element;
 }
 
 static void check_form(const schedule *s, const scheduled_stage *st, const matmul_form *form) {

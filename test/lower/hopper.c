@@ -12,6 +12,7 @@ typedef struct precision {
   const char *spelling;
   uint32_t allowed;
   uint64_t rewritten_for; /* features other than the target's, or 0 */
+  bool turns_result;      /* which makes the weights the left factor */
 } precision;
 
 /* A GPU's rewrites make bytes u8 by s8. Those for AArch64 leave them signed. */
@@ -19,7 +20,7 @@ static const precision precisions[] = {
     {TS_F16, TS_F16, TS_F32, "k16.f32.f16.f16 "},
     {TS_BF16, TS_BF16, TS_F32, "k16.f32.bf16.bf16 "},
     {TS_U8, TS_I8, TS_I32, "k32.s32.u8.s8 "},
-    {TS_I8, TS_I8, TS_I32, "k32.s32.u8.s8 "},
+    {TS_I8, TS_I8, TS_I32, "k32.s32.s8.u8 ", .turns_result = true},
     {TS_F16, TS_F16, TS_F32, "k16.f32.f16.f16 "},
     {TS_I8, TS_I8, TS_I32, "k32.s32.s8.s8 ", .rewritten_for = FEATURE_DOTPROD},
     {TS_F32, TS_F32, TS_F32, "k16.f32.bf16.bf16 ", TS_BF16_PRODUCTS}};
@@ -48,7 +49,8 @@ static const program *program_of(arena *a, const problem *p, const target *t, ra
   ts_expr product =
       ts_mul(b, ts_cast(b, types.sum, TS_AT(b, x, n, i, k)),
              ts_cast(b, types.sum, TS_AT(b, w, copies > 1 ? n : ts_index(b, 0), j, k)));
-  ts_output(b, "y", TS_COMPUTE(b, TS_SUM(b, product, k), n, i, j));
+  ts_tensor sums = TS_COMPUTE(b, TS_SUM(b, product, k), n, i, j);
+  ts_output(b, "y", types.turns_result ? TS_COMPUTE(b, TS_AT(b, sums, n, i, j), n, j, i) : sums);
   return rewrite_program(a, finish_in(a, b)->program,
                          types.rewritten_for ? types.rewritten_for : t->features, types.allowed);
 }

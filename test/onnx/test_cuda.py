@@ -126,6 +126,17 @@ def test_two_products_in_a_row_are_one_launch(command, first, element):
     assert len(phases(trial)) == 1
 
 
+def test_warpgroups_take_a_convolution_of_one_by_one(command):
+    trial, inputs = emulated(command, "cuda-sm90a"), {"x": floats(2, 7, 9, 72).astype("f2")}
+    nodes = [
+        node("Transpose", "x", "image", perm=[0, 3, 1, 2]),
+        node("Conv", "image,w", "planes"),
+        node("Transpose", "planes", perm=[0, 2, 3, 1]),
+    ]
+    trial.compare(make_model(nodes, inputs, {"w": floats(40, 72, 1, 1).astype("f2")}), inputs)
+    assert "wgmma" in assembly(trial)
+
+
 def test_three_channels_are_padded_for_asynchronous_copies(command):
     trial, inputs = emulated(command), {"x": floats(1, 3, 20, 21).astype("f2")}
     weights = {"w": floats(24, 3, 7, 7).astype("f2")}

@@ -157,6 +157,24 @@ def assert_is_half_product(command: Shell, rows: int, *options: str) -> None:
     np.testing.assert_allclose(y, x.astype(np.float32) @ w.astype(np.float32), atol=0.02)
 
 
+@pytest.mark.parametrize(("target", "instruction"), [(SM80, "mma.sync"), (SM90A, "wgmma")])
+def test_tensor_cores_serve_a_range_of_sizes(command: Shell, target: str, instruction: str) -> None:
+    command.tune(half_product("rows"), target, "--trials=0", "--emulate", "--dim=rows=70..128")
+    assert instruction in command("inspect", "m.tsm", "--asm").stdout
+    for rows in (71, 128):
+        assert_is_half_product(command, rows, "--emulate")
+
+
+def test_tensor_cores_take_a_changing_number_of_terms(command: Shell) -> None:
+    nodes = [helper.make_node("Gemm", ["x", "w"], ["y"], transB=1)]
+    source = model(nodes, {"x": [70, "k"], "w": [24, "k"]}, element=TensorProto.FLOAT16)
+    command.tune(source, SM90A, "--trials=0", "--dim=k=70..96")
+    assert "mma.sync" in command("inspect", "m.tsm", "--asm").stdout
+    x, w = random(70, 73).astype(np.float16), random(24, 73).astype(np.float16)
+    (y,) = command.run({"x": x, "w": w}, "--emulate")
+    np.testing.assert_allclose(y, x.astype(np.float32) @ w.astype(np.float32).T, atol=0.02)
+
+
 def test_warpgroups_are_tuned_and_run_with_their_tensor_maps(command: Shell, gpu: None) -> None:
     if not command.tune(half_product(), SM90A, "--trials=0")["kernels"][0]["checked"]:
         assert has_gpu()

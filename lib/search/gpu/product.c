@@ -147,6 +147,10 @@ static bool suits_engine(const product *p, int which) {
 }
 
 bool suits_warpgroups(const sketch *k, const product *p) {
+  /* A tensor map cannot mask terms whose number changes, and only a constant shows that it won't.
+   */
+  if (k->setting->shares_weights && !p->factors[LEFT].is_free && !p->factors[RIGHT].is_free)
+    return false;
   return k->setting->target.features & FEATURE_SM90A && p->kind && p->kind != MMA_TF32 &&
          p->lines[LEFT] >= (int64_t)WARPGROUP_WARPS * MMA_ROWS &&
          p->lines[RIGHT] >= (int64_t)2 * MMA_COLUMNS && suits_engine(p, LEFT) &&
