@@ -23,7 +23,7 @@ tuner_sources += shared_with_runner
 helper_directory = get_option('libexecdir') / 'tensorsched'
 
 folders = ['base', 'target', 'runtime', 'ir', 'schedule', 'lower', 'codegen', 'measure',
-           'records', 'cost', 'search', 'graph', 'ranges', 'onnx', 'api']
+           'records', 'cost', 'search', 'graph', 'superopt', 'ranges', 'onnx', 'api']
 foreach folder : with_tuner ? folders : ['base', 'target', 'runtime']
   subdir(folder)
 endforeach

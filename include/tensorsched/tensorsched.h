@@ -158,6 +158,34 @@ TS_API ts_tensor ts_conv(ts_builder *b, ts_tensor x, ts_tensor weights,
 #define TS_SUM(b, value, ...) ts_reduce(b, TS_ADD, value, TS_LIST(__VA_ARGS__))
 #define TS_COMPUTE(b, value, ...) ts_compute(b, value, TS_LIST(__VA_ARGS__))
 
+/* ---- Equivalence ---- */
+
+typedef int32_t ts_verdict;
+enum {
+  TS_EQUAL = 1,     /* as functions of real numbers, by a random test whose error is tiny */
+  TS_DIFFERENT = 2, /* there is a witness */
+  TS_UNDECIDED = 3  /* they agreed on random floats, but are outside what that test can prove */
+};
+
+/* The witness is an element on which they differ. Equal programs have one too, if inputs of up to
+ * 100 make it overflow or NaN in just one of them. */
+typedef struct ts_equivalence {
+  uint32_t struct_size; /* set by the caller, and then to the size that was filled in */
+  ts_verdict verdict;
+  int64_t offset;   /* of the witness, in row-major order */
+  double values[2]; /* of the first program there, and of the second */
+  int32_t output;   /* the first program's, or -1 if there is no witness */
+  char reason[252]; /* why it is undecided */
+} ts_equivalence;
+#define TS_EQUIVALENCE_SIZE TS_SIZE_THROUGH(ts_equivalence, reason)
+
+/* Inputs and outputs are paired by name if the names are the same, and else by position; other
+ * types or shapes are an error. `inputs` is null, or has a buffer for each of the first's inputs,
+ * which gets the witness's. See docs/verifying.md for the method and its limits. */
+TS_API ts_status ts_program_equivalent(const ts_program *first, const ts_program *second,
+                                       uint64_t seed, void *const *inputs, ts_equivalence *result,
+                                       ts_error *error);
+
 /* ---- ONNX ---- */
 
 /* Sizes for the model's open dimensions, by name. */

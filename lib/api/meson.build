@@ -1,6 +1,7 @@
 tuner_sources += files(
   'compile.c',
   'compare.c',
+  'equivalent.c',
   'function.c',
   'onnx.c',
   'primitives.c',

@@ -108,6 +108,14 @@ FIELD(ts_progress, trial_seconds, 48, 8);
 FIELD(ts_progress, notice, 56, 8);
 SIZE(TS_PROGRESS_SIZE, 64);
 
+FIELD(ts_equivalence, struct_size, 0, 4);
+FIELD(ts_equivalence, verdict, 4, 4);
+FIELD(ts_equivalence, offset, 8, 8);
+FIELD(ts_equivalence, values, 16, 16);
+FIELD(ts_equivalence, output, 32, 4);
+FIELD(ts_equivalence, reason, 36, 252);
+SIZE(TS_EQUIVALENCE_SIZE, 288);
+
 FIELD(ts_monitor, struct_size, 0, 4);
 FIELD(ts_monitor, user, 8, 8);
 FIELD(ts_monitor, update, 16, 8);

@@ -15,6 +15,7 @@ typedef struct arguments {
 
 void command_tune(arena *a, const arguments *given);
 void command_check(arena *a, const arguments *given);
+void command_verify(arena *a, const arguments *given);
 void command_advise(arena *a, const arguments *given);
 void command_run(arena *a, const arguments *given);
 void command_conform(arena *a, const arguments *given);

@@ -5,11 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SUBCOMMANDS "tune, check, advise, run, inspect, conform or db"
+#define SUBCOMMANDS "tune, check, verify, advise, run, inspect, conform or db"
 
 static const char help[] =
     "usage: tensorsched tune MODEL.onnx|PROGRAM.tsp -o OUT.tsm [OPTION]...\n"
     "       tensorsched check MODEL.onnx [--dim NAME=SIZE]... [--json]\n"
+    "       tensorsched verify A.onnx B.onnx [OPTION]...\n"
     "       tensorsched advise MODEL.onnx [--dim NAME=SIZE]... [--threads N] [--time SECONDS] "
     "[--json]\n"
     "       tensorsched run MODULE.tsm [OPTION]...\n"
@@ -65,6 +66,12 @@ static const char help[] =
     "  --asm                  add each kernel's instructions, or its PTX\n"
     "  --json                 print it all as JSON\n"
     "\n"
+    "verify: prove that two models are the same function, or find inputs on which they differ\n"
+    "  --dim NAME=SIZE        the size of an open dimension; may be repeated\n"
+    "  --seed N               seed the random test\n"
+    "  --witness-dir DIR      write such inputs there, as 0.npy and so on\n"
+    "  --json                 print the verdict as JSON\n"
+    "\n"
     "conform: check that a plugin's measurer, or a runner, does all that tuning relies on\n"
     "  --target NAME          the target to make its kernels for, as for tune\n"
     "  --check NAME           run only this check\n"
@@ -91,10 +98,10 @@ static const struct {
   const char *name;
   void (*perform)(arena *a, const arguments *given);
 } commands[] = {
-    {"tune", command_tune},       {"check", command_check}, {"run", command_run},
-    {"inspect", command_inspect}, {"db", command_db},       {"export", command_export},
-    {"advise", command_advise},   {"help", command_help},   {"--version", command_version},
-    {"conform", command_conform},
+    {"tune", command_tune},       {"check", command_check},   {"run", command_run},
+    {"inspect", command_inspect}, {"db", command_db},         {"export", command_export},
+    {"advise", command_advise},   {"help", command_help},     {"--version", command_version},
+    {"conform", command_conform}, {"verify", command_verify},
 };
 
 static bool asks_for_help(const arguments *given) {

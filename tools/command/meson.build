@@ -17,5 +17,6 @@ command_sources = probe_source + files(
   'run.c',
   'sizes.c',
   'tune.c',
+  'verify.c',
   'what_ifs.c',
 )

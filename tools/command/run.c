@@ -8,9 +8,7 @@
 #include "runtime/image.h"
 #include "sizes.h"
 
-#include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static const run_span bench_span = {.seconds = 1, .least_runs = 5};
 
@@ -116,17 +114,6 @@ static void fill_inputs(arena *a, const request *r, const npy_file *files, const
                  input->name, ts_type_name(input->type), extents_text(a, input->rank, input->shape),
                  input->name);
   }
-}
-
-static void make_directories(arena *a, const char *path) {
-  size_t end = 0;
-  do {
-    end += strspn(path + end, "/");
-    end += strcspn(path + end, "/");
-    const char *prefix = arena_format(a, "%.*s", (int)end, path);
-    if (mkdir(prefix, ACCESSPERMS) && errno != EEXIST)
-      arena_fail(a, TS_ERROR_IO, "cannot create the directory \"%s\": %m", prefix);
-  } while (path[end]);
 }
 
 static void write_outputs(arena *a, const execution *e, const char *directory) {

@@ -1,0 +1,7 @@
+tuner_sources += files(
+  'evaluate.c',
+  'field.c',
+  'pairing.c',
+  'verify.c',
+  'witness.c',
+)

@@ -1,0 +1,1 @@
+unit_tests += {'superopt-verify': {'sources': files('verify.c')}}
