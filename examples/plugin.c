@@ -152,7 +152,7 @@ static ts_status poll_devices(void *user, double seconds, ts_error *error) {
   if (poll(watched, DEVICES, (int)(1000 * seconds)) < 0)
     return errno == EINTR ? TS_OK : fail(error, "cannot wait");
   for (int i = 0; i < DEVICES; i++)
-    if (watched[i].revents)
+    if (devices[i].trial && watched[i].revents)
       finish(&devices[i]);
   return TS_OK;
 }

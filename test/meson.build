@@ -17,6 +17,6 @@ foreach name, unit : unit_tests
   # These run their kernels again on each processor of support/cpu.c.
   foreach cpu : unit.get('emulated', false) ? ['neon', 'sve128', 'sve256', 'sve512', 'cuda'] : []
     test(name + '-' + cpu, program, depends: job_program, env: {'TENSORSCHED_CPU': cpu},
-      suite: 'emulated', timeout: 600)
+      suite: cpu == 'cuda' ? 'cuda' : 'qemu', timeout: 600)
   endforeach
 endforeach

@@ -76,7 +76,7 @@ static const statement *make_ahead(const pipeline *p, int distance) {
 /* One barrier in an iteration shows all threads this one's slot, and frees the last one's. */
 static const statement *run(const pipeline *p, const statement *before_barrier) {
   arena *a = p->arena;
-  const statement *barrier = statement_signal(a, STATEMENT_BARRIER, p->buffers[0]);
+  const statement *barrier = statement_signal(a, STATEMENT_BARRIER, p->count ? p->buffers[0] : -1);
   return STATEMENTS(
       a,
       statement_loop(a, LOOP_SERIAL, p->loop->id, expr_index(a, p->stages - 1), make_ahead(p, 0)),

@@ -112,7 +112,8 @@ bool threads_keep_apart(arena *a, const scope *at, const expr *const *reads, int
     for (int i = 0; i < gap_count; i++)
       PUSH(a, elements, total, own->integer + gaps[i]);
   }
-  qsort(elements, (size_t)total, sizeof *elements, ascending);
+  if (elements)
+    qsort(elements, (size_t)total, sizeof *elements, ascending);
   for (int i = 1; i < total; i++)
     if (elements[i] == elements[i - 1])
       return false;

@@ -241,7 +241,7 @@ static slack of_bf16_dot(arena *a, const expr *e, const slack *of) {
   const expr *one = expr_float(a, TS_F32, 1), *ones = expr_binary(a, OP_BF16_PAIR, one, one);
   const expr *total = times(a, slack_magnitude(a, expr_binary(a, OP_BF16_DOT, sizes[0], sizes[1])),
                             4 * type_epsilon(TS_F32));
-  for (int i = 0; i < e->count; i++) {
+  for (int i = 0; i < COUNT_OF(sizes); i++) {
     const expr *other = slack_magnitude(a, expr_binary(a, OP_BF16_DOT, sizes[1 - i], ones));
     const expr *reach = slack_add(a, other, total_or_null(a, of[1 - i], e->args[1 - i]));
     total = slack_add(a, total, slack_scale(a, total_or_null(a, of[i], e->args[i]), reach));

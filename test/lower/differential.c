@@ -73,7 +73,7 @@ image assert_agrees(arena *a, const program *p, const char *trace, const target 
 int for_each_seed(int count, void (*check)(arena *a, void *seed)) {
   uint64_t first = 1, last = (uint64_t)count;
   if (cpu_emulated()) { /* each takes a share of the seeds */
-    last = (uint64_t)count / (cpu_is_gpu() ? 6 : 3);
+    last = (uint64_t)count / 6;
     first = 1 + last * (uint64_t)cpu_emulated()->number;
     last += first;
   }

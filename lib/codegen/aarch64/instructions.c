@@ -69,7 +69,7 @@ void aarch64_make_room_for_groups(emitter *em, int groups) {
   for (int i = 0; i < groups; i++)
     write_format(&clobbers, "%s~{z%d}", i ? "," : "", i);
   LLVMTypeRef type = LLVMFunctionType(LLVMVoidTypeInContext(em->context), NULL, 0, false);
-  LLVMValueRef nothing = LLVMGetInlineAsm(type, "", 0, clobbers.data, strlen(clobbers.data), true,
-                                          false, LLVMInlineAsmDialectATT, false);
+  LLVMValueRef nothing = LLVMGetInlineAsm(type, "", 0, clobbers.data, clobbers.size, true, false,
+                                          LLVMInlineAsmDialectATT, false);
   LLVMBuildCall2(em->builder, type, nothing, NULL, 0, "");
 }

@@ -238,11 +238,7 @@ static int64_t longest_fold(const sketch *k) {
 
 void chain_in_blocks(sketch *k, scheduled_stage *st) {
   schedule *s = k->schedule;
-  if (st != s->stages[s->stage_count - 1] || !shape_elements(&st->definition.space))
-    return;
-  shape rows = st->definition.space;
-  rows.rank = chain_rank(k);
-  int row = shape_last_long_axis(&rows), host = stage_name(st);
+  int row = chain_rows(k, st).rank - 1, host = stage_name(st);
   int64_t most_rows = row < 0 ? 0 : CHAIN_BYTES / max64(chain_bytes(s, row), 1);
   if (!most_rows)
     return;

@@ -241,7 +241,7 @@ static bool lines_up(const stage *first, int first_side, const stage *last, int 
       order[count++] = axis;
   unsigned covered = 0;
   for (int axis = 0; axis < first->space.rank; axis++) {
-    if (first->space.extents[axis] == 1)
+    if (axes[axis] < 0)
       continue;
     matrix_role role = axis_role(first, first_side, axis);
     if ((role == ROLE_COLUMN) != (axes[axis] >= last->space.rank) ||

@@ -3,7 +3,8 @@
 #include "base/integer.h"
 #include "search/rules/rules.h"
 
-int chain_rank(const sketch *k) {
+/* The leading axes that all stages share, or 0 if there is no chain to speak of. */
+static int shared_rank(const sketch *k) {
   const schedule *s = k->schedule;
   int rank = MAX_RANK, folds = 0;
   bool spreads = false;
@@ -20,6 +21,14 @@ int chain_rank(const sketch *k) {
       rank = (int)min64(rank, stage_shared_rows(&s->stages[j]->definition, producer));
   }
   return folds > 1 || spreads ? rank : 0;
+}
+
+shape chain_rows(const sketch *k, const scheduled_stage *st) {
+  shape rows = st->definition.space;
+  bool is_last = st == k->schedule->stages[k->schedule->stage_count - 1];
+  rows.rank = is_last && shape_elements(&rows) ? shared_rank(k) : 0;
+  rows.rank = shape_last_long_axis(&rows) + 1;
+  return rows;
 }
 
 /* Vectors run along the last long axis of a row, if the stage has one. */
@@ -55,14 +64,10 @@ static double chain_work(const schedule *s) {
 
 void chain_by_rows(sketch *k, scheduled_stage *st) {
   schedule *s = k->schedule;
-  if (st != s->stages[s->stage_count - 1] || !shape_elements(&st->definition.space))
-    return;
-  shape rows = st->definition.space;
-  rows.rank = chain_rank(k);
-  int row = shape_last_long_axis(&rows), host = stage_name(st);
+  shape rows = chain_rows(k, st);
+  int row = rows.rank - 1, host = stage_name(st);
   if (row < 0)
     return;
-  rows.rank = row + 1;
   int64_t count = decide_rows(k, host, &rows);
   if (st->definition.combiner)
     schedule_cache_write(s, host);

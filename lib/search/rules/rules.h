@@ -53,8 +53,9 @@ scheduled_stage *case_guest(const schedule *s, const scheduled_stage *host);
 
 /* ---- chains.c ---- */
 
-/* The leading axes that all stages share, or 0 if there is no chain to speak of. */
-int chain_rank(const sketch *k);
+/* The leading axes that all stages share, up to the last long one. There are none unless the kernel
+ * is a chain that ends in this stage. */
+shape chain_rows(const sketch *k, const scheduled_stage *st);
 
 /* ---- rows.c ---- */
 
