@@ -64,6 +64,9 @@ static ts_status tile_for_pairs(void *user, ts_schedule *s, const ts_stage_info 
 }
 
 int main(void) {
+#ifndef __x86_64__
+  return puts("this example needs an x86-64 CPU") == EOF;
+#endif
   for (int i = 0; i < K * N; i++)
     weights[i] = (int16_t)(i % 2001 - 1000);
   ts_builder *b = ts_builder_create();

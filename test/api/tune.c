@@ -4,6 +4,7 @@
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/wait.h>
 
 /* A strategy that counts its calls, and fails at the chosen one. */
 typedef struct tally {
@@ -151,7 +152,7 @@ ARENA_TEST(a_struct_from_a_newer_header_is_refused_only_if_it_sets_a_new_field) 
 }
 
 ARENA_TEST(no_trials_times_nothing_and_still_checks_on_every_target_that_runs_here) {
-  const char *const targets[] = {"host", "x86-64", "x86-64-v3", "x86-64-v4"};
+  const char *const targets[] = {"host", BASELINE_TARGET, "x86-64-v3", "x86-64-v4"};
   const ts_program *p = matmul_program(a);
   for (int i = 0; i < COUNT_OF(targets); i++) {
     rig *r = rig_create(a, TS_NO_TRIALS);
@@ -179,6 +180,19 @@ ARENA_TEST(the_runner_tunes_a_chain_to_no_slower_than_its_starts) {
     assert_true(info->checked && info->seconds > 0 && info->seconds <= info->start_seconds);
   }
   assert_true(runs_right(a, p, module));
+}
+
+ARENA_TEST(runners_of_the_options_time_and_have_ended_on_return) {
+  const char *command = "exec \"$TENSORSCHED_HELPERS\"/tensorsched-runner";
+  rig *r = rig_create(a, 10);
+  r->options.measurer = NULL;
+  r->options.runners = (const char *[]){command, command};
+  r->options.runner_count = 2;
+  const ts_program *p = matmul_program(a);
+  const ts_module *module = rig_tune(r, p);
+  assert_int_equal(r->outcomes[TS_MEASURED], 10);
+  assert_true(ts_module_kernel(module, 0)->checked && runs_right(a, p, module));
+  assert_int_equal(waitpid(-1, NULL, WNOHANG), -1);
 }
 
 typedef struct user {
@@ -227,6 +241,7 @@ int main(void) {
       cmocka_unit_test(a_struct_from_a_newer_header_is_refused_only_if_it_sets_a_new_field),
       cmocka_unit_test(no_trials_times_nothing_and_still_checks_on_every_target_that_runs_here),
       cmocka_unit_test(the_runner_tunes_a_chain_to_no_slower_than_its_starts),
+      cmocka_unit_test(runners_of_the_options_time_and_have_ended_on_return),
       cmocka_unit_test(many_threads_run_one_module_at_once),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

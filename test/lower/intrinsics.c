@@ -9,15 +9,31 @@
 
 #define HEADER "tensorsched-trace 1\n"
 
+#ifdef __x86_64__
+#define INSTRUCTION "pmaddwd"
+#define TERMS "  %terms = call <4 x i32> @llvm.x86.sse2.pmadd.wd(<8 x i16> %each, <8 x i16> %w)\n"
+#define DECLARATION "declare <4 x i32> @llvm.x86.sse2.pmadd.wd(<8 x i16>, <8 x i16>)\n"
+#else
+#define INSTRUCTION "addp"
+#define TERMS                                                                                      \
+  "  %left = sext <8 x i16> %each to <8 x i32>\n"                                                  \
+  "  %right = sext <8 x i16> %w to <8 x i32>\n"                                                    \
+  "  %all = mul <8 x i32> %left, %right\n"                                                         \
+  "  %low = shufflevector <8 x i32> %all, <8 x i32> poison, <4 x i32> <i32 0, i32 1, i32 2, i32 "  \
+  "3>\n"                                                                                           \
+  "  %high = shufflevector <8 x i32> %all, <8 x i32> poison, <4 x i32> <i32 4, i32 5, i32 6, i32 " \
+  "7>\n"                                                                                           \
+  "  %terms = call <4 x i32> @llvm.aarch64.neon.addp.v4i32(<4 x i32> %low, <4 x i32> %high)\n"
+#define DECLARATION "declare <4 x i32> @llvm.aarch64.neon.addp.v4i32(<4 x i32>, <4 x i32>)\n"
+#endif
+
 static const char pairs[] =
     "define <4 x i32> @implementation(<2 x i16> %x, <8 x i16> %w, <4 x i32> %sums) {\n"
     "  %each = shufflevector <2 x i16> %x, <2 x i16> poison,\n"
-    "      <8 x i32> <i32 0, i32 1, i32 0, i32 1, i32 0, i32 1, i32 0, i32 1>\n"
-    "  %terms = call <4 x i32> @llvm.x86.sse2.pmadd.wd(<8 x i16> %each, <8 x i16> %w)\n"
+    "      <8 x i32> <i32 0, i32 1, i32 0, i32 1, i32 0, i32 1, i32 0, i32 1>\n" TERMS
     "  %new = add <4 x i32> %sums, %terms\n"
     "  ret <4 x i32> %new\n"
-    "}\n"
-    "declare <4 x i32> @llvm.x86.sse2.pmadd.wd(<8 x i16>, <8 x i16>)\n";
+    "}\n" DECLARATION;
 
 static ts_expr wide_product(ts_builder *b, ts_expr x, ts_expr y) {
   return ts_mul(b, ts_cast(b, TS_I32, x), ts_cast(b, TS_I32, y));
@@ -69,7 +85,7 @@ ARENA_TEST(the_implementation_is_inlined_into_the_kernel) {
   target t = target_with(a, pairs);
   image code = generate_image(a, lower(a, matmul(a, 3, 7, 9), TENSORIZED, &t, NULL), &t);
   const char *text = disassemble_image(a, &code, &t);
-  assert_contains(text, "pmaddwd");
+  assert_contains(text, INSTRUCTION);
   assert_null(strstr(text, "call"));
 }
 

@@ -50,6 +50,7 @@ const image *compile_plainly(arena *a, const program *p) {
   return &job->image;
 }
 
+#ifdef __x86_64__
 #define CODE(w, text) write_bytes(w, text, sizeof(text) - 1)
 
 /* Afterwards rsi and rdi point just past what was read and written. */
@@ -68,6 +69,49 @@ static void emit_store_past_output(writer *w, int32_t offset) {
   CODE(w, "\x01");
 }
 
+static void emit_ending(writer *w, behaviour what) {
+  switch (what) {
+  case WRITES_INPUT: CODE(w, "\xf6\x56\xff"); break;           /* not byte [rsi - 1] */
+  case OVERRUNS_WORKSPACE: CODE(w, "\x41\xf6\x50\xff"); break; /* not byte [r8 - 1] */
+  case TRAPS: CODE(w, "\x0f\x0b"); break;                      /* ud2 */
+  case SPINS: CODE(w, "\xeb\xfe"); break;                      /* jmp . */
+  default: break;
+  }
+  CODE(w, "\xc3"); /* ret */
+}
+#else
+/* Afterwards x2 and x3 point just past what was read and written. */
+static void emit_copy(writer *w, uint32_t bytes, bool from_workspace) {
+  write_u32(w, 0xa9400c02); /* ldp x2, x3, [x0] */
+  if (from_workspace)
+    write_u32(w, 0xaa0103e2);            /* mov x2, x1 */
+  write_u32(w, 0x52800004 | bytes << 5); /* mov w4, bytes */
+  write_u32(w, 0x38401445);              /* ldrb w5, [x2], 1 */
+  write_u32(w, 0x38001465);              /* strb w5, [x3], 1 */
+  write_u32(w, 0x71000484);              /* subs w4, w4, 1 */
+  write_u32(w, 0x54ffffa1);              /* b.ne . - 12 */
+}
+
+static void emit_store_past_output(writer *w, int32_t offset) {
+  /* mov x4, offset, in the form for its sign */
+  write_u32(w,
+            offset < 0 ? 0x92800004 | ~(uint32_t)offset << 5 : 0xd2800004 | (uint32_t)offset << 5);
+  write_u32(w, 0x52800025); /* mov w5, 1 */
+  write_u32(w, 0x38246865); /* strb w5, [x3, x4] */
+}
+
+static void emit_ending(writer *w, behaviour what) {
+  switch (what) {
+  case WRITES_INPUT: write_u32(w, 0x381ff05f); break;       /* sturb wzr, [x2, -1] */
+  case OVERRUNS_WORKSPACE: write_u32(w, 0x381ff03f); break; /* sturb wzr, [x1, -1] */
+  case TRAPS: write_u32(w, 0); break;                       /* udf 0 */
+  case SPINS: write_u32(w, 0x14000000); break;              /* b . */
+  default: break;
+  }
+  write_u32(w, 0xd65f03c0); /* ret */
+}
+#endif
+
 image *assemble(arena *a, behaviour what) {
   enum { BYTES = COPY_ELEMENTS * sizeof(float) };
   writer w = {.arena = a};
@@ -76,13 +120,9 @@ image *assemble(arena *a, behaviour what) {
   case WRITES_INTO_SLACK: emit_store_past_output(&w, 0); break;
   case WRITES_FAR_PAST_END: emit_store_past_output(&w, BUFFER_ALIGNMENT); break;
   case WRITES_BEFORE_START: emit_store_past_output(&w, -BYTES - 1); break;
-  case WRITES_INPUT: CODE(&w, "\xf6\x56\xff"); break;           /* not byte [rsi - 1] */
-  case OVERRUNS_WORKSPACE: CODE(&w, "\x41\xf6\x50\xff"); break; /* not byte [r8 - 1] */
-  case TRAPS: CODE(&w, "\x0f\x0b"); break;                      /* ud2 */
-  case SPINS: CODE(&w, "\xeb\xfe"); break;                      /* jmp . */
   default: break;
   }
-  CODE(&w, "\xc3"); /* ret */
+  emit_ending(&w, what);
   static const image_phase phase = {.tasks = 1};
   static const layout row_major[2];
   image *i = NEW(a, image);

@@ -172,7 +172,7 @@ ARENA_TEST(a_trials_module_has_the_kernels_weights) {
 }
 
 ARENA_TEST(a_target_that_cannot_run_here_needs_a_measurer) {
-  judge_options options = {.target = target_named(a, "x86-64")};
+  judge_options options = {.target = target_named(a, BASELINE_TARGET)};
   options.target.features |= (uint64_t)1 << 62;
   assert_int_equal(judge_check_target(make_judge(a, options), NULL), TS_ERROR_UNSUPPORTED);
   fake_device d = working_device();

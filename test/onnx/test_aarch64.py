@@ -1,13 +1,17 @@
 """Modules for AArch64 match their oracles under qemu, and are refused where they cannot run."""
 
+import json
+
 import ml_dtypes
 import numpy as np
+import onnxruntime
 import pytest
 
 from bench import networks, peer, zoo
 from test.onnx.support import Trial, assert_close, floats, make_model, node
 from test.onnx.test_quantized import assembly, codes
-from test.tools.cpus import LENGTHS
+from test.onnx.test_ranges import CASES, tune, with_shapes
+from test.tools.cpus import LENGTHS, has_sve
 from test.tools.support import assert_is_layer, layer, random
 
 
@@ -17,7 +21,7 @@ def on(command, emulator, cpu, target):
 
 def test_one_module_runs_at_every_length(command, emulator):
     [kernel] = command.tune(layer(), "--target=aarch64-sve", "--trials=0")["kernels"]
-    assert not kernel["checked"]
+    assert kernel["checked"] == has_sve()
     for cpu in [*LENGTHS, "sve2048", "a64fx"]:
         assert_is_layer(command, emulator.runner(cpu))
 
@@ -35,8 +39,8 @@ def test_one_module_runs_at_every_length(command, emulator):
 def test_what_a_cpu_lacks_is_named(command, emulator, target, cpu, words):
     command.tune(layer(), f"--target={target}", "--trials=0")
     assert words in command.failure("run", "m.tsm", "--bench", emulator.runner(cpu))
-    tune = ["tune", "m.onnx", "-o", "n.tsm", f"--target={target}", emulator.runner(cpu)]
-    assert words in command.failure(*tune)
+    again = ["tune", "m.onnx", "-o", "n.tsm", f"--target={target}", emulator.runner(cpu)]
+    assert words in command.failure(*again)
 
 
 def test_an_emulator_checks_but_no_time_is_stored_or_shown(command, emulator):
@@ -104,11 +108,28 @@ def test_bf16_convolutions_pass_their_check_in_any_plan(command, emulator, fusio
     assert_close(trial.run(inputs), exact, least=1e-2)
 
 
+@pytest.mark.parametrize(("name", "precision"), [("attention", "f32"), ("images", "bf16")])
+def test_ranges_are_right_on_two_threads_at_every_length(command, emulator, name, precision):
+    board = {"name": "board", "base": "aarch64-sve", "features": ["BF16"], "cores": 2}
+    (command.directory / "t.json").write_text(json.dumps(board))
+    make, ranges = CASES[name]
+    nodes, shapes, constants = make()
+    trial, bf16 = on(command, emulator, "sve256", "t.json"), precision == "bf16"
+    tune(trial, with_shapes(nodes, shapes, constants), ranges, "--threads=2", *["--bf16"] * bf16)
+    assert ("bfdot" in assembly(trial)) == bf16
+    session = onnxruntime.InferenceSession(trial.path)
+    for cpu, share in zip(LENGTHS * 2, [0, 0.1, 0.3, 0.5, 0.7, 1], strict=True):
+        sizes = {dim: low + int(share * (high - low)) for dim, (low, high) in ranges.items()}
+        inputs = {"x": floats(*(sizes.get(dim, dim) for dim in shapes["x"]))}
+        ours = command.run(inputs, emulator.runner(cpu))
+        assert_close(ours, session.run(None, inputs), 2e-2 if bf16 else 1e-4)
+
+
 def test_avx512_has_bf16_products_where_the_target_has_them(command):
     command.tune(layer(), "--target=zen4", "--trials=0", "--bf16")
     assert "vdpbf16ps" in command("inspect", "m.tsm", "--asm").stdout
-    tune = ["tune", "m.onnx", "-o", "m.tsm", "--target=icelake", "--trials=0", "--bf16"]
-    assert '"icelake" has no bf16 dot product' in command.failure(*tune)
+    again = ["tune", "m.onnx", "-o", "m.tsm", "--target=icelake", "--trials=0", "--bf16"]
+    assert '"icelake" has no bf16 dot product' in command.failure(*again)
 
 
 @pytest.mark.parametrize("name", ["resnet18", "minilm"])

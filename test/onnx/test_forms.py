@@ -7,6 +7,7 @@ import pytest
 from onnx import TensorProto, helper
 
 from test.onnx.support import assert_close, floats, integers, make_model, node
+from test.tools.cpus import needs_x86
 
 
 def reals(*items):
@@ -206,6 +207,7 @@ def test_open_dimensions_with_odd_names_get_options_that_work(trial):
     trial.compare(model, {"x": floats(2, 1, 1, 1, 1)}, "--dim=x:0=2", *options[2:])
 
 
+@needs_x86
 @pytest.mark.parametrize("target", ["host", "x86-64"])
 @pytest.mark.parametrize("terms", [5, 130])
 def test_integer_sums_by_pairs_are_exact(trial, terms, target):

@@ -8,6 +8,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from test.onnx.support import Trial, assert_close, floats, integers, make_model, node
+from test.tools.cpus import on_x86
 from test.tools.support import Array
 
 
@@ -90,7 +91,7 @@ def test_a_mobile_block_with_channel_last_inputs_and_a_shuffle(trial: Trial) -> 
 
 @pytest.mark.parametrize(
     ("target", "element", "batch"),
-    [("host", "f4", 3), ("x86-64-v3", "f2", 2), ("x86-64", "f4", 2)],
+    [("host", "f4", 3), on_x86("x86-64-v3", "f2", 2), on_x86("x86-64", "f4", 2)],
 )
 def test_groups_and_a_gate_on_odd_sizes(
     trial: Trial, target: str, element: str, batch: int

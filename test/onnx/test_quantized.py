@@ -12,8 +12,9 @@ from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 
 from test.onnx.support import assert_close, floats, make_model, node
+from test.tools.cpus import needs_x86, on_x86
 
-TARGETS = ["host", "x86-64", "x86-64-v2"]
+TARGETS = ["host", on_x86("x86-64"), on_x86("x86-64-v2")]
 
 
 def codes(dtype, *shape, most=None):
@@ -115,6 +116,7 @@ def assert_within_steps(trial, inputs):
         (QuantFormat.QOperator, QuantType.QUInt8, True),
     ],
 )
+@needs_x86
 def test_statically_quantised_models_match(trial, form, activations, per_channel):
     quantization.quantize_static(
         network(),

@@ -7,6 +7,9 @@ import numpy as np
 import pytest
 
 from bench import catalog, models, peer, tuning
+from test.tools.cpus import needs_x86
+
+pytestmark = needs_x86
 
 
 @pytest.fixture

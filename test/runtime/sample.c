@@ -6,11 +6,19 @@
 #include <string.h>
 
 image image_calling(arena *a, phase_function function, int64_t tasks) {
-  enum { ENTRY = 1 };
   writer code = {.arena = a};
+#ifdef __x86_64__
+  enum { ENTRY = 1 };
   write_bytes(&code, "\xcc\x48\xb8", 3); /* int3; movabs $function, %rax */
   write_u64(&code, (uintptr_t)function);
   write_bytes(&code, "\xff\xe0", 2); /* jmp *%rax */
+#else
+  enum { ENTRY = 4 };
+  write_u32(&code, 0);          /* udf 0 */
+  write_u32(&code, 0x58000050); /* ldr x16, function */
+  write_u32(&code, 0xd61f0200); /* br x16 */
+  write_u64(&code, (uintptr_t)function);
+#endif
   return (image){.code = (const uint8_t *)code.data,
                  .code_size = code.size,
                  .text_size = code.size,
@@ -72,7 +80,7 @@ sample *sample_create(arena *a) {
   s->launches[0] = (module_launch){0, bindings[0], {0, 1, "first", "split", 21, 5, 0.5, 0.25}};
   s->launches[1] = (module_launch){0, bindings[1]};
   s->launches[2] = (module_launch){1, bindings[2]};
-  s->parts = (module_parts){.target = {"x86-64", ARCHITECTURE_X86_64},
+  s->parts = (module_parts){.target = {"host", HOST_ARCHITECTURE},
                             .threads = 2,
                             .trials = 9,
                             .values = s->values,

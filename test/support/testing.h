@@ -18,6 +18,8 @@ void assert_fails(void (*body)(arena *a, void *data), void *data, ts_status stat
 void assert_contains(const char *text, const char *words);
 
 target target_named(arena *a, const char *name);
+/* The target that every CPU of this architecture runs. */
+#define BASELINE_TARGET (HOST_ARCHITECTURE == ARCHITECTURE_X86_64 ? "x86-64" : "aarch64")
 
 /* Defines a cmocka test whose body has the arena `a`. */
 #define ARENA_TEST(name)                                                                           \

@@ -4,6 +4,7 @@
 #include "support/testing.h"
 
 #include <sched.h>
+#include <sys/auxv.h>
 
 static target find(const char *name) {
   target t;
@@ -13,6 +14,7 @@ static target find(const char *name) {
 
 TEST(the_host_has_the_features_and_vectors_that_the_compiler_sees) {
   target host = find("host");
+#ifdef __x86_64__
   bool avx = __builtin_cpu_supports("avx");
   bool avx512 = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
   assert_int_equal(!(host.features & FEATURE_AVX2), !__builtin_cpu_supports("avx2"));
@@ -20,6 +22,10 @@ TEST(the_host_has_the_features_and_vectors_that_the_compiler_sees) {
   assert_int_equal(!(host.features & FEATURE_AVX512), !avx512);
   assert_int_equal(host.vector_bytes, avx512 ? 64 : avx ? 32 : 16);
   assert_int_equal(host.vector_registers, avx512 ? 32 : 16);
+#else
+  assert_int_equal(!(host.features & FEATURE_SVE), !(getauxval(AT_HWCAP) & HWCAP_SVE));
+  assert_int_equal(host.vector_registers, 32);
+#endif
   assert_in_range(host.cache_bytes[0], 8 << 10, host.cache_bytes[1]);
   assert_int_equal(target_check_host(host.architecture, host.features, NULL), TS_OK);
 }
@@ -52,7 +58,7 @@ TEST(other_names_are_refused_with_the_choices) {
 }
 
 TEST(an_unknown_feature_or_architecture_is_refused) {
-  assert_int_equal(target_check_host(ARCHITECTURE_X86_64, 1ULL << 60, NULL), TS_ERROR_UNSUPPORTED);
+  assert_int_equal(target_check_host(HOST_ARCHITECTURE, 1ULL << 60, NULL), TS_ERROR_UNSUPPORTED);
   assert_int_equal(target_check_host(ARCHITECTURE_CUDA + 1, 0, NULL), TS_ERROR_UNSUPPORTED);
 }
 

@@ -1,9 +1,12 @@
 """The AArch64 CPUs that qemu emulates for the tests, and a runner cross-compiled for them."""
 
+import platform
 import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 from test.project.support import ROOT
 
@@ -16,6 +19,18 @@ MODELS = {
     "a64fx": "a64fx",
 }
 LENGTHS = ["sve128", "sve256", "sve512"]
+
+needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="runs x86-64 code")
+
+
+def on_x86(*values: object) -> object:
+    """A case of a parametrised test."""
+    return pytest.param(*values, marks=needs_x86)
+
+
+def has_sve() -> bool:
+    """Whether this machine does."""
+    return "sve" in Path("/proc/cpuinfo").read_text().split()
 
 
 @dataclass(frozen=True)
