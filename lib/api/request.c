@@ -76,7 +76,7 @@ static void find_gpu(arena *a, void *data) {
 
 runner_pool *open_runners(arena *a, const ts_tune_options *options, bool must_time) {
   if (options->runner_count)
-    return pool_open(a, options->runners, options->runner_count);
+    return pool_open(a, &(helper_options){0}, options->runners, options->runner_count);
   if (options->measurer || !options->target)
     return NULL;
   gpu_search s = {options->helper_directory, find_target(a, options->target)};

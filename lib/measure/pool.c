@@ -71,6 +71,8 @@ static void start_all(arena *a, runner_pool *pool) {
     if (!hear_start(a, m, &found))
       continue;
     ts_measurement end = process_end(a, m->process);
+    if (end.outcome == TS_CANCELLED)
+      arena_fail(a, TS_ERROR_HELPER, "%s", end.message);
     if (end.outcome != TS_MEASURED)
       arena_fail(a, TS_ERROR_HELPER,
                  "%s; the command must start " RUNNER_NAME " " TS_VERSION
@@ -113,8 +115,11 @@ static runner_pool *start(arena *a, runner_pool *pool) {
   return pool;
 }
 
-runner_pool *pool_open(arena *a, const char *const *commands, uint32_t count) {
-  return start(a, create(a, commands, count));
+runner_pool *pool_open(arena *a, const helper_options *helpers, const char *const *commands,
+                       uint32_t count) {
+  runner_pool *pool = create(a, commands, count);
+  pool_enter(pool, helpers);
+  return start(a, pool);
 }
 
 runner_pool *pool_open_gpu(arena *a, const char *helper_directory, bool emulated) {

@@ -41,8 +41,9 @@ typedef struct runner_pool {
 } runner_pool;
 
 /* Starts every command by /bin/sh, and learns its device. Fails with TS_ERROR_HELPER, naming the
- * command and the cause. The runners end with the arena. */
-runner_pool *pool_open(arena *a, const char *const *commands, uint32_t count);
+ * command and the cause, also if `helpers` cancel it. The runners end with the arena. */
+runner_pool *pool_open(arena *a, const helper_options *helpers, const char *const *commands,
+                       uint32_t count);
 
 /* The same for one runner of CUDA code on this machine: on its GPU, or else in the emulator. Fails
  * with TS_ERROR_UNSUPPORTED if there is no driver or no GPU. The directory may be null. */

@@ -26,7 +26,7 @@ static runner_pool *fake_pool(arena *a, const char *variables) {
   const char *command =
       arena_format(a, "%s LD_LIBRARY_PATH='%s':$LD_LIBRARY_PATH exec '%s' --cuda", variables,
                    in_build(a, "test/runtime"), in_build(a, "tools/" RUNNER_NAME));
-  return pool_open(a, &command, 1);
+  return pool_open(a, &(helper_options){0}, &command, 1);
 }
 
 static compiler_pool *compilers(arena *a) {

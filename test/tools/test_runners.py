@@ -12,6 +12,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 
 from test.tools.support import assert_is_layer, layer
@@ -149,6 +150,44 @@ def test_an_unlike_device_or_an_emulator_times_nothing(command, runner):
 )
 def test_a_command_that_starts_no_runner_is_refused_with_its_cause(command, runner, start, words):
     assert words in command.failure(*TUNE, f"--runner={runner}", f"--runner={start}")
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize(
+    "words", [TUNE, ["run", "m.tsm", "--bench"], ["conform"]], ids=lambda words: words[0]
+)
+def test_an_interrupt_ends_a_launcher_that_waits_for_its_machine(command, words, number):
+    command.tune(layer())
+    launcher, victim = (
+        "--runner=echo $$ > new; mv new victim; exec sleep 100",
+        command.directory / "victim",
+    )
+    with subprocess.Popen([command.program, *words, launcher], cwd=command.directory) as waiter:
+        wait_for(victim.exists)
+        waiter.send_signal(number)
+        assert waiter.wait(timeout=10) != 0
+    wait_for(lambda: not is_running(int(victim.read_text())))
+
+
+def test_an_interrupt_keeps_the_best_so_far_and_ends_the_runners(command, runner):
+    noted = f"--runner=echo $$ >> started; exec {runner}"
+    arguments = [command.program, *TUNE, "--trials=100000", noted, noted]
+    with subprocess.Popen(arguments, cwd=command.directory, stdout=subprocess.PIPE) as tuner:
+        wait_for(lambda: stored_times(command) >= 5)
+        tuner.send_signal(signal.SIGINT)
+        report = json.loads(tuner.communicate(timeout=30)[0])
+    assert report["interrupted"]
+    assert_nothing_is_lost(command, report, report["outcomes"]["measured"])
+    assert not any(
+        is_running(int(pid)) for pid in (command.directory / "started").read_text().split()
+    )
 
 
 def test_one_size_of_a_range_runs_on_a_runner(command, runner):

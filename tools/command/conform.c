@@ -78,7 +78,8 @@ static void perform(arena *a, void *data) {
 /* The verdict comes last, since a measurer may also crash in its `destroy`. */
 static _Noreturn void sit(sheet *s) {
   setpgid(0, 0);
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  /* A plugin could ignore SIGTERM, and a runner that is still starting must be ended first. */
+  prctl(PR_SET_PDEATHSIG, s->subject->runner ? SIGTERM : SIGKILL);
   setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
   dup2(STDERR_FILENO, STDOUT_FILENO); /* what a plugin prints must not mix with the report */
   arena a = {0};

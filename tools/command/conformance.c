@@ -7,6 +7,7 @@
 #include "ir/builder.h"
 #include "measure/judge.h"
 #include "plugins.h"
+#include "progress.h"
 #include "report.h"
 
 /* The sides of two products, of which the second has 512 times the work of the first. */
@@ -211,12 +212,12 @@ const conformance_check conformance_checks[] = {
 };
 
 static examination set_up(arena *a, const subject *s) {
-  ts_tune_options options = {TS_TUNE_OPTIONS_SIZE, .threads = 1, .target = s->target,
-                             .runner_count = s->runner != NULL, .runners = &s->runner};
+  ts_tune_options options = {TS_TUNE_OPTIONS_SIZE, .threads = 1, .target = s->target};
   plugins_load(a, &s->plugin, s->plugin != NULL, &options);
   if (s->plugin && !options.measurer)
     arena_fail(a, TS_ERROR_INVALID, "plugin %s: it sets no measurer to check", s->plugin);
-  tuning_request request = make_request(a, &options, NULL);
+  tuning_request request =
+      make_request(a, &options, s->runner ? start_runners(a, &s->runner, 1) : NULL);
   examination e = {{.compilers = compiler_pool_create(a, &(helper_options){0}, 1),
                     .target = request.target,
                     .measurer = options.measurer,

@@ -3,6 +3,7 @@
 #include "command.h"
 #include "measure/errand.h"
 #include "npy.h"
+#include "progress.h"
 #include "report.h"
 #include "roofline.h"
 #include "runtime/image.h"
@@ -186,7 +187,7 @@ static void check_flags(arena *a, const request *r, const ts_module *module) {
 /* Null to run in this process. */
 static runner_pool *open_runner(arena *a, const request *r, const ts_module *module) {
   if (r->runner)
-    return pool_open(a, &r->runner, 1);
+    return start_runners(a, &r->runner, 1);
   return ts_module_is_cuda(module) ? pool_open_gpu(a, NULL, r->emulate) : NULL;
 }
 

@@ -212,15 +212,10 @@ typedef struct latency_call {
   double seconds;
 } latency_call;
 
-static bool is_interrupted(void *unused) {
-  (void)unused;
-  return progress_interrupted();
-}
-
 static void time_on_runner(arena *a, void *data) {
   latency_call *c = data;
-  c->seconds = pool_execute(a, c->request->runners, &(helper_options){.cancelled = is_interrupted},
-                            &c->execution, ts_module_threads(c->execution.module), c->span)
+  c->seconds = pool_execute(a, c->request->runners, &until_interrupted, &c->execution,
+                            ts_module_threads(c->execution.module), c->span)
                    .median_seconds;
 }
 
@@ -345,10 +340,11 @@ void command_tune(arena *a, const arguments *given) {
 
   plugins_load(a, r.plugins, r.plugin_count, &r.options);
   r.options = read_options(a, &r.options);
-  /* Until the search begins, Ctrl-C ends the wait for a machine that does not answer. */
   if (r.emulate)
     r.runners = open_emulator(a, &r.options);
-  else if (r.options.runner_count || r.options.trials != TS_NO_TRIALS)
+  else if (r.options.runner_count)
+    r.runners = start_runners(a, r.options.runners, r.options.runner_count);
+  else if (r.options.trials != TS_NO_TRIALS)
     r.runners = open_runners(a, &r.options, true);
 
   result done = {.runners = r.runners, .progress.began = start};
