@@ -1,9 +1,12 @@
 """`tensorsched advise`."""
 
+import platform
+from pathlib import Path
+
 import pytest
 from onnx import helper
 
-from test.tools.support import model, random
+from test.tools.support import Shell, model, random
 
 
 def write_network(command):
@@ -36,3 +39,9 @@ def test_a_model_without_weights_gets_no_advice(command):
     )
     assert "no convolution or matrix product" in command.failure("advise", "m.onnx", "--dim=n=3")
     assert "one size" in command.failure("advise", "m.onnx", "--dim=n=1..3", status=2)
+
+
+def test_an_emulator_gives_no_advice(command):
+    write_network(command)
+    qemu = Shell(Path(f"qemu-{platform.machine()}"), command.directory)
+    assert "this is an emulator" in qemu.failure(str(command.program), "advise", "m.onnx")

@@ -3,6 +3,7 @@
 #include "ir/builder.h"
 #include "measure/execution.h"
 #include "report.h"
+#include "target/device.h"
 #include "what_ifs.h"
 
 #include <math.h>
@@ -122,6 +123,10 @@ static void report_json(arena *a, const study *s, const double *seconds) {
 
 void command_advise(arena *a, const arguments *given) {
   request r = parse_request(a, given);
+  if (device_here(a).emulated)
+    arena_fail(
+        a, TS_ERROR_UNSUPPORTED,
+        "this is an emulator, whose time says nothing of a device's; run advise on the device");
   study s = study_model(a, &r);
   (void)fprintf(stderr, "compiling and timing %d what-ifs\n", s.count);
   const double *seconds = time_what_ifs(a, &r, &s);
