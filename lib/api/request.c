@@ -4,6 +4,7 @@
 #include "base/integer.h"
 #include "base/sized.h"
 #include "search/extensions.h"
+#include "target/description.h"
 
 #include <string.h>
 
@@ -109,6 +110,8 @@ tuning_request make_request(arena *a, const ts_tune_options *options, runner_poo
         "the target \"%s\" has no TF32; leave out --tf32 (TS_TF32_PRODUCTS), or choose a GPU",
         wanted.name);
   wanted.intrinsics = options->extensions ? options->extensions->intrinsics : NULL;
+  if (is_named && !runners && target_is_file(options->target))
+    host.cores = wanted.cores;
   /* One thread launches a GPU's kernels, whatever the machine that tunes them. */
   if (target_is_gpu(&wanted))
     host.cores = 1;

@@ -1,4 +1,4 @@
-/* Reads a target's JSON file. docs/targets.md has the format. */
+/* Reads a target's JSON file. docs/vendors.md has the format. */
 #include "target/description.h"
 
 #include "base/file.h"

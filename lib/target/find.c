@@ -103,12 +103,15 @@ typedef struct search {
   target *found;
 } search;
 
+bool target_is_file(const char *name) {
+  const char *suffix = strrchr(name, '.');
+  return suffix && !strcasecmp(suffix, ".json");
+}
+
 static void find(arena *a, void *data) {
   const search *s = data;
-  const char *suffix = strrchr(s->name, '.');
-  bool is_file = suffix && !strcasecmp(suffix, ".json");
-  *s->found =
-      with_vectors(is_file ? description_read(a, s->name, find_named) : find_named(a, s->name));
+  *s->found = with_vectors(target_is_file(s->name) ? description_read(a, s->name, find_named)
+                                                   : find_named(a, s->name));
 }
 
 ts_status target_find(const char *name, target *found, ts_error *error) {

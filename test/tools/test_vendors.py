@@ -23,6 +23,14 @@ def test_a_described_target_gets_its_code(command, emulator, encoding):
     assert_is_layer(command, emulator.runner("sve256"))
 
 
+def test_a_described_targets_cores_are_the_default_threads(command):
+    (command.directory / "t.json").write_text(json.dumps(BOARD | {"cores": 6}))
+    for options, threads in [([], 6), (["--concurrent=2"], 3), (["--threads=5"], 5)]:
+        assert (
+            command.tune(layer(), "--target=t.json", "--trials=0", *options)["threads"] == threads
+        )
+
+
 @pytest.mark.parametrize(
     ("change", "words"),
     [
