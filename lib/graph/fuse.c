@@ -11,9 +11,26 @@ typedef struct fusion {
   arena *arena;
   const program *program;
   const tensor_links *links;
-  int *sinks; /* for each stage, the sink of its kernel */
-  int *sizes; /* for each sink, the stages of its kernel */
+  int *sinks;    /* for each stage, the sink of its kernel */
+  int *sizes;    /* for each sink, the stages of its kernel */
+  int *operands; /* and their operands */
 } fusion;
+
+int count_operands(const load_list *loads) {
+  int count = 0;
+  for (int i = 0; i < loads->count; i++) {
+    int first = 0;
+    while (loads->items[first]->id != loads->items[i]->id)
+      first++;
+    count += first == i;
+  }
+  return count;
+}
+
+static int operands_at(const fusion *f, int position) {
+  load_list loads = stage_loads(f->arena, &f->program->stages[position]);
+  return count_operands(&loads);
+}
 
 /* The first stage outside the group that needs a result of its first `count` members. An output is
  * needed at the end of the program. With no such stage, it gives INT32_MAX. */
@@ -67,11 +84,14 @@ static access classify_access(const fusion *f, const group *g, const stage *s) {
  * It may turn its axes only at such a place, or its branches would meet on different elements. */
 static group grow_epilogue(const fusion *f, int anchor) {
   group g = {1, {anchor}};
-  int closed_count = 1;
+  int closed_count = 1, operands = operands_at(f, anchor);
   while (g.count < MAX_KERNEL_STAGES / 2) {
     int next = first_outside_reader(f, &g, g.count);
     if (next >= f->program->stage_count || f->program->stages[next].combiner ||
         f->sinks[next] != UNASSIGNED)
+      break;
+    operands += operands_at(f, next);
+    if (operands > MAX_KERNEL_OPERANDS)
       break;
     access kind = classify_access(f, &g, &f->program->stages[next]);
     g.members[g.count++] = next;
@@ -87,6 +107,7 @@ static group grow_epilogue(const fusion *f, int anchor) {
 static void assign(fusion *f, int position, int sink) {
   f->sinks[position] = sink;
   f->sizes[sink]++;
+  f->operands[sink] += operands_at(f, position);
 }
 
 /* The sink of the kernel that alone needs the tensor, if that has room, or else UNASSIGNED. */
@@ -98,7 +119,9 @@ static int sole_consumer(const fusion *f, int t) {
   for (int i = 1; i < links->reader_count; i++)
     if (f->sinks[links->readers[i]] != sink)
       return UNASSIGNED;
-  return f->sizes[sink] < MAX_KERNEL_STAGES ? sink : UNASSIGNED;
+  bool has_room = f->sizes[sink] < MAX_KERNEL_STAGES &&
+                  f->operands[sink] + operands_at(f, links->producer) <= MAX_KERNEL_OPERANDS;
+  return has_room ? sink : UNASSIGNED;
 }
 
 /* Epilogues go first, so that an activation stays with the sum before it, in registers. */
@@ -120,7 +143,11 @@ static void assign_stages(fusion *f) {
 }
 
 const int *fuse_greedily(arena *a, const program *p) {
-  fusion f = {a, p, link_tensors(a, p), NEW_ARRAY(a, int, p->stage_count),
+  fusion f = {a,
+              p,
+              link_tensors(a, p),
+              NEW_ARRAY(a, int, p->stage_count),
+              NEW_ARRAY(a, int, p->stage_count),
               NEW_ARRAY(a, int, p->stage_count)};
   assign_stages(&f);
   return f.sinks;

@@ -6,6 +6,8 @@
 
 /* Bounds the time that a kernel takes to schedule and compile. */
 enum { MAX_KERNEL_STAGES = 24, NO_STAGE = -1 };
+/* Of all the stages that are joined in a kernel. Each may be one of a GPU's 511 arguments. */
+enum { MAX_KERNEL_OPERANDS = 448 };
 
 /* Positions of stages. Only the results of one of them, its sink, are read from outside. */
 typedef struct group {
@@ -58,6 +60,8 @@ void stage_graph_finish(arena *a, stage_graph *g);
 
 /* ---- fuse.c ---- */
 
+/* The distinct tensors that a stage reads. */
+int count_operands(const load_list *loads);
 /* For each stage, the sink of its kernel. */
 const int *fuse_greedily(arena *a, const program *p);
 

@@ -212,9 +212,12 @@ static void add_unless_greedy(const group *found, void *data) {
   const harvest *h = data;
   const stage_graph *g = h->cook->graph;
   bool differs = found->count != h->greedy->count;
-  for (int i = 0; i < found->count; i++)
+  int operands = 0;
+  for (int i = 0; i < found->count; i++) {
     differs |= !group_has(h->greedy, found->members[i]);
-  if (differs)
+    operands += count_operands(&g->loads[found->members[i]]);
+  }
+  if (differs && operands <= MAX_KERNEL_OPERANDS)
     add_group(h->cook, found, maker_in(g, found, g->stages[h->sink].results[0]), false);
 }
 

@@ -164,6 +164,13 @@ def test_few_results_of_many_terms_still_take_many_blocks(command, axes):
         assert max(phase["blocks"] for phase in kernel["phases"]) >= 8
 
 
+@pytest.mark.parametrize("fusion", ["solved", "greedy"])
+def test_more_parts_are_joined_than_a_kernel_has_arguments(command, fusion):
+    trial, inputs = emulated(command), {f"x{i}": floats(2, seed=i) for i in range(530)}
+    model = make_model([node("Concat", ",".join(inputs), axis=0)], inputs)
+    trial.compare(model, inputs, f"--fusion={fusion}")
+
+
 def test_a_transpose_passes_through_shared_memory(command):
     trial, inputs = emulated(command), {"x": floats(3, 70, 45)}
     trial.compare(make_model([node("Transpose", "x", perm=[0, 2, 1])], inputs), inputs)
