@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -190,7 +191,7 @@ def test_a_driver_without_tensor_maps_runs_all_else(
     command: Shell, build: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     command.tune(half_product(), SM90A, "--trials=0", "--emulate")
-    (command.directory / "libcuda.so.1").symlink_to(build / "test/runtime/libcuda-11.so")
+    shutil.copy(build / "test/runtime/libcuda-11.so", command.directory / "libcuda.so.1")
     monkeypatch.setenv("LD_LIBRARY_PATH", str(command.directory), prepend=":")
     assert "has no cuTensorMapEncodeTiled" in command.failure("run", "m.tsm", "--bench")
     command.tune(layer(), "--target=cuda-sm90", "--trials=0")
