@@ -71,7 +71,7 @@ static void rule_out_timing(arena *a, tuning_request *request) {
   budget b = budget_of(request);
   helper_options helpers = budget_helpers(&b, NULL);
   const runner_pool *pool = request->runners;
-  for (int i = 0; pool && i < pool->count; i++) {
+  for (int i = 0; pool && !request->device.emulated && i < pool->count; i++) {
     const pool_member *m = &pool->members[i];
     if (m->device.emulated)
       helper_tell(&helpers,

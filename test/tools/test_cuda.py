@@ -92,6 +92,7 @@ def test_the_emulator_checks_and_runs_but_gives_no_time(command: Shell) -> None:
     assert not any(key["best_ms"] for key in command.json("db", "list", "m.db")["keys"])
     assert_is_layer(command, "--emulate")
     assert command.json("run", "m.tsm", "--emulate", "--bench")["median_ms"] is None
+    assert command("tune", "m.onnx", "-o", "m.tsm", SM80, "--emulate").stderr.count("warning") == 1
 
 
 def edit_ptx(path: Path, old: bytes, new: bytes) -> None:
