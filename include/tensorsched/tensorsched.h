@@ -390,7 +390,7 @@ enum {
  * each kernel's start from being compiled and checked. */
 typedef struct ts_tune_options {
   uint32_t struct_size;
-  uint32_t threads;   /* by default, one for each core that the process may use */
+  uint32_t threads;   /* by default, the cores of this process, a runner or a target's file */
   const char *target; /* "host" by default */
   double seconds;
   int64_t trials; /* for the whole program; TS_NO_TRIALS keeps the analytic start, untimed */
