@@ -197,11 +197,17 @@ static frame_header receive_header(process *p, size_t most_bytes) {
   return header;
 }
 
+static void receive_payload(process *p, frame_header header, void *to) {
+  transfer(p, POLLIN, to, header.size);
+  if (!p->fault && answer_header(header.message, to, header.size).checksum != header.checksum)
+    give_up(p, TS_CRASHED, "talked nonsense: a frame does not match its checksum");
+}
+
 void process_receive_data(process *p, void *to, size_t size) {
   frame_header header = receive_header(p, size);
   if (!p->fault && (header.message != MESSAGE_DATA || header.size != size))
     give_up(p, TS_CRASHED, "talked nonsense: it did not send the buffer that was due");
-  transfer(p, POLLIN, to, size);
+  receive_payload(p, header, to);
 }
 
 typedef struct parsing {
@@ -222,7 +228,7 @@ void process_receive(arena *a, process *p, frame_parser parse, void *data) {
   if (p->fault)
     return;
   uint8_t *payload = arena_alloc(a, header.size, 1);
-  transfer(p, POLLIN, (char *)payload, header.size);
+  receive_payload(p, header, payload);
   ts_error error = {0};
   if (p->fault || !arena_try(a, parse_frame, &(parsing){header, payload, parse, data}, &error))
     return;

@@ -1,9 +1,14 @@
 /* Writes and reads the runner's requests and answers. */
 #include "measure/protocol.h"
 
+#include "runtime/format.h"
 #include "runtime/sections.h"
 
 #include <float.h>
+
+frame_header answer_header(message kind, const void *payload, size_t size) {
+  return (frame_header){FRAME_MAGIC, kind, size, checksum_of(payload, size)};
+}
 
 void frame_refuse(reader *r, message kind) {
   arena_fail(r->arena, TS_ERROR_FORMAT, "message %u is out of place", kind);

@@ -61,7 +61,11 @@ typedef enum message {
 typedef struct frame_header {
   uint32_t magic, message;
   uint64_t size;
+  /* Of an answer's payload, since nonsense may start in the middle of a time. A request has 0. */
+  uint64_t checksum;
 } frame_header;
+
+frame_header answer_header(message kind, const void *payload, size_t size);
 
 /* For a parser that gets a frame which it did not expect. */
 _Noreturn void frame_refuse(reader *r, message kind);

@@ -27,9 +27,11 @@ typedef struct header {
   uint64_t constants_offset, size;
 } header;
 
+uint64_t checksum_of(const void *bytes, size_t size) { return XXH64(bytes, size, 0); }
+
 static uint64_t checksum(const uint8_t *bytes, size_t constants_offset) {
   size_t start = offsetof(header, constants_offset);
-  return XXH64(bytes + start, constants_offset - start, 0);
+  return checksum_of(bytes + start, constants_offset - start);
 }
 
 static size_t padded_bytes(const module_value *v) {

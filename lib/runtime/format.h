@@ -8,3 +8,5 @@ const uint8_t *format_write(arena *a, const module_parts *parts, size_t *size);
 
 /* Validates everything but the constants' contents. The parts point into `bytes`. */
 module_parts format_read(arena *a, const uint8_t *bytes, size_t size, size_t *constants_offset);
+
+uint64_t checksum_of(const void *bytes, size_t size);

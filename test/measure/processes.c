@@ -178,8 +178,8 @@ static void greet_with_version_99(arena *a, void *unused) {
   writer hello = {.arena = a}, frame = {.arena = a}, script = {.arena = a};
   write_u32(&hello, 99);
   write_string(&hello, COMPILER_NAME " " TS_VERSION);
-  write_bytes(&frame, &(frame_header){FRAME_MAGIC, MESSAGE_HELLO, hello.size},
-              sizeof(frame_header));
+  frame_header header = answer_header(MESSAGE_HELLO, hello.data, hello.size);
+  write_bytes(&frame, &header, sizeof header);
   write_bytes(&frame, hello.data, hello.size);
   write_format(&script, "printf '");
   for (size_t i = 0; i < frame.size; i++)

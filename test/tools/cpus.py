@@ -1,5 +1,6 @@
 """The AArch64 CPUs that qemu emulates for the tests, and a runner cross-compiled for them."""
 
+import fcntl
 import platform
 import shlex
 import subprocess
@@ -39,10 +40,12 @@ class Emulator:
 
     @staticmethod
     def cross_compile(directory: Path) -> "Emulator":
-        if not (directory / "build.ninja").exists():
-            setup = ["meson", "setup", directory, ROOT, f"--cross-file={ROOT}/tools/aarch64.ini"]
-            subprocess.run(setup, check=True)
-        subprocess.run(["ninja", "-C", directory], check=True)
+        setup = ["meson", "setup", directory, ROOT, f"--cross-file={ROOT}/tools/aarch64.ini"]
+        with directory.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # Tests may run in several processes.
+            if not (directory / "build.ninja").exists():
+                subprocess.run(setup, check=True)
+            subprocess.run(["ninja", "-C", directory], check=True)
         return Emulator(directory / "tools/tensorsched-runner")
 
     def runner(self, cpu: str) -> str:

@@ -118,13 +118,27 @@ def test_with_its_only_runner_gone_for_good_tuning_keeps_the_best_so_far(command
     assert_is_layer(command)
 
 
-def test_a_runner_that_talks_nonsense_costs_no_trial(command, runner):
-    babbler = f"{runner} | (dd bs=1 count=600 status=none; yes)"
+# Passes frames on, but puts text in the place of each timed verdict's last sample.
+GARBLER = """
+import sys
+while header := sys.stdin.buffer.read(24):
+    payload = sys.stdin.buffer.read(int.from_bytes(header[8:16], "little"))
+    if header[4] == 10 and not any(payload[:4]) and len(payload) > 24:
+        payload = payload[:-8] + b"yes yes!"
+    sys.stdout.buffer.write(header + payload)
+    sys.stdout.buffer.flush()
+"""
+
+
+@pytest.mark.parametrize("noise", ["dd bs=1 count=600 status=none; yes", "python3 garble.py yes"])
+def test_a_runner_that_talks_nonsense_costs_no_trial(command, runner, noise):
+    (command.directory / "garble.py").write_text(GARBLER)
+    babbler = f"{runner} | ({noise})"
     result = command(*TUNE, "--trials=30", f"--runner={runner}", f"--runner={babbler}")
     report = json.loads(result.stdout)
     assert_nothing_is_lost(command, report, 30)
     assert report["runners"][1]["failures"] > 0
-    assert "yes)" in result.stderr
+    assert "yes) talked nonsense" in result.stderr.replace('"', "")
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")

@@ -20,7 +20,7 @@ static void write_all(const char *bytes, size_t size) {
 }
 
 void serve_send(message kind, const void *payload, size_t size) {
-  frame_header header = {FRAME_MAGIC, kind, size};
+  frame_header header = answer_header(kind, payload, size);
   write_all((const char *)&header, sizeof header);
   write_all(payload, size);
 }
