@@ -87,9 +87,9 @@ static int64_t resident_blocks(const target *gpu, const job *j, const tile *t) {
   if (threads > MOST_THREADS || bytes > gpu->cache_bytes[BLOCK_MEMORY] ||
       own > gpu->vector_registers)
     return 0;
-  return min64(
-      min64(CORE_REGISTERS / (threads * own), gpu->cache_bytes[CORE_MEMORY] / max64(bytes, 1)),
-      min64(CORE_THREADS / threads, CORE_BLOCKS));
+  return min64(min64(CORE_REGISTERS / max64(threads * own, 1),
+                     gpu->cache_bytes[CORE_MEMORY] / max64(bytes, 1)),
+               min64(CORE_THREADS / max64(threads, 1), CORE_BLOCKS));
 }
 
 /* ---- The estimate ---- */
