@@ -160,7 +160,7 @@ static void check_bands(arena *a, void *data) {
 }
 
 TEST(banded_kernels_agree_all_over_their_spaces) {
-  int seeds = for_each_seed(18, check_bands);
+  int seeds = for_each_seed(cpu_emulated() ? 36 : 18, check_bands);
   assert_true(banded_traces >= seeds || cpu_is_gpu());
 }
 

@@ -183,7 +183,9 @@ def test_an_interrupt_ends_a_launcher_that_waits_for_its_machine(command, words,
         "--runner=echo $$ > new; mv new victim; exec sleep 100",
         command.directory / "victim",
     )
-    with subprocess.Popen([command.program, *words, launcher], cwd=command.directory) as waiter:
+    # A shell has its background jobs ignore SIGINT, and children inherit that.
+    arguments = ["env", "--default-signal", command.program, *words, launcher]
+    with subprocess.Popen(arguments, cwd=command.directory) as waiter:
         wait_for(victim.exists)
         waiter.send_signal(number)
         assert waiter.wait(timeout=10) != 0
