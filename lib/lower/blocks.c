@@ -57,12 +57,8 @@ const statement *enter_threads(arena *a, const nests *all, const nest *n, int de
   if (!all->on_gpu || depth != stage_thread_depth(all->schedule, n->stage) ||
       stage_is_private(all->schedule, n->stage))
     return body;
-  return statement_if(a, expr_by(a, OP_LT, expr_axis(a, THREAD_VARIABLE), threads_from(n, 0)), body,
-                      statement_nothing());
-}
-
-static const statement *in_turn(arena *a, const statement *first, const statement *second) {
-  return statement_block(a, 2, (const statement *[]){first, second});
+  return statement_guarded(a, expr_by(a, OP_LT, expr_axis(a, THREAD_VARIABLE), threads_from(n, 0)),
+                           body);
 }
 
 /* The second barrier keeps whatever next has that memory from overwriting it too soon. */
@@ -73,10 +69,10 @@ const statement *guest_life(arena *a, const nests *all, const nest *guest, const
     int id = all->buffer[definition->results[i]];
     if (all->kernel->buffers[id].storage != STORAGE_SCRATCH)
       continue;
-    making = in_turn(a, making, statement_signal(a, STATEMENT_READY, id));
-    using = in_turn(a, using, statement_signal(a, STATEMENT_BARRIER, id));
+    making = STATEMENTS(a, making, statement_signal(a, STATEMENT_READY, id));
+    using = STATEMENTS(a, using, statement_signal(a, STATEMENT_BARRIER, id));
   }
-  const statement *life = in_turn(a, making, using);
+  const statement *life = STATEMENTS(a, making, using);
   for (int i = 0; i < definition->width; i++)
     life = statement_allocate(a, all->buffer[definition->results[i]], life);
   return life;

@@ -44,6 +44,10 @@ const statement *statement_if(arena *a, const expr *condition, const statement *
   return make(a, (statement){STATEMENT_IF, .value = condition, .count = 2, .children = sides});
 }
 
+const statement *statement_guarded(arena *a, const expr *guard, const statement *body) {
+  return guard ? statement_if(a, guard, body, statement_nothing()) : body;
+}
+
 const statement *statement_write(arena *a, int buffer, const expr *offset, const expr *value,
                                  const expr *mask) {
   return make(a, (statement){STATEMENT_WRITE, .id = buffer, .value = value, .offset = offset,

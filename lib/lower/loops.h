@@ -115,6 +115,8 @@ const statement *statement_loop(arena *a, loop_kind kind, int variable, const ex
                                 const statement *body);
 const statement *statement_if(arena *a, const expr *condition, const statement *then,
                               const statement *otherwise);
+/* The guard may be null. */
+const statement *statement_guarded(arena *a, const expr *guard, const statement *body);
 const statement *statement_write(arena *a, int buffer, const expr *offset, const expr *value,
                                  const expr *mask);
 const statement *statement_set(arena *a, int reg, const expr *value);

@@ -119,10 +119,6 @@ static void apply_stops(arena *a, const nests *all, const nest *n, int depth, lo
   }
 }
 
-static const statement *guarded(arena *a, const expr *guard, const statement *body) {
-  return guard ? statement_if(a, guard, body, statement_nothing()) : body;
-}
-
 static loop_mark mark_at(const nest *n, int depth) {
   return n->stage->loops[n->stage->nest[depth]].mark;
 }
@@ -136,7 +132,7 @@ static const statement *wrap_loop(arena *a, const nests *all, const nest *n, int
       [MARK_WGMMA] = LOOP_WGMMA,     [MARK_PIPELINE] = LOOP_SERIAL};
   limits l = limits_at(a, n, depth);
   apply_stops(a, all, n, depth, mark, &l);
-  body = guarded(a, l.guard, body);
+  body = statement_guarded(a, l.guard, body);
   /* A parallel loop becomes the phase. It is outermost, so its extent is a constant. */
   if (mark == MARK_PARALLEL)
     return body;
@@ -177,7 +173,7 @@ static const statement *loop_with_guests(arena *a, const nests *all, const nest 
   if (mark_at(host, host->stage->depth - 1) == MARK_WGMMA)
     return pipelined_by_engine(a, all, host, body, l->stages, count, ahead);
   return pipelined(a, all, body, l->stages, count, ahead,
-                   guarded(a, limits_at(a, host, depth).guard, making));
+                   statement_guarded(a, limits_at(a, host, depth).guard, making));
 }
 
 static bool reduces_at(const nest *n, int depth) {
@@ -200,7 +196,7 @@ static const statement *initialise(arena *a, const nests *all, const nest *n, in
     } else if (mark == MARK_THREADS) { /* the first of those that fold together has the result */
       const expr *lane =
           expr_by(a, OP_FLOOR_MOD, expr_axis(a, THREAD_VARIABLE), bound_of(n, depth).width);
-      body = guarded(a, expr_by(a, OP_LT, lane, 1), body);
+      body = statement_guarded(a, expr_by(a, OP_LT, lane, 1), body);
     }
     body = enter_threads(a, all, n, depth, body);
   }
@@ -225,7 +221,7 @@ static const statement *build_nest(arena *a, const nests *all, const nest *n) {
     if (depth == first_reduction && n->stage->definition.combiner)
       body = statement_block(a, 2, (const statement *[]){initialise(a, all, n, depth), body});
   }
-  return guarded(a, limits_at(a, n, -1).guard, body);
+  return statement_guarded(a, limits_at(a, n, -1).guard, body);
 }
 
 static phase build_phase(arena *a, const nests *all, const nest *n) {

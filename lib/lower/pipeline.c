@@ -39,10 +39,6 @@ typedef struct pipeline {
   int *buffers, count;
 } pipeline;
 
-static const statement *only_if(arena *a, const expr *condition, const statement *s) {
-  return statement_if(a, condition, s, statement_nothing());
-}
-
 static const expr *slot_of(const pipeline *p) {
   return expr_by(p->arena, OP_FLOOR_MOD, expr_axis(p->arena, p->loop->id), p->stages);
 }
@@ -68,8 +64,8 @@ static const statement *make_ahead(const pipeline *p, int distance) {
   arena *a = p->arena;
   const expr *later = expr_by(a, OP_ADD, expr_axis(a, p->loop->id), distance);
   return STATEMENTS(a,
-                    only_if(a, expr_binary(a, OP_LT, later, p->loop->value),
-                            statement_replace_variable(a, p->making, p->loop->id, later)),
+                    statement_guarded(a, expr_binary(a, OP_LT, later, p->loop->value),
+                                      statement_replace_variable(a, p->making, p->loop->id, later)),
                     p->after_making);
 }
 
@@ -118,19 +114,20 @@ const statement *pipelined_by_engine(arena *a, const nests *all, const nest *hos
       expr_by(a, OP_FLOOR_MOD, expr_by(a, OP_FLOOR_DIV, expr_axis(a, loop->id), stages), 2);
   for (int g = 0; g < guest_count; g++)
     p.making = STATEMENTS(a, p.making, fetch_box(a, all, host, guests[g], arrivals));
-  p.making = only_if(a, is_first, p.making);
+  p.making = statement_guarded(a, is_first, p.making);
   p.using = STATEMENTS(a, engine_step(a, ENGINE_AWAIT, arrivals, parity), loop->children[0]);
   give_slots(&p, all, guest_count, guests);
   PUSH(a, p.buffers, p.count, counters);
   return with_buffers(
-      &p, STATEMENTS(
-              a,
-              only_if(a, is_first,
-                      for_each_slot(
-                          &p, engine_step(a, ENGINE_OPEN, arrivals, expr_index(a, guest_count)))),
-              engine_step(a, ENGINE_FENCE,
-                          expr_read(a, TS_U64, 1, counters, expr_index(a, 0), NULL), NULL),
-              statement_signal(a, STATEMENT_BARRIER, counters), run(&p, statement_nothing()),
-              only_if(a, is_first, for_each_slot(&p, engine_step(a, ENGINE_CLOSE, arrivals, NULL))),
-              statement_signal(a, STATEMENT_BARRIER, counters)));
+      &p,
+      STATEMENTS(a,
+                 statement_guarded(a, is_first,
+                                   for_each_slot(&p, engine_step(a, ENGINE_OPEN, arrivals,
+                                                                 expr_index(a, guest_count)))),
+                 engine_step(a, ENGINE_FENCE,
+                             expr_read(a, TS_U64, 1, counters, expr_index(a, 0), NULL), NULL),
+                 statement_signal(a, STATEMENT_BARRIER, counters), run(&p, statement_nothing()),
+                 statement_guarded(a, is_first,
+                                   for_each_slot(&p, engine_step(a, ENGINE_CLOSE, arrivals, NULL))),
+                 statement_signal(a, STATEMENT_BARRIER, counters)));
 }

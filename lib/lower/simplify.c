@@ -35,9 +35,8 @@ const statement *map_in_scope(arena *a, const statement *s, const scope *at, pas
 
 const statement *loop_iteration(arena *a, const statement *loop, int64_t value) {
   const expr *number = expr_index(a, value);
-  return statement_if(a, expr_binary(a, OP_LT, number, loop->value),
-                      statement_replace_variable(a, loop->children[0], loop->id, number),
-                      statement_nothing());
+  return statement_guarded(a, expr_binary(a, OP_LT, number, loop->value),
+                           statement_replace_variable(a, loop->children[0], loop->id, number));
 }
 
 static bool is_constant(const expr *e, bool truth) {

@@ -16,10 +16,6 @@ static const expr *iteration_of(arena *a, struct bound b) {
   return b.is_outermost ? above : expr_by(a, OP_FLOOR_MOD, above, b.width);
 }
 
-static const statement *only_if(arena *a, const expr *condition, const statement *s) {
-  return statement_if(a, condition, s, statement_nothing());
-}
-
 /* The lanes fold their terms by exchanges, and the first folds that into the result. */
 static const statement *fold_across(arena *a, const statement *loop, const scope *at) {
   const statement *write = loop->children[0];
@@ -34,14 +30,15 @@ static const statement *fold_across(arena *a, const statement *loop, const scope
   const expr *own = expr_register(a, type, 1, id), *width = expr_index(a, loop->bound.width);
   const statement **steps = NULL;
   PUSH(a, steps, count, statement_set(a, id, combiner_of(a, op, type)->identity[0]));
-  PUSH(a, steps, count, only_if(a, has_term, statement_set(a, id, write->value->args[1])));
+  PUSH(a, steps, count,
+       statement_guarded(a, has_term, statement_set(a, id, write->value->args[1])));
   for (int bit = loop->bound.width / 2; bit; bit /= 2) {
     const expr *other = expr_make(a, OP_SHUFFLE, type, 1, bit, 2, (const expr *[]){own, width});
     PUSH(a, steps, count, statement_set(a, id, expr_binary(a, op, own, other)));
   }
   const statement *finish = statement_write(a, write->id, write->offset,
                                             expr_binary(a, op, write->value->args[0], own), NULL);
-  PUSH(a, steps, count, only_if(a, expr_by(a, OP_LT, lane, 1), finish));
+  PUSH(a, steps, count, statement_guarded(a, expr_by(a, OP_LT, lane, 1), finish));
   return statement_block(a, count, steps);
 }
 
@@ -79,7 +76,7 @@ static const statement *map(arena *a, const statement *s, const scope *at, warp 
   const statement *body =
       s->bound.reduces
           ? fold_across(a, s, at)
-          : only_if(a, expr_binary(a, OP_LT, expr_axis(a, s->id), s->value), mapped[0]);
+          : statement_guarded(a, expr_binary(a, OP_LT, expr_axis(a, s->id), s->value), mapped[0]);
   return statement_replace_variable(a, body, s->id, iteration_of(a, s->bound));
 }
 

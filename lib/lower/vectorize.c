@@ -55,7 +55,7 @@ static const statement *one_vector(arena *a, const statement *loop, const scope 
   scope inside = scope_inside(a, at, lane_loop, 0);
   body = widen_body(a, simplify_statement(a, body, &inside), &inside, lane, lanes, count);
   const expr *any = expr_binary(a, OP_LT, expr_index(a, 0), count);
-  return prove(a, at->known, any) ? body : statement_if(a, any, body, statement_nothing());
+  return prove(a, at->known, any) ? body : statement_guarded(a, any, body);
 }
 
 static const statement *written_out(arena *a, const statement *loop, const scope *at, int lanes,
