@@ -10,8 +10,12 @@ foreach folder : ['support', 'base', 'target', 'runtime', 'ir', 'schedule', 'low
   subdir(folder)
 endforeach
 
+# GNU ld takes seconds for each program that links LLVM.
+quick_linker = cc.get_supported_link_arguments('-fuse-ld=lld')
+
 foreach name, unit : unit_tests
   program = executable(name, unit['sources'], include_directories: test_headers,
+    link_args: quick_linker,
     dependencies: [cmocka, test_support, unit.get('needs', tuner_internals)])
   test(name, program, depends: unit.get('depends', []), env: unit.get('env', {}), timeout: 600)
   # These run their kernels again on each processor of support/cpu.c.
