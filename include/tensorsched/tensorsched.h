@@ -413,8 +413,10 @@ typedef struct ts_tune_options {
   uint32_t runner_count;
   const char *const *runners;
   uint32_t allowed; /* lower precisions, such as TS_BF16_PRODUCTS */
+  /* The most compiler programs that run at once; by default one for each core of this process. */
+  uint32_t compilers;
 } ts_tune_options;
-#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, allowed)
+#define TS_TUNE_OPTIONS_SIZE TS_SIZE_THROUGH(ts_tune_options, compilers)
 
 /* Options may be null. The `destroy` of the strategy, the measurer and the monitor each run exactly
  * once before this returns, whatever the result, unless a `struct_size` is too small to find them.

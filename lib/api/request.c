@@ -49,6 +49,9 @@ ts_tune_options read_options(arena *a, const ts_tune_options *given) {
   if (options.concurrent > MAX_THREADS)
     arena_fail(a, TS_ERROR_LIMIT, "the option \"concurrent\" is %u; give at most %d",
                options.concurrent, MAX_THREADS);
+  if (options.compilers > MAX_THREADS)
+    arena_fail(a, TS_ERROR_LIMIT, "the option \"compilers\" is %u; give at most %d",
+               options.compilers, MAX_THREADS);
   if (options.fusion < TS_FUSION_SOLVED || options.fusion > TS_FUSION_NONE)
     arena_fail(a, TS_ERROR_INVALID, "the option \"fusion\" is %d, which is no TS_FUSION_ value",
                options.fusion);
@@ -126,7 +129,7 @@ tuning_request make_request(arena *a, const ts_tune_options *options, runner_poo
                           .fusion = options->fusion,
                           .forbidden = options->forbidden,
                           .allowed = options->allowed,
-                          .compilers = here.cores,
+                          .compilers = options->compilers ? (int)options->compilers : here.cores,
                           .helper_directory = options->helper_directory,
                           .runners = runners,
                           .device = runners ? *runners->device : device_here(a),

@@ -141,7 +141,8 @@ FIELD(ts_tune_options, concurrent, 104, 4);
 FIELD(ts_tune_options, runner_count, 108, 4);
 FIELD(ts_tune_options, runners, 112, 8);
 FIELD(ts_tune_options, allowed, 120, 4);
-SIZE(TS_TUNE_OPTIONS_SIZE, 124);
+FIELD(ts_tune_options, compilers, 124, 4);
+SIZE(TS_TUNE_OPTIONS_SIZE, 128);
 
 FIELD(ts_load_info, struct_size, 0, 4);
 FIELD(ts_load_info, tensor, 4, 4);
