@@ -47,6 +47,22 @@ const char *image_difference(arena *a, const program *p, const image *code, rand
   return output_difference(a, p, buffers, expected);
 }
 
+typedef struct sabotage {
+  const program *program;
+  image code;
+} sabotage;
+
+static void run_sabotaged(arena *a, void *data) {
+  const sabotage *s = data;
+  image_difference(a, s->program, &s->code, &(random_state){1});
+}
+
+void assert_sabotage_reported(const program *p, image code, const char *damaged,
+                              const char *words) {
+  code.code = (const uint8_t *)damaged;
+  assert_fails(run_sabotaged, &(sabotage){p, code}, TS_ERROR_INVALID, words);
+}
+
 /* A crash leaves the test by a jump, so the case is kept where the teardown finds it. */
 static char running_case[1 << 16];
 

@@ -13,6 +13,9 @@ target target_with_lanes(arena *a, int lanes);
 /* How the image's outputs differ from the interpreter's on random inputs, or null. */
 const char *image_difference(arena *a, const program *p, const image *code, random_state *r);
 
+/* With the `damaged` text for its own, the CUDA image must stop the emulator with these words. */
+void assert_sabotage_reported(const program *p, image code, const char *damaged, const char *words);
+
 /* Gives the image. Runs the tasks one by one, last first, with every buffer right before or after a
  * guard page. */
 image assert_agrees(arena *a, const program *p, const char *trace, const target *t, random_state *r,

@@ -284,16 +284,6 @@ ARENA_TEST(a_column_is_read_without_the_gaps_between_rows) {
 
 /* ---- Sabotage ---- */
 
-typedef struct sabotage {
-  const program *program;
-  image code;
-} sabotage;
-
-static void run_sabotaged(arena *a, void *data) {
-  const sabotage *s = data;
-  image_difference(a, s->program, &s->code, &(random_state){1});
-}
-
 /* Blanks each such instruction in turn, and expects these words each time. */
 static void check_each_is_needed(arena *a, const char *trace, const char *instruction,
                                  const char *report) {
@@ -313,9 +303,7 @@ static void check_each_is_needed(arena *a, const char *trace, const char *instru
   for (const char *at = text; (at = strstr(at, instruction)); at++) {
     char *damaged = arena_copy(a, text, sound.code_size, 1);
     memset(damaged + (at - text), ' ', strcspn(at, ";") + 1);
-    sabotage s = {p, sound};
-    s.code.code = (const uint8_t *)damaged;
-    assert_fails(run_sabotaged, &s, TS_ERROR_INVALID, report);
+    assert_sabotage_reported(p, sound, damaged, report);
   }
 }
 

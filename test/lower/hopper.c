@@ -144,16 +144,6 @@ ARENA_TEST(two_warpgroups_share_the_widest_tile_in_a_deep_pipeline) {
 
 /* ---- Sabotage ---- */
 
-typedef struct sabotage {
-  const program *program;
-  image code;
-} sabotage;
-
-static void run_sabotaged(arena *a, void *data) {
-  const sabotage *s = data;
-  image_difference(a, s->program, &s->code, &(random_state){1});
-}
-
 ARENA_TEST(each_kind_of_wait_and_fence_of_a_generated_kernel_is_missed) {
   static const char *const needs[][2] = {{"mbarrier.init", "not initialised"},
                                          {"fence.proxy.async", "no fence.proxy.async"},
@@ -173,9 +163,7 @@ ARENA_TEST(each_kind_of_wait_and_fence_of_a_generated_kernel_is_missed) {
     char *text = arena_copy(a, sound.code, sound.code_size, 1);
     for (char *at; (at = strstr(text, needs[n][0]));)
       memset(at, ' ', strcspn(at, ";") + 1);
-    sabotage s = {space->program, sound};
-    s.code.code = (const uint8_t *)text;
-    assert_fails(run_sabotaged, &s, TS_ERROR_INVALID, needs[n][1]);
+    assert_sabotage_reported(space->program, sound, text, needs[n][1]);
   }
 }
 
