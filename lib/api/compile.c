@@ -136,10 +136,7 @@ static void compile(arena *a, void *data) {
 static ts_status run_call(compile_call *call, ts_error *error) {
   if (call->module)
     *call->module = NULL;
-  arena a = {0};
-  ts_status status = arena_try(&a, compile, call, error);
-  arena_release(&a);
-  return status;
+  return arena_try_apart(compile, call, error);
 }
 
 ts_status ts_compile(const ts_program *program, const char *trace, const ts_tune_options *options,

@@ -35,8 +35,5 @@ static void answer(arena *a, void *data) {
 
 ts_status ts_program_equivalent(const ts_program *first, const ts_program *second, uint64_t seed,
                                 void *const *inputs, ts_equivalence *result, ts_error *error) {
-  arena a = {0};
-  ts_status status = arena_try(&a, answer, &(question){first, second, seed, inputs, result}, error);
-  arena_release(&a);
-  return status;
+  return arena_try_apart(answer, &(question){first, second, seed, inputs, result}, error);
 }

@@ -1,4 +1,4 @@
-/* The public calls on a finished program. */
+/* The public calls on a finished program. Threads share it, so each has an arena of its own. */
 #include "ir/builder.h"
 #include "ir/interpret.h"
 
@@ -19,14 +19,6 @@ const ts_tensor_info *ts_program_output(const ts_program *program, uint32_t inde
 }
 
 uint64_t ts_program_hash(const ts_program *program) { return program_hash(program->program); }
-
-/* A program is shared between threads, so each call on it works in an arena of its own. */
-static ts_status run_apart(void (*body)(arena *a, void *data), void *data, ts_error *error) {
-  arena a = {0};
-  ts_status status = arena_try(&a, body, data, error);
-  arena_release(&a);
-  return status;
-}
 
 static ts_status refuse_null(const char *call, ts_error *error) {
   return error_set(error, TS_ERROR_INVALID, "%s: an argument is null", call);
@@ -56,7 +48,7 @@ ts_status ts_program_print(const ts_program *program, char **text, ts_error *err
   if (!program || !text)
     return refuse_null(__func__, error);
   rendering r = {program->program, program_print};
-  ts_status status = run_apart(render, &r, error);
+  ts_status status = arena_try_apart(render, &r, error);
   *text = r.bytes;
   return status;
 }
@@ -71,7 +63,7 @@ ts_status ts_program_serialize(const ts_program *program, void **bytes, size_t *
     return error_set(error, TS_ERROR_UNSUPPORTED,
                      "a program with ranges cannot be serialised; keep its ONNX file");
   rendering r = {program->program, write_with_data};
-  ts_status status = run_apart(render, &r, error);
+  ts_status status = arena_try_apart(render, &r, error);
   *bytes = r.bytes;
   *size = r.size;
   return status;
@@ -126,5 +118,6 @@ ts_status ts_program_interpret(const ts_program *program, const void *const *inp
                                void *const *outputs, ts_error *error) {
   if (!program || !outputs)
     return refuse_null(__func__, error);
-  return run_apart(interpret_call, &(interpretation){program->program, inputs, outputs}, error);
+  return arena_try_apart(interpret_call, &(interpretation){program->program, inputs, outputs},
+                         error);
 }

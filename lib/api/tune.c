@@ -129,10 +129,8 @@ ts_status tune_on(runner_pool *runners, const ts_program *program, const ts_tune
   if (module)
     *module = NULL;
 
-  arena a = {0};
   tune_call call = {program, options, module, runners};
-  ts_status status = arena_try(&a, tune, &call, error);
-  arena_release(&a);
+  ts_status status = arena_try_apart(tune, &call, error);
   for (int i = 0; i < COUNT_OF(destructors); i++)
     if (destructors[i].destroy)
       destructors[i].destroy(destructors[i].user);

@@ -46,6 +46,13 @@ ts_status arena_try(arena *a, void (*body)(arena *a, void *data), void *data, ts
   return handler.status;
 }
 
+ts_status arena_try_apart(void (*body)(arena *a, void *data), void *data, ts_error *error) {
+  arena a = {0};
+  ts_status status = arena_try(&a, body, data, error);
+  arena_release(&a);
+  return status;
+}
+
 void arena_fail(arena *a, ts_status status, const char *format, ...) {
   ts_error error = {0};
   va_list arguments;

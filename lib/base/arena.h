@@ -27,6 +27,8 @@ typedef struct arena {
 void arena_release(arena *a);
 
 ts_status arena_try(arena *a, void (*body)(arena *a, void *data), void *data, ts_error *error);
+/* The same in a new arena, which is released afterwards. */
+ts_status arena_try_apart(void (*body)(arena *a, void *data), void *data, ts_error *error);
 PRINTF_LIKE(3) _Noreturn void arena_fail(arena *a, ts_status status, const char *format, ...);
 /* Fails with an error that a call returning a status has filled in. */
 _Noreturn void arena_raise(arena *a, const ts_error *error);

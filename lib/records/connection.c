@@ -82,10 +82,8 @@ void records_transaction(arena *a, database *db, void (*body)(arena *a, void *da
   bool outermost = sqlite3_get_autocommit(db->connection);
   if (outermost)
     sql_check(a, db, execute(db, "BEGIN IMMEDIATE"));
-  arena scratch = {0};
   ts_error error = {0};
-  ts_status status = arena_try(&scratch, body, data, &error);
-  arena_release(&scratch);
+  ts_status status = arena_try_apart(body, data, &error);
   if (status == TS_OK && (!outermost || arena_try(a, commit, db, &error) == TS_OK))
     return;
   execute(db, "ROLLBACK");

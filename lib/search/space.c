@@ -110,10 +110,7 @@ ts_status ts_space_template(const ts_space *space, uint32_t index, uint32_t *poi
                      space->template_count, index);
   template_call call = {{space, .discovery = &(discovery){0}, (int)index + 1}};
   call.point = point;
-  arena a = {0};
-  ts_status status = arena_try(&a, find_template, &call, error);
-  arena_release(&a);
-  return status;
+  return arena_try_apart(find_template, &call, error);
 }
 
 /* ---- Discovering the decisions ---- */

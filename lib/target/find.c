@@ -115,8 +115,5 @@ static void find(arena *a, void *data) {
 }
 
 ts_status target_find(const char *name, target *found, ts_error *error) {
-  arena a = {0};
-  ts_status status = arena_try(&a, find, &(search){name, found}, error);
-  arena_release(&a);
-  return status;
+  return arena_try_apart(find, &(search){name, found}, error);
 }

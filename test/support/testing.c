@@ -4,10 +4,8 @@
 #include <string.h>
 
 static ts_error attempt(void (*body)(arena *a, void *data), void *data) {
-  arena a = {0};
   ts_error error = {0};
-  arena_try(&a, body, data, &error);
-  arena_release(&a);
+  arena_try_apart(body, data, &error);
   return error;
 }
 
