@@ -171,12 +171,7 @@ static void time_phase(const target *gpu, const phase *p, load *l) {
   l->units[CACHE] *= l->blocks_per_core / rates.cache_bytes;
   l->units[DEVICE_MEMORY] /= rates.memory_bytes * gpu->cores;
   l->units[LATENCY] *= MEMORY_LATENCY * ceil(l->blocks_per_core / l->resident);
-  double most = 0, sum = 0;
-  for (int unit = 0; unit < UNITS; unit++) {
-    most = fmax(most, l->units[unit]);
-    sum += l->units[unit];
-  }
-  l->cycles = LAUNCH_CYCLES + most + (sum - most) / 8;
+  l->cycles = LAUNCH_CYCLES + overlapped_cycles(l->units, UNITS);
 }
 
 static load survey_phase(arena *a, const loop_kernel *k, const target *gpu, const phase *p) {

@@ -11,11 +11,13 @@ typedef struct crew {
   place where;
 } crew;
 
-static int longest_term_axis(const stage *definition) {
+int longest_term_axis(const stage *definition, const int *order) {
   int longest = definition->space.rank;
-  for (int axis = longest; axis < stage_axis_count(definition); axis++)
-    if (stage_axis_extent(definition, axis) >= stage_axis_extent(definition, longest))
+  for (int i = 0; i < definition->reduction.rank; i++) {
+    int axis = order ? order[i] : stage_axis_count(definition) - 1 - i;
+    if (!i || stage_axis_extent(definition, axis) > stage_axis_extent(definition, longest))
       longest = axis;
+  }
   return longest;
 }
 
@@ -38,7 +40,7 @@ static int lane_axis(const sketch *k, const stage *definition) {
       return axis;
   }
   return results < (int64_t)FEW_RESULTS_PER_CORE * k->setting->target.cores
-             ? longest_term_axis(definition)
+             ? longest_term_axis(definition, NULL)
              : -1;
 }
 
@@ -59,7 +61,7 @@ void split_long_fold(sketch *k, scheduled_stage *st) {
   if (!definition->combiner || !shape_elements(&definition->space) ||
       definition->space.rank + 2 > MAX_RANK)
     return;
-  int axis = longest_term_axis(definition);
+  int axis = longest_term_axis(definition, NULL);
   int along = definition->width == 1 ? lane_axis(k, definition) : -1;
   int64_t extent = stage_axis_extent(definition, axis);
   int64_t lanes = along < 0 ? 1 : min64(stage_axis_extent(definition, along), USUAL_THREADS);

@@ -20,6 +20,8 @@ static inline int64_t whole_vector(int64_t extent, int64_t most) {
 }
 
 choices powers_of_two(int64_t least, int64_t most);
+/* Of equally long reduction axes, the first in `order`, or the innermost if that is null. */
+int longest_term_axis(const stage *definition, const int *order);
 /* The load of the largest tensor, or null. */
 const operand *largest_operand(const operands *o);
 /* Has a block's threads compute so many elements of a stage that does not reduce, in vectors of

@@ -339,7 +339,7 @@ void multiply_in_tiles(sketch *k, scheduled_stage *st) {
   p.in_warpgroups = in_warpgroups;
   tile t = decide_tile(k, &(job){&p});
   if (t.splits > 1) {
-    int axis = split_axis(&p);
+    int axis = longest_term_axis(&p.sum, p.term_order);
     int partial = schedule_rfactor(s, stage_name(st), axis,
                                    stage_axis_extent(&p.sum, axis) / t.splits, KEEP_OUTER);
     p = describe_product(k, &schedule_stage(s, partial)->definition, p.side, NULL);

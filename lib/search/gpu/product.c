@@ -191,14 +191,6 @@ void lay_out_factors(sketch *k, const product *p) {
   }
 }
 
-int split_axis(const product *p) {
-  int longest = p->term_order[0];
-  for (int i = 1; i < p->sum.reduction.rank; i++)
-    if (stage_axis_extent(&p->sum, p->term_order[i]) > stage_axis_extent(&p->sum, longest))
-      longest = p->term_order[i];
-  return longest;
-}
-
 bool aligns_factor(const sketch *k, const scheduled_stage *st) {
   const scheduled_stage *reader = sole_reader(k->schedule, st);
   const stage *own = &st->definition;

@@ -36,8 +36,6 @@ product describe_product(const sketch *k, const stage *sum, int side, const int 
 bool suits_warpgroups(const sketch *k, const product *p);
 /* Lays out the free factors as they will be copied. */
 void lay_out_factors(sketch *k, const product *p);
-/* The reduction axis that may be split over blocks. */
-int split_axis(const product *p);
 
 /* ---- tiles.c ---- */
 

@@ -121,12 +121,7 @@ static double block_cycles(const gpu_rates *rates, const product *p, const tile 
   issued += read / GPU_ALIGNMENT;
   double parts[] = {tensor, issued / rates->operations, (read + copied) / rates->shared_bytes,
                     copied / rates->cache_bytes};
-  double most = 0, sum = 0;
-  for (int i = 0; i < COUNT_OF(parts); i++) {
-    most = fmax(most, parts[i]);
-    sum += parts[i];
-  }
-  return most + (sum - most) / 8;
+  return overlapped_cycles(parts, COUNT_OF(parts));
 }
 
 static double wait_cycles(const product *p, const tile *t) {
@@ -196,7 +191,7 @@ static options options_of(const job *j) {
   }
   if (p->in_warpgroups)
     narrow_to_warpgroups(p, &o);
-  int64_t extent = stage_axis_extent(&p->sum, split_axis(p));
+  int64_t extent = stage_axis_extent(&p->sum, longest_term_axis(&p->sum, p->term_order));
   if (j->first || p->sum.space.rank == MAX_RANK ||
       (p->in_warpgroups && (p->batches > 1 || extent < p->terms)))
     return o;
