@@ -65,13 +65,17 @@ static int discover(arena *a, discovery *all, decision drawn, uint32_t start, bo
   return all->count - 1;
 }
 
+static const char *full_name(const sketch *k, int stage, const char *name) {
+  return arena_format(k->arena, "t%d.%s", stage, name);
+}
+
 static int64_t draw(sketch *k, int stage, const char *name, const choices *c, int64_t start,
                     bool branches) {
   if (c->count < 2)
     return c->count ? c->values[0] : start;
   arena *a = k->arena;
   discovery *all = k->discovery;
-  name = arena_format(a, "t%d.%s", stage, name);
+  name = full_name(k, stage, name);
   lookup found = all ? look_up(all->decisions, all->count, name, c)
                      : look_up(k->decisions, k->decision_count, name, c);
   if (found.exact < 0 && all && all->count < MAX_DECISIONS) {
@@ -97,6 +101,13 @@ int64_t decide(sketch *k, int stage, const char *name, const choices *c, int64_t
 
 int64_t decide_branch(sketch *k, int stage, const char *name, const choices *c, int64_t start) {
   return draw(k, stage, name, c, start, true);
+}
+
+bool needs_start(const sketch *k, int stage, const char *name, const choices *c) {
+  if (c->count < 2)
+    return !c->count;
+  return k->discovery ||
+         !look_up(k->decisions, k->decision_count, full_name(k, stage, name), c).count;
 }
 
 void claim(sketch *k, int stage) { PUSH(k->arena, k->claimed, k->claimed_count, stage); }

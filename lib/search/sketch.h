@@ -45,6 +45,8 @@ typedef struct sketch {
 int64_t decide(sketch *k, int stage, const char *name, const choices *c, int64_t start);
 /* The same, for a decision each of whose choices is explored for further decisions. */
 int64_t decide_branch(sketch *k, int stage, const char *name, const choices *c, int64_t start);
+/* Whether such a draw may look at its `start`, for a rule whose start is costly to find. */
+bool needs_start(const sketch *k, int stage, const char *name, const choices *c);
 
 void claim(sketch *k, int stage);
 bool is_claimed(const sketch *k, int stage);

@@ -251,20 +251,33 @@ double job_cycles(const target *t, const job *j) {
 }
 
 tile decide_tile(sketch *k, const job *j) {
-  static const char *const names[2][2] = {{"rows", "thread_rows"}, {"columns", "thread_columns"}};
   const product *p = j->last;
   int name = p->sum.results[0];
   options o = options_of(j);
-  tile t = ranked_tile(&k->setting->target, j, &o, (int)max64(k->template - 1, 0)).tile;
-  for (int which = LEFT; which <= RIGHT; which++) {
-    t.block[which] = decide(k, name, names[which][0], &o.block[which], t.block[which]);
-    t.own[which] = decide(k, name, names[which][1], &o.own[which], t.own[which]);
-  }
-  t = settled(p, t);
-  t.steps = decide(k, name, "steps", &o.steps, t.steps);
   choices stages = CHOICES(1 + p->in_warpgroups, 2, USUAL_STAGES, 4, MOST_STAGES);
-  t.stages = decide(k, name, "stages", &stages, t.stages);
-  t.splits = decide_branch(k, name, "splits", &o.splits, t.splits);
+  tile t = {0};
+  const struct {
+    const char *name;
+    const choices *among;
+    int64_t *value;
+    __typeof__(decide) *draw;
+  } parts[] = {
+      {"rows", &o.block[LEFT], &t.block[LEFT], decide},
+      {"thread_rows", &o.own[LEFT], &t.own[LEFT], decide},
+      {"columns", &o.block[RIGHT], &t.block[RIGHT], decide},
+      {"thread_columns", &o.own[RIGHT], &t.own[RIGHT], decide},
+      {"steps", &o.steps, &t.steps, decide},
+      {"stages", &stages, &t.stages, decide},
+      {"splits", &o.splits, &t.splits, decide_branch},
+  };
+  bool ranks = false;
+  for (int i = 0; i < COUNT_OF(parts); i++)
+    ranks |= needs_start(k, name, parts[i].name, parts[i].among);
+  if (ranks)
+    t = ranked_tile(&k->setting->target, j, &o, (int)max64(k->template - 1, 0)).tile;
+  for (int i = 0; i < COUNT_OF(parts); i++)
+    *parts[i].value = parts[i].draw(k, name, parts[i].name, parts[i].among, *parts[i].value);
+  t = settled(p, t);
   if (!resident_blocks(&k->setting->target, j, &t))
     arena_fail(k->arena, TS_ERROR_INVALID,
                "the tile of t%d needs more threads, registers or shared memory than a block has",
