@@ -212,6 +212,26 @@ TS_API ts_status ts_onnx_check(const char *path, const ts_onnx_options *options,
                                void (*report)(void *user, const ts_error *problem), void *user,
                                ts_error *error);
 
+/* A model that is in memory. Nothing here is kept beyond the call, so there is no destructor. */
+typedef struct ts_onnx_source {
+  uint32_t struct_size;
+  const char *name; /* starts every message; "model" by default */
+  const void *bytes;
+  size_t size;
+  void *user;
+  /* Gives `size` bytes of external data, which are copied at once, or null if it has none such.
+   * Without it, external data is refused. */
+  const void *(*find_data)(void *user, const char *location, uint64_t offset, uint64_t size);
+  /* With it, the import goes on past problems as ts_onnx_check does. `node` is the position in the
+   * main graph of the node that is at fault, or -1 if no single one is. */
+  void (*report)(void *user, int64_t node, const ts_error *problem);
+} ts_onnx_source;
+#define TS_ONNX_SOURCE_SIZE TS_SIZE_THROUGH(ts_onnx_source, report)
+
+/* Options may be null. */
+TS_API ts_status ts_onnx_import_memory(const ts_onnx_source *source, const ts_onnx_options *options,
+                                       ts_program **program, ts_error *error);
+
 /* ---- Measurements ---- */
 
 typedef int32_t ts_outcome;

@@ -9,7 +9,7 @@
 /* ---- Dimensions with a range ---- */
 
 typedef struct ranged_import {
-  const char *path;
+  ts_onnx_source source;
   ts_onnx_options options;
   onnx_file *file;
   const family *family;
@@ -53,18 +53,38 @@ static const program *import_family(arena *a, void *data) {
          (ts_dim_info){TS_DIM_INFO_SIZE, arena_format(a, "%s", o->dim_names[i]), o->dim_least[i],
                        o->dim_sizes[i]});
   }
-  job->file = onnx_open(a, job->path);
+  job->file = onnx_open(a, &job->source);
   job->family = family_create(a, dims, count, import_at, job);
   return job->family->largest;
 }
 
-static ts_status import_ranges(const char *path, const ts_onnx_options *options,
+static ts_status import_ranges(const ts_onnx_source *source, const ts_onnx_options *options,
                                ts_program **program, ts_error *error) {
-  ranged_import job = {path, *options};
-  ts_status status = program_publish(import_family, &job, program, error);
-  if (status == TS_OK)
+  ranged_import job = {*source, *options};
+  job.source.report = NULL;
+  ts_error problem = {0};
+  ts_status status = program_publish(import_family, &job, program, &problem);
+  if (status == TS_OK) {
     (*program)->family = job.family;
-  return status;
+    return TS_OK;
+  }
+  if (source->report)
+    source->report(source->user, -1, &problem);
+  return error_set(error, status, "%s", problem.message);
+}
+
+/* Of the smaller sizes in a range, only the first problem is reported. */
+static ts_status import(const ts_onnx_source *source, const ts_onnx_options *options,
+                        ts_program **program, ts_error *error) {
+  ts_onnx_options known;
+  ts_status status = sized_read(&known, TS_ONNX_OPTIONS_SIZE, options, "ts_onnx_options", error);
+  if (status == TS_OK && (source->report || !has_ranges(&known)))
+    status = onnx_import(source, &known, program, error);
+  if (status != TS_OK || !has_ranges(&known))
+    return status;
+  ts_program_destroy(*program);
+  *program = NULL;
+  return import_ranges(source, &known, program, error);
 }
 
 /* ---- The calls ---- */
@@ -74,33 +94,42 @@ ts_status ts_onnx_import(const char *path, const ts_onnx_options *options, ts_pr
   if (!path || !program)
     return error_set(error, TS_ERROR_INVALID, "ts_onnx_import needs a path and a result");
   *program = NULL;
-  ts_onnx_options known;
-  ts_status status = sized_read(&known, TS_ONNX_OPTIONS_SIZE, options, "ts_onnx_options", error);
-  if (status != TS_OK)
-    return status;
-  return has_ranges(&known) ? import_ranges(path, &known, program, error)
-                            : onnx_import(path, &known, NULL, program, error);
+  return import(&(ts_onnx_source){.name = path}, options, program, error);
 }
 
-/* Of the smaller sizes in a range, only the first problem is reported. */
+ts_status ts_onnx_import_memory(const ts_onnx_source *source, const ts_onnx_options *options,
+                                ts_program **program, ts_error *error) {
+  if (program)
+    *program = NULL;
+  ts_onnx_source known;
+  ts_status status = sized_read(&known, TS_ONNX_SOURCE_SIZE, source, "ts_onnx_source", error);
+  if (status != TS_OK)
+    return status;
+  if (!known.bytes || !program)
+    return error_set(error, TS_ERROR_INVALID, "ts_onnx_import_memory needs bytes and a result");
+  known.name = known.name ? known.name : "model";
+  return import(&known, options, program, error);
+}
+
+typedef struct checker {
+  void (*report)(void *user, const ts_error *problem);
+  void *user;
+} checker;
+
+static void pass_on(void *user, int64_t node, const ts_error *problem) {
+  (void)node;
+  const checker *c = user;
+  c->report(c->user, problem);
+}
+
 ts_status ts_onnx_check(const char *path, const ts_onnx_options *options,
                         void (*report)(void *user, const ts_error *problem), void *user,
                         ts_error *error) {
   if (!path || !report)
     return error_set(error, TS_ERROR_INVALID, "ts_onnx_check needs a path and a callback");
-  ts_onnx_options known;
+  ts_onnx_source source = {.name = path, .user = &(checker){report, user}, .report = pass_on};
   ts_program *program = NULL;
-  ts_status status = sized_read(&known, TS_ONNX_OPTIONS_SIZE, options, "ts_onnx_options", error);
-  if (status == TS_OK)
-    status = onnx_import(path, &known, &(problem_sink){report, user}, &program, error);
+  ts_status status = import(&source, options, &program, error);
   ts_program_destroy(program);
-  if (status != TS_OK || !has_ranges(&known))
-    return status;
-  ts_error problem = {0};
-  status = import_ranges(path, &known, &program, &problem);
-  ts_program_destroy(program);
-  if (status == TS_OK)
-    return TS_OK;
-  report(user, &problem);
-  return error_set(error, status, "%s", problem.message);
+  return status;
 }

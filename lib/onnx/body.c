@@ -142,7 +142,7 @@ static body *complete(arena *a, body begun, wire_node *const *nodes, size_t coun
   body *b = COPY_ARRAY(a, body, &begun, 1);
   step *steps = NEW_ARRAY(a, step, count);
   for (size_t i = 0; i < count; i++)
-    steps[i].wire = nodes[i];
+    steps[i] = (step){nodes[i], .position = (int64_t)i};
   define_names(a, b, steps, count);
   b->order = NEW_ARRAY(a, const step *, count + 1);
   search s = {a,

@@ -17,6 +17,7 @@ typedef struct step {
   const wire_node *wire;
   const body **graphs; /* for each attribute, its subgraph or null */
   name_list needs;     /* its inputs, and what its subgraphs read from outside */
+  int64_t position;    /* in the file's list of nodes */
 } step;
 
 typedef struct definition {

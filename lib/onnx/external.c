@@ -77,8 +77,20 @@ static int read_range(const char *path, char *data, size_t bytes, int64_t offset
   return cause;
 }
 
+static const void *held_data(arena *a, const ts_onnx_source *source, const char *location,
+                             int64_t offset, size_t bytes, const char *what) {
+  if (!source->find_data)
+    arena_fail(a, TS_ERROR_INVALID,
+               "%s is outside a model that is in memory; import the model from its file", what);
+  const void *data =
+      bytes ? source->find_data(source->user, location, (uint64_t)offset, bytes) : "";
+  if (!data)
+    arena_fail(a, TS_ERROR_CALLBACK, "%s was not found by find_data", what);
+  return arena_copy(a, data, bytes, 1);
+}
+
 const void *wire_external_data(arena *a, const wire_tensor *stored, size_t bytes,
-                               const char *model_path, const char *what) {
+                               const ts_onnx_source *source, const char *what) {
   const char *location = find_entry(stored, "location");
   if (!location)
     arena_fail(a, TS_ERROR_FORMAT, "%s is marked as external, but has no location", what);
@@ -88,8 +100,10 @@ const void *wire_external_data(arena *a, const wire_tensor *stored, size_t bytes
   if (length != (int64_t)bytes)
     arena_fail(a, TS_ERROR_FORMAT, "%s has %" PRId64 " bytes, but its shape and type need %zu",
                what, length, bytes);
+  if (source->bytes)
+    return held_data(a, source, location, offset, bytes, what);
 
-  const char *path = resolve(a, location, model_path, what);
+  const char *path = resolve(a, location, source->name, what);
   struct stat status;
   if (stat(path, &status) || !S_ISREG(status.st_mode))
     arena_fail(a, TS_ERROR_IO, "%s is not in a regular file", what);

@@ -32,7 +32,7 @@ typedef struct decoding {
 
 static void decode(arena *a, void *data) {
   decoding *d = data;
-  d->result = wire_constant(a, d->definition->initializer, d->importer->path,
+  d->result = wire_constant(a, d->definition->initializer, d->importer->source,
                             arena_format(a, "initializer " QUOTED, d->definition->name));
 }
 
@@ -66,9 +66,11 @@ value *frame_find(frame *f, const char *name) {
   if (!d)
     return frame_find(f->outer, name);
   value *v = f->values[d - f->body->definitions];
-  if (!v && d->step)
+  if (!v && d->step) {
+    im->culprit = f->nesting ? im->culprit : d->step;
     arena_fail(a, TS_ERROR_UNSUPPORTED, QUOTED " is an output of %s that is not supported", name,
                describe_node(a, d->step->wire));
+  }
   if (v || !d->initializer)
     return v;
   if (!d->decoded)
@@ -97,6 +99,7 @@ void import_body(frame *f) {
     im->context = describe_node(a, (*s)->wire);
     if (around)
       im->context = arena_format(a, "%.300s: %s", around, im->context);
+    im->culprit = f->nesting ? im->culprit : *s;
     count_nodes(im, 1);
     import_node(f, *s);
   }

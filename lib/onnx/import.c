@@ -5,15 +5,15 @@
 
 static void parse_file(arena *a, void *data) {
   importer *im = data;
-  size_t size;
-  const void *bytes = file_read(a, im->path, &size);
+  const char *name = im->source->name;
+  size_t size = im->source->size;
+  const void *bytes = im->source->bytes ? im->source->bytes : file_read(a, name, &size);
   if (!size)
-    arena_fail(a, TS_ERROR_FORMAT, "%s: the file is empty, and so not an ONNX model", im->path);
+    arena_fail(a, TS_ERROR_FORMAT, "%s: the file is empty, and so not an ONNX model", name);
   im->model = tsonnx__model__unpack(NULL, size, bytes);
   im->graph = ONLY(im->model, graph);
   if (!im->graph)
-    arena_fail(a, TS_ERROR_FORMAT, "%s: the file is truncated, damaged or not an ONNX model",
-               im->path);
+    arena_fail(a, TS_ERROR_FORMAT, "%s: the file is truncated, damaged or not an ONNX model", name);
 }
 
 /* ---- Problems ---- */
@@ -21,8 +21,8 @@ static void parse_file(arena *a, void *data) {
 static void note_problem(importer *im, const ts_error *problem) {
   if (!im->problems++)
     im->first_problem = *problem;
-  if (im->sink)
-    im->sink->report(im->sink->user, problem);
+  if (im->source->report)
+    im->source->report(im->source->user, im->culprit ? im->culprit->position : -1, problem);
 }
 
 static void take_failure(importer *im, ts_error *problem) {
@@ -32,7 +32,7 @@ static void take_failure(importer *im, ts_error *problem) {
   im->trial_program = NULL;
   if (im->context)
     error_prefix(problem, "%s", im->context);
-  error_prefix(problem, "%s", im->path);
+  error_prefix(problem, "%s", im->source->name);
   if (!im->giving_up)
     note_problem(im, problem);
   im->giving_up = false;
@@ -61,6 +61,7 @@ static void import_output(arena *a, void *data) {
   const output_import *out = data;
   importer *im = out->frame->importer;
   im->context = arena_format(a, "output " QUOTED, out->port->name);
+  im->culprit = body_find(out->frame->body, out->port->name)->step;
   value *v = frame_find(out->frame, out->port->name);
   if (!v->type)
     return;
@@ -86,12 +87,13 @@ static void import_graph(arena *a, void *data) {
   index_functions(im);
   frame *f = frame_create(im, body_of_graph(a, im->graph));
   f->opset = opset;
-  f->recovers = im->sink != NULL;
+  f->recovers = im->source->report != NULL;
   import_inputs(im, f);
   import_body(f);
   for (size_t i = 0; i < im->graph->n_outputs; i++)
     attempt(im, f, import_output, &(output_import){f, im->graph->outputs[i]});
   im->context = NULL;
+  im->culprit = NULL;
 }
 
 static void import_model(importer *im, ts_program **result) {
@@ -108,10 +110,10 @@ static void import_model(importer *im, ts_program **result) {
 }
 
 /* The file's bytes are freed before the builder copies the weights, so at most two copies live. */
-ts_status onnx_import(const char *path, const ts_onnx_options *options, const problem_sink *sink,
+ts_status onnx_import(const ts_onnx_source *source, const ts_onnx_options *options,
                       ts_program **result, ts_error *error) {
   arena a = {0};
-  importer im = {&a, path, options, sink};
+  importer im = {&a, source, options};
   ts_error problem = {0};
   ts_status status = arena_try(&a, parse_file, &im, &problem);
   arena_release(&a);
@@ -133,11 +135,11 @@ static void close_file(void *data) {
   arena_release(&file->memory);
 }
 
-onnx_file *onnx_open(arena *a, const char *path) {
+onnx_file *onnx_open(arena *a, const ts_onnx_source *source) {
   onnx_file *file = NEW(a, onnx_file);
-  *file = (onnx_file){.path = path, .initializers = {&file->memory, sizeof(wire_tensor *)}};
+  *file = (onnx_file){.source = source, .initializers = {&file->memory, sizeof(wire_tensor *)}};
   arena_defer(a, close_file, file);
-  importer im = {.path = path};
+  importer im = {.source = source};
   ts_error problem = {0};
   ts_status status = arena_try(&file->memory, parse_file, &im, &problem);
   arena_release(&file->memory);
@@ -148,7 +150,7 @@ onnx_file *onnx_open(arena *a, const char *path) {
 }
 
 const program *onnx_program(arena *a, onnx_file *file, const ts_onnx_options *options) {
-  importer im = {a,           file->path, options, .model = file->model, ONLY(file->model, graph),
+  importer im = {a,           file->source, options, .model = file->model, ONLY(file->model, graph),
                  .file = file};
   ts_program *result = NULL;
   import_model(&im, &result);

@@ -172,7 +172,7 @@ static value *stand_in(const node *n, const char *name) {
 void import_node(frame *f, const step *s) {
   importer *im = f->importer;
   const wire_node *wire = s->wire;
-  node_import in = {{im->arena, im->b, wire, .opset = f->opset, im->path, f}, s};
+  node_import in = {{im->arena, im->b, wire, .opset = f->opset, im->source, f}, s};
   node *n = &in.node;
   n->input_count = (int)wire->n_inputs;
   n->output_count = (int)wire->n_outputs;

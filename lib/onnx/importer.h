@@ -15,7 +15,7 @@ typedef struct local_function {
 
 struct onnx_file {
   arena memory; /* of the initialisers */
-  const char *path;
+  const ts_onnx_source *source;
   wire_model *model;
   key_set initializers; /* the addresses of those that were decoded */
   const value **decoded;
@@ -23,9 +23,8 @@ struct onnx_file {
 
 typedef struct importer {
   arena *arena;
-  const char *path;
+  const ts_onnx_source *source;
   const ts_onnx_options *options;
-  const problem_sink *sink; /* null if the first problem ends the import */
   ts_error first_problem;
   int64_t problems; /* reported so far */
   bool giving_up;   /* on a node, for problems in its subgraph that are reported already */
@@ -39,6 +38,7 @@ typedef struct importer {
   ts_builder *trial_builder;
   ts_program *trial_program;
   const char *context;
+  const step *culprit; /* of the main graph, or null */
 } importer;
 
 /* One pass through a body. */

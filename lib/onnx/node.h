@@ -48,7 +48,7 @@ struct node {
   const wire_node *wire;
   const operator_row *row;
   int opset;
-  const char *model_path;
+  const ts_onnx_source *source;
   struct frame *frame; /* that it stands in */
   value **inputs;      /* null where an optional one is left out */
   value **outputs;     /* null where the operator has given none */

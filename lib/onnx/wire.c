@@ -59,10 +59,10 @@ static const void *typed_data(arena *a, const wire_tensor *stored, ts_type type,
 }
 
 static const void *stored_data(arena *a, const wire_tensor *stored, ts_type type, size_t count,
-                               const char *model_path, const char *what) {
+                               const ts_onnx_source *source, const char *what) {
   size_t bytes = count * ts_type_size(type);
   if (stored->is_external)
-    return wire_external_data(a, stored, bytes, model_path, what);
+    return wire_external_data(a, stored, bytes, source, what);
   if (!stored->raw_data.len)
     return typed_data(a, stored, type, count, what);
   if (stored->raw_data.len != bytes)
@@ -85,7 +85,7 @@ static const void *unpack_codes(arena *a, const element_type *e, const uint8_t *
   return codes;
 }
 
-value *wire_constant(arena *a, const wire_tensor *stored, const char *model_path,
+value *wire_constant(arena *a, const wire_tensor *stored, const ts_onnx_source *source,
                      const char *what) {
   const element_type *e = element_type_of(a, stored->type, what);
   value *v = NEW(a, value);
@@ -95,7 +95,7 @@ value *wire_constant(arena *a, const wire_tensor *stored, const char *model_path
   /* Codes of 6 bits are packed only in raw bytes. */
   bool packed = e->bits && e->bits < 8 && (e->bits != 6 || !stored->n_int32_data);
   size_t items = (size_t)(packed ? ceil_div(count * e->bits, 8) : count);
-  v->data = stored_data(a, stored, e->type, items, model_path, what);
+  v->data = stored_data(a, stored, e->type, items, source, what);
   if (packed)
     v->data = unpack_codes(a, e, v->data, count);
   return v;

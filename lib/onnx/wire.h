@@ -45,7 +45,8 @@ typedef struct value {
 /* Fails unless the extents make a shape within the limits. */
 shape checked_shape(arena *a, const int64_t *extents, size_t rank, const char *what);
 /* A constant, whose data may point into the message. */
-value *wire_constant(arena *a, const wire_tensor *stored, const char *model_path, const char *what);
-/* The bytes of a tensor that is kept in a file of its own, in or below the model's folder. */
+value *wire_constant(arena *a, const wire_tensor *stored, const ts_onnx_source *source,
+                     const char *what);
+/* The bytes of a tensor that the caller holds, or else a file in or below the model's folder. */
 const void *wire_external_data(arena *a, const wire_tensor *stored, size_t bytes,
-                               const char *model_path, const char *what);
+                               const ts_onnx_source *source, const char *what);

@@ -63,6 +63,15 @@ FIELD(ts_onnx_options, dim_sizes, 16, 8);
 FIELD(ts_onnx_options, dim_least, 24, 8);
 SIZE(TS_ONNX_OPTIONS_SIZE, 32);
 
+FIELD(ts_onnx_source, struct_size, 0, 4);
+FIELD(ts_onnx_source, name, 8, 8);
+FIELD(ts_onnx_source, bytes, 16, 8);
+FIELD(ts_onnx_source, size, 24, 8);
+FIELD(ts_onnx_source, user, 32, 8);
+FIELD(ts_onnx_source, find_data, 40, 8);
+FIELD(ts_onnx_source, report, 48, 8);
+SIZE(TS_ONNX_SOURCE_SIZE, 56);
+
 FIELD(ts_measurement, struct_size, 0, 4);
 FIELD(ts_measurement, outcome, 4, 4);
 FIELD(ts_measurement, samples, 8, 8);

@@ -5,7 +5,7 @@
 #include <math.h>
 
 static value *attribute_tensor(node *n, const wire_attribute *found) {
-  return wire_constant(n->arena, found->tensor[0], n->model_path, "its value");
+  return wire_constant(n->arena, found->tensor[0], n->source, "its value");
 }
 
 ts_tensor build_constant(node *n) {
