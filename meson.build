@@ -27,6 +27,7 @@ install_subdir('include/tensorsched', install_dir: get_option('includedir'))
 subdir('lib')
 subdir('tools')
 if with_tuner
+  subdir('bindings/onnxruntime')
   subdir('examples')
   subdir('bench')
   if get_option('tests')

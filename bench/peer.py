@@ -13,6 +13,16 @@ NAME = "ONNX Runtime"
 VERSION: str = onnxruntime.__version__
 
 
+def bind_buffers(
+    session: onnxruntime.InferenceSession, inputs: Sequence[Array], y: Array
+) -> onnxruntime.IOBinding:
+    binding = session.io_binding()
+    for declared, x in zip(session.get_inputs(), inputs, strict=True):
+        binding.bind_input(declared.name, "cpu", 0, x.dtype.type, x.shape, x.ctypes.data)
+    binding.bind_output(session.get_outputs()[0].name, "cpu", 0, np.float32, y.shape, y.ctypes.data)
+    return binding
+
+
 @contextmanager
 def bind(
     path: Path, threads: int, inputs: Sequence[Array], y: Array
@@ -22,10 +32,7 @@ def bind(
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    binding = session.io_binding()
-    for declared, x in zip(session.get_inputs(), inputs, strict=True):
-        binding.bind_input(declared.name, "cpu", 0, x.dtype.type, x.shape, x.ctypes.data)
-    binding.bind_output(session.get_outputs()[0].name, "cpu", 0, np.float32, y.shape, y.ctypes.data)
+    binding = bind_buffers(session, inputs, y)
     try:
         yield lambda: session.run_with_iobinding(binding)
     finally:

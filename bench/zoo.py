@@ -27,12 +27,12 @@ TWENTY = [
     "squeezenet1_1",
     *(f"vgg{depth}" for depth in (11, 13, 16, 19)),
 ]
-_MINILM = "Xenova/all-MiniLM-L6-v2"
+MINILM = "Xenova/all-MiniLM-L6-v2"
 MINILM_LENGTH = "sequence_length"
 PRETRAINED = [
     "timm/resnet18.a1_in1k",
     "microsoft/resnet-50",
-    _MINILM,
+    MINILM,
     "google-bert/bert-base-uncased",
     "google/vit-base-patch16-224",
     "distilbert/distilgpt2",
@@ -60,7 +60,7 @@ def _workload(path: Path, inputs: Mapping[str, Array]) -> Workload:
 def minilm(build: Path, tokens: int, file: str = "model", open_length: bool = False) -> Workload:
     path = build / f"bench/zoo/minilm-{file}-{'any' if open_length else tokens}.onnx"
     path.parent.mkdir(parents=True, exist_ok=True)
-    model = onnx.load(hf_hub_download(_MINILM, f"onnx/{file}.onnx"))
+    model = onnx.load(hf_hub_download(MINILM, f"onnx/{file}.onnx"))
     make_dim_param_fixed(model.graph, "batch_size", 1)
     if not open_length:
         make_dim_param_fixed(model.graph, MINILM_LENGTH, tokens)
@@ -75,7 +75,7 @@ def minilm(build: Path, tokens: int, file: str = "model", open_length: bool = Fa
 
 
 def workload(name: str, build: Path) -> Workload:
-    if name == _MINILM:
+    if name == MINILM:
         return minilm(build, 128)
     path = build / f"bench/zoo/{name.replace('/', '-').replace('.', '-')}.onnx"
     if not path.with_suffix(".npz").exists():

@@ -17,6 +17,14 @@ def build(pytestconfig: pytest.Config) -> Path:
     return Path(os.environ.get("TENSORSCHED_BUILD", pytestconfig.rootpath / "build")).resolve()
 
 
+@pytest.fixture(scope="session")
+def onnxruntime_plugin(build: Path) -> Path:
+    library = build / "bindings/onnxruntime/libtensorsched-onnxruntime.so"
+    if not library.exists():
+        pytest.skip("the build has no plugin for ONNX Runtime: see docs/onnxruntime.md")
+    return library
+
+
 @pytest.fixture
 def command(build: Path, tmp_path: Path) -> Shell:
     return Shell(build / "tools/tensorsched", tmp_path)

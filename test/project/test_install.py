@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -92,6 +93,19 @@ def test_the_installed_command_tunes_and_runs(installed: Installation, tmp_path:
     run(command, "tune", workload.path, "-o", module, "--trials", "3", env={})
     run(command, "run", module, "--input", f"{models.INPUT}={x}", "--output-dir", tmp_path, env={})
     np.testing.assert_allclose(np.load(tmp_path / "0.npy"), peer.reference(workload), atol=1e-4)
+
+
+def test_the_example_for_onnx_runtime_runs(
+    installed: Installation, onnxruntime_plugin: Path, tmp_path: Path
+) -> None:
+    model = catalog.Matmul(5, 19, 23).save(tmp_path / "product.onnx").path
+    example = [sys.executable, ROOT / "examples/onnxruntime/accelerate.py"]
+    plugin = installed.find(onnxruntime_plugin.name)
+    printed = run("env", "-C", tmp_path, *example, plugin, model)
+    assert "TensorschedExecutionProvider" in printed
+    assert '"records"' in run(
+        installed.find("bin/tensorsched"), "db", "list", tmp_path / "records.db", "--json"
+    )
 
 
 def test_the_first_example_is_short() -> None:
