@@ -35,8 +35,8 @@ part_options = {
   # The library never aborts, and the code that protobuf-c generates has assertions.
   'override_options': ['b_ndebug=true'],
 }
-runtime_part = static_library('runtime-part', runtime_sources, dependencies: runtime_needs,
-  kwargs: part_options)
+runtime_part = static_library('runtime-part', runtime_sources, cuda_runtime_sources,
+  dependencies: runtime_needs, kwargs: part_options)
 # For our own programs and tests, which see the private symbols.
 runtime_internals = declare_dependency(link_with: runtime_part, dependencies: runtime_needs,
   include_directories: [public_headers, private_headers])

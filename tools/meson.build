@@ -37,7 +37,8 @@ if cbc.found()
 endif
 
 subdir('command')
+subdir('export')
 # It exports all of the public interface and nothing else, for plugins to bind to.
-executable('tensorsched', command_sources, dependencies: tuner_internals,
+executable('tensorsched', command_sources, export_sources, dependencies: tuner_internals,
   link_whole: [runtime_part, tuner_part], export_dynamic: true, gnu_symbol_visibility: 'hidden',
   install: true)

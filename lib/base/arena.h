@@ -23,6 +23,11 @@ typedef struct arena {
   arena_handler *handler;
 } arena;
 
+/* One that uses up these bytes before it allocates. They are zeros, aligned for any scalar. */
+static inline arena arena_within(char *room, size_t size) {
+  return (arena){.next = room, .end = room + size};
+}
+
 /* Runs the deferred calls, last first, and frees everything. The arena can then be used again. */
 void arena_release(arena *a);
 

@@ -28,7 +28,7 @@ struct ts_module {
 
   const ts_error *refusal; /* why this CPU cannot run it, or null; then no code is mapped */
   const uint8_t *code;
-  size_t *code_offsets; /* of each image */
+  size_t *code_offsets; /* of each image, and of their end */
 
   size_t parameter_bytes;        /* at the start of AREA_TENSORS; also overlap_check's room */
   size_t area_bytes[AREA_COUNT]; /* for one thread */
@@ -44,6 +44,13 @@ struct ts_module {
 /* Refuses tensors that are null, not aligned or overlapping. `room` is for overlap_check. */
 ts_status module_check_tensors(const ts_module *m, const void *const *inputs,
                                const void *const *outputs, void *room, ts_error *error);
+
+/* All the images, each at its offset. */
+const uint8_t *module_joined_code(arena *a, const ts_module *m, size_t *size);
+/* As module_borrow, for a module that is part of a program, where that joined code is executable
+ * already. Of `m`, the caller sets only `memory`. */
+ts_status module_open_linked(ts_module *m, const void *bytes, size_t size, const uint8_t *code,
+                             ts_error *error);
 
 /* Once all else is filled in. */
 void make_views(arena *a, ts_module *m);

@@ -1,10 +1,12 @@
-runtime_sources += files(
+cuda_runtime_sources = files(
   'cuda/enqueue.c',
   'cuda/gpu.c',
   'cuda/interface.c',
   'cuda/kernel.c',
   'cuda/library.c',
   'cuda/prepare.c',
+)
+runtime_sources += files(
   'executor.c',
   'format.c',
   'image.c',

@@ -78,18 +78,26 @@ static void size_staging(arena *a, ts_module *m) {
   }
 }
 
-static void map_images(arena *a, ts_module *m) {
-  const image *images = m->parts.images;
-  m->code_offsets = NEW_ARRAY(a, size_t, m->parts.image_count);
-  size_t size = 0;
-  for (int i = 0; i < m->parts.image_count; i++) {
-    m->code_offsets[i] = size;
-    size += (size_t)round_up((int64_t)images[i].code_size, BUFFER_ALIGNMENT);
-  }
-  uint8_t *code = NEW_ARRAY(a, uint8_t, size);
+static void place_images(arena *a, ts_module *m) {
+  m->code_offsets = NEW_ARRAY(a, size_t, m->parts.image_count + 1);
   for (int i = 0; i < m->parts.image_count; i++)
-    memcpy(code + m->code_offsets[i], images[i].code, images[i].code_size);
-  m->code = code_map(a, code, size);
+    m->code_offsets[i + 1] =
+        m->code_offsets[i] +
+        (size_t)round_up((int64_t)m->parts.images[i].code_size, BUFFER_ALIGNMENT);
+}
+
+const uint8_t *module_joined_code(arena *a, const ts_module *m, size_t *size) {
+  *size = m->code_offsets[m->parts.image_count];
+  uint8_t *code = NEW_ARRAY(a, uint8_t, *size);
+  for (int i = 0; i < m->parts.image_count; i++)
+    memcpy(code + m->code_offsets[i], m->parts.images[i].code, m->parts.images[i].code_size);
+  return code;
+}
+
+static const uint8_t *map_images(arena *a, const ts_module *m) {
+  size_t size;
+  const uint8_t *code = module_joined_code(a, m, &size);
+  return code_map(a, code, size);
 }
 
 /* Where a module's bytes come from: the parts, or else the path, or else the bytes. */
@@ -126,6 +134,7 @@ static void prepare_to_run(arena *a, void *data) {
   m->parts = format_read(a, m->bytes, m->size, &m->constants_offset);
   list_inputs_and_outputs(a, m);
   size_areas(m);
+  place_images(a, m);
   const target *t = &m->parts.target;
   ts_error refusal = {0};
   if (target_is_gpu(t)) {
@@ -135,7 +144,7 @@ static void prepare_to_run(arena *a, void *data) {
               "ts_cuda_run",
               t->name);
   } else if (target_check_host(t->architecture, t->features, &refusal) == TS_OK) {
-    map_images(a, m);
+    m->code = m->code ? m->code : map_images(a, m);
   } else if (l->must_run_here) {
     arena_raise(a, &refusal);
   }
@@ -175,6 +184,12 @@ ts_status module_open(const char *path, ts_module **module, ts_error *error) {
 
 ts_status module_borrow(const void *bytes, size_t size, ts_module **module, ts_error *error) {
   return load((loading){.bytes = bytes, .size = size}, module, error);
+}
+
+ts_status module_open_linked(ts_module *m, const void *bytes, size_t size, const uint8_t *code,
+                             ts_error *error) {
+  *m = (ts_module){.memory = m->memory, .bytes = bytes, .size = size, .code = code};
+  return arena_try(&m->memory, prepare_to_run, &(loading){.module = m}, error);
 }
 
 ts_status ts_module_load(const char *path, ts_module **module, ts_error *error) {

@@ -36,20 +36,17 @@ def test_help_and_version_go_to_standard_output(command: Shell) -> None:
         ("run m.tsm --runner a --runner b", "one --runner"),
         ("run m.tsm --runner a --profile", "--profile"),
         ("inspect", "needs a module"),
+        ("export m.tsm --name net", "--output-dir"),
+        ("export m.tsm --output-dir out", "--name"),
+        *[(f"export m.tsm --name={name}", "C identifiers") for name in ["", "a-b", "2d", "../a"]],
     ],
 )
 def test_wrong_usage_exits_with_2(command: Shell, arguments: str, words: str) -> None:
     assert words in command.failure(*arguments.split(), status=2)
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        f"{TUNE} --strategy annealing",
-        "export m.tsm --name net --output-dir out",
-    ],
-)
-def test_what_is_reserved_says_so(command: Shell, arguments: str) -> None:
+def test_an_unknown_strategy_says_so(command: Shell) -> None:
+    arguments = f"{TUNE} --strategy annealing"
     (command.directory / "m.onnx").write_bytes(layer())
     assert "this version does not have" in command.failure(*arguments.split())
     assert [path.name for path in command.directory.iterdir()] == ["m.onnx"]

@@ -19,6 +19,7 @@ void command_verify(arena *a, const arguments *given);
 void command_advise(arena *a, const arguments *given);
 void command_run(arena *a, const arguments *given);
 void command_conform(arena *a, const arguments *given);
+void command_export(arena *a, const arguments *given);
 void command_db(arena *a, const arguments *given);
 void command_inspect(arena *a, const arguments *given);
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SUBCOMMANDS "tune, check, verify, advise, run, inspect, conform or db"
+#define SUBCOMMANDS "tune, check, verify, advise, run, export, inspect, conform or db"
 
 static const char help[] =
     "usage: tensorsched tune MODEL.onnx|PROGRAM.tsp -o OUT.tsm [OPTION]...\n"
@@ -14,6 +14,7 @@ static const char help[] =
     "       tensorsched advise MODEL.onnx [--dim NAME=SIZE]... [--threads N] [--time SECONDS] "
     "[--json]\n"
     "       tensorsched run MODULE.tsm [OPTION]...\n"
+    "       tensorsched export MODULE.tsm --name NAME --output-dir DIR [--threads N]\n"
     "       tensorsched inspect MODULE.tsm [--asm] [--json]\n"
     "       tensorsched conform --plugin FILE.so|--runner COMMAND [OPTION]...\n"
     "       tensorsched db list DB [--json] | merge DB OTHER... | export DB\n"
@@ -61,6 +62,11 @@ static const char help[] =
     "  --profile              give each kernel's time, nodes and share of the roofline\n"
     "  --json                 print the result as JSON\n"
     "\n"
+    "export: write a module as libNAME.a and NAME.h, which need only libc; for CUDA, NAME.ptx too\n"
+    "  --name NAME            a C identifier, which starts the library's own, as in NAME_run\n"
+    "  --output-dir DIR       where the files go\n"
+    "  --threads N            the most that a run will use; by default, as it was tuned for\n"
+    "\n"
     "inspect: show a module's target, tensors, memory and kernels\n"
     "  --dim NAME=SIZE        a size in the module's range; by default, the largest\n"
     "  --asm                  add each kernel's instructions, or its PTX\n"
@@ -87,11 +93,6 @@ static void command_help(arena *a, const arguments *given) {
 static void command_version(arena *a, const arguments *given) {
   (void)a, (void)given;
   printf("tensorsched %s\n", ts_version());
-}
-
-static void command_export(arena *a, const arguments *given) {
-  (void)given;
-  unsupported_fail(a, "export");
 }
 
 static const struct {

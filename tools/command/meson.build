@@ -6,6 +6,7 @@ command_sources = probe_source + files(
   'conform.c',
   'conformance.c',
   'db.c',
+  'export.c',
   'inspect.c',
   'main.c',
   'npy.c',
