@@ -2,7 +2,7 @@ project('tensorsched', 'c',
   version: '0.1.0',
   license: 'Apache-2.0',
   meson_version: '>=1.0.0',
-  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true',
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2',
                     'pkgconfig.relocatable=true'])
 
 cc = meson.get_compiler('c')
@@ -28,6 +28,8 @@ subdir('lib')
 subdir('tools')
 if with_tuner
   subdir('bindings/onnxruntime')
+endif
+if with_tuner and not meson.is_subproject()
   subdir('examples')
   subdir('bench')
   if get_option('tests')

@@ -96,6 +96,9 @@ foreach name, product : products
 endforeach
 
 # For programs that use the library as anyone else's would.
+tensorsched_runtime = declare_dependency(link_with: shared_libraries['tensorsched-runtime'],
+  include_directories: public_headers)
+meson.override_dependency('tensorsched-runtime', tensorsched_runtime)
 if with_tuner
   tensorsched = declare_dependency(link_with: shared_libraries['tensorsched'],
     include_directories: public_headers)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from test.project.installation import Installation
 from test.tools.cpus import Emulator
 from test.tools.support import Shell
 
@@ -23,6 +24,11 @@ def onnxruntime_plugin(build: Path) -> Path:
     if not library.exists():
         pytest.skip("the build has no plugin for ONNX Runtime: see docs/onnxruntime.md")
     return library
+
+
+@pytest.fixture(scope="session")
+def installed(build: Path, tmp_path_factory: pytest.TempPathFactory) -> Installation:
+    return Installation.make(build, tmp_path_factory.mktemp("installed"))
 
 
 @pytest.fixture

@@ -36,9 +36,24 @@ if cbc.found()
     dependencies: [tuner_internals, serving, cbc], install: true, install_dir: helper_directory)
 endif
 
+# Whatever tunes needs them, even if only that target is asked for.
+helpers_built = custom_target(output: 'helpers.stamp', depends: helper_programs,
+  command: ['touch', '@OUTPUT@'])
+
 subdir('command')
 subdir('export')
 # It exports all of the public interface and nothing else, for plugins to bind to.
-executable('tensorsched', command_sources, export_sources, dependencies: tuner_internals,
+command = executable('tensorsched', command_sources, export_sources, dependencies: tuner_internals,
   link_whole: [runtime_part, tuner_part], export_dynamic: true, gnu_symbol_visibility: 'hidden',
-  install: true)
+  link_depends: helpers_built, install: true)
+
+if meson.can_run_host_binaries()
+  custom_target(input: 'command/tensorsched.1.in', output: 'tensorsched.1', capture: true,
+    command: [find_program('command/manual.py'), command, '@INPUT@'],
+    install: true, install_dir: get_option('mandir') / 'man1', install_tag: 'man')
+endif
+
+# For a project that has this one as a subproject.
+meson.override_find_program('tensorsched', command)
+meson.override_dependency('tensorsched',
+  declare_dependency(dependencies: tensorsched, sources: helpers_built))

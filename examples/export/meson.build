@@ -1,5 +1,5 @@
 # A project of its own, which tunes model.onnx as it builds, and links it in. It takes the installed
-# tensorsched, or else builds the one in subprojects/.
+# tensorsched; to build one in subprojects/ instead, add subproject('tensorsched').
 project('exported', 'c', meson_version: '>=1.0.0')
 
 tensorsched = find_program('tensorsched')

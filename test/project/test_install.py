@@ -1,15 +1,15 @@
 """The installed product works from any prefix, with nothing but pkg-config to find it."""
 
-import os
+import re
 import shlex
 import sys
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from bench import catalog, models, peer
+from test.project.installation import Installation
 from test.project.support import ROOT, run
 
 EXAMPLES = sorted(path for path in (ROOT / "examples").glob("*.c") if path.name != "plugin.c")
@@ -26,37 +26,6 @@ int main(void) {
   return ts_module_load_memory("none", 4, &module, 0) == TS_ERROR_FORMAT ? arena_alloc() : 2;
 }
 """
-
-
-@dataclass(frozen=True)
-class Installation:
-    root: Path
-
-    def find(self, pattern: str) -> Path:
-        (path,) = self.root.rglob(pattern)
-        return path
-
-    def environment(self) -> dict[str, str]:
-        return {
-            "PATH": os.environ["PATH"],
-            "PKG_CONFIG_LIBDIR": str(self.find("pkgconfig")),
-            "LD_LIBRARY_PATH": str(self.find("libtensorsched.so").parent),
-        }
-
-    def compile(self, source: Path, package: str, program: Path, *, static: bool) -> None:
-        query = ["pkg-config", "--cflags", "--libs", *(["--static"] if static else []), package]
-        flags = shlex.split(run(*query, env=self.environment()))
-        if static:
-            flags[flags.index(f"-l{package}")] = f"-l:lib{package}.a"
-        run("cc", "-O2", "-Wall", "-Werror", source, "-o", program, *flags, "-lm")
-        assert (f"lib{package}.so" in run("objdump", "-p", program)) != static
-
-
-@pytest.fixture(scope="module")
-def installed(build: Path, tmp_path_factory: pytest.TempPathFactory) -> Installation:
-    root = tmp_path_factory.mktemp("installed")
-    run("meson", "install", "-C", build, "--no-rebuild", "--destdir", root)
-    return Installation(root)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
@@ -106,6 +75,32 @@ def test_the_example_for_onnx_runtime_runs(
     assert '"records"' in run(
         installed.find("bin/tensorsched"), "db", "list", tmp_path / "records.db", "--json"
     )
+
+
+def test_the_stripped_runtime_is_under_200_kib(installed: Installation, tmp_path: Path) -> None:
+    run("strip", installed.find("libtensorsched-runtime.so"), "-o", tmp_path / "stripped")
+    assert (tmp_path / "stripped").stat().st_size < 200 * 1024
+
+
+def test_nothing_is_loaded_from_the_build(installed: Installation, build: Path) -> None:
+    binaries = [*installed.root.rglob("*.so"), *installed.find("libexec/tensorsched").iterdir()]
+    for binary in [*binaries, installed.find("bin/tensorsched")]:
+        assert str(build) not in run("ldd", binary)
+
+
+def test_the_man_page_has_each_subcommand_and_its_options(installed: Installation) -> None:
+    page = installed.find("share/man/man1/tensorsched.1")
+    assert run("sh", "-c", 'groff -man -ww -z "$0" 2>&1', page) == ""
+    text = run("groff", "-man", "-Tascii", "-P-cbou", "-rHY=0", page)
+    sources = [path.read_text() for path in (ROOT / "tools").rglob("*.c")]
+    names = set(re.findall(r'\{"(\w+)", command_', "".join(sources))) - {"help"}
+    assert {"tune", "export"} < names == set(re.findall(r"^ {3}(\w+)$", text, re.MULTILINE))
+    for name in names:
+        about = re.findall(rf"^ {{7}}tensorsched {name} .*(?:\n {{8,}}.*)*", text, re.MULTILINE)
+        about += re.findall(rf"^ {{3}}{name}\n(?: {{4,}}.*\n|\n)*", text, re.MULTILINE)
+        (source,) = [each for each in sources if f"void command_{name}(" in each]
+        parsed = re.findall(r'\{"([\w-]+)", \w+_argument', source)
+        assert set(parsed) <= set(re.findall(r"--([\w-]+)", "".join(about))), name
 
 
 def test_the_first_example_is_short() -> None:

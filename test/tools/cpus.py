@@ -44,7 +44,7 @@ class Emulator:
         with directory.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # Tests may run in several processes.
             if not (directory / "build.ninja").exists():
-                subprocess.run(setup, check=True)
+                subprocess.run([*setup, "--werror"], check=True)
             subprocess.run(["ninja", "-C", directory], check=True)
         return Emulator(directory / "tools/tensorsched-runner")
 

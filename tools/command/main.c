@@ -83,6 +83,10 @@ static const char help[] =
     "  --check NAME           run only this check\n"
     "  --json                 print the verdicts as JSON\n"
     "\n"
+    "db: list, merge, export, import or prune the records in a database of tune's --db\n"
+    "  --keep N               the records of each key that prune keeps beside its winners\n"
+    "  --json                 print the list as JSON\n"
+    "\n"
     "Exit status: 0 done, 1 failed, 2 wrong usage.\n";
 
 static void command_help(arena *a, const arguments *given) {
