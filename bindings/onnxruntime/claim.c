@@ -38,6 +38,8 @@ static bool all_hold_numbers(value_list list) {
 static void screen_node(scope *s, const graph *g, node *n) {
   if (n->has_subgraphs)
     leave_node(s->engine, n, "it is control flow, whose subgraphs are claimed by themselves");
+  else if (g->is_nested && !s->engine->numbers_parts)
+    leave_node(s->engine, n, "it is in a subgraph, which needs ONNX Runtime 1.24.4");
   else if (strstr(g->settings->excluded, format(s, ",%s,", n->operation)))
     leave_node(s->engine, n, "the option \"exclude\" names it");
   else if (!all_hold_numbers(n->inputs) || !all_hold_numbers(n->outputs))
@@ -155,8 +157,8 @@ static void try_part(scope *s, void *data) {
     return;
   say(s->engine, m.outputs.count ? ORT_LOGGING_LEVEL_WARNING : ORT_LOGGING_LEVEL_INFO,
       "leaves %zu nodes to ONNX Runtime: %s", m.node_count, t->problem);
-  for (size_t i = 0; i < m.node_count; i++)
-    m.nodes[i]->is_left = true;
+  for (node *n = t->graph->nodes; n < t->graph->nodes + t->graph->node_count; n++)
+    n->is_left |= node_is_in(n, t->part);
   t->blamed = true;
 }
 
@@ -172,7 +174,7 @@ static bool all_import(scope *s, const graph *g, int count, bool over_ranges) {
 }
 
 void claim_parts(scope *s, graph *g, OrtEpGraphSupportInfo *claims) {
-  for (size_t i = 0; i < g->value_count; i++)
+  for (size_t i = 0; i < g->value_count && !g->is_nested; i++)
     warn_of_open_dimensions(s->engine, g->values[i]);
   for (size_t i = 0; i < g->node_count; i++)
     screen_node(s, g, &g->nodes[i]);

@@ -91,7 +91,8 @@ OrtStatus *CreateEpFactories(const char *registered_name, const OrtApiBase *base
   const char *version = base->GetVersionString();
   if (strverscmp(version, "1.23") < 0)
     return base->GetApi(1)->CreateStatus(ORT_FAIL, "tensorsched needs ONNX Runtime 1.23 or newer");
-  engine e = {base->GetApi(INTERFACE_VERSION), strverscmp(version, "1.24") >= 0, logger};
+  engine e = {base->GetApi(INTERFACE_VERSION), strverscmp(version, "1.24") >= 0,
+              strverscmp(version, "1.24.4") >= 0, logger};
   e.api = e.tells_scalars ? base->GetApi(24) : e.api;
   factory *f = capacity ? malloc(sizeof *f) : NULL;
   if (!f)

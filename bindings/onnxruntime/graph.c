@@ -6,7 +6,6 @@
 typedef struct reader {
   scope *scope;
   graph *graph;
-  bool is_nested;
   void *by_name; /* a search tree of the values */
 } reader;
 
@@ -83,7 +82,9 @@ static value *find_value(reader *r, const OrtValueInfo *handle) {
   ORT(s, ValueInfo_IsConstantInitializer, handle, &v->is_constant);
   ORT(s, ValueInfo_IsRequiredGraphInput, handle, &v->is_fed);
   ORT(s, ValueInfo_IsGraphOutput, handle, &v->is_result);
-  v->is_fed &= !r->is_nested;
+  bool is_outer; /* 1.23 names no parent node */
+  ORT(s, ValueInfo_IsFromOuterScope, handle, &is_outer);
+  r->graph->is_nested |= is_outer;
   return v;
 }
 
@@ -145,8 +146,9 @@ graph graph_read(scope *s, const OrtGraph *handle, const settings *given) {
   graph g = {handle, given};
   const OrtNode *parent;
   ORT(s, Graph_GetParentNode, handle, &parent);
+  g.is_nested = parent != NULL;
   reader *r = NEW(s, reader, 1);
-  *r = (reader){s, &g, parent != NULL};
+  *r = (reader){s, &g};
   defer(s, destroy_tree, r);
   ORT(s, Graph_GetNumNodes, handle, &g.node_count);
   const OrtNode **handles = NEW(s, const OrtNode *, g.node_count);

@@ -19,7 +19,7 @@ typedef struct value {
   extent *extents;
   struct node *maker; /* null if no node of this graph makes it */
   bool is_constant;
-  bool is_fed; /* by the session's caller */
+  bool is_fed; /* it is an input of the graph, with no default */
   bool is_result;
   bool leaves_part; /* it is a result, or is read outside its maker's part */
   int deadline;     /* the last part that can make it in time */
@@ -45,7 +45,8 @@ typedef struct node {
 typedef struct graph {
   const OrtGraph *handle;
   const settings *settings;
-  node *nodes; /* each after those that it needs; at first all are in part 0 */
+  bool is_nested; /* in a node of another graph */
+  node *nodes;    /* each after those that it needs; at first all are in part 0 */
   size_t node_count;
   value **values;
   size_t value_count;

@@ -3,6 +3,7 @@
  * The weights stay outside the model, as external data, so it is small whatever their size. */
 #include "model.h"
 
+#include "products.h"
 #include "schema.pb-c.h"
 
 #define INITIALIZED(s, type, name) ((Tsonnx__##type *)initialized(s, &tsonnx__##name##__descriptor))
@@ -84,6 +85,11 @@ static Tsonnx__Port *write_port(scope *s, const value *v) {
 
 /* ---- Nodes ---- */
 
+static const int32_t onnx_kinds[] = {
+    [ORT_OP_ATTR_FLOAT] = 1,  [ORT_OP_ATTR_INT] = 2,    [ORT_OP_ATTR_STRING] = 3,
+    [ORT_OP_ATTR_TENSOR] = 4, [ORT_OP_ATTR_FLOATS] = 6, [ORT_OP_ATTR_INTS] = 7,
+    [ORT_OP_ATTR_STRINGS] = 8};
+
 /* A NUL follows the bytes. Asking for their number counts as a failure, unless there are none. */
 static void *attribute_bytes(scope *s, const OrtOpAttr *held, OrtOpAttrType type, size_t *size) {
   *size = 0;
@@ -111,13 +117,8 @@ static Tsonnx__Tensor *attribute_tensor(scope *s, const OrtOpAttr *held) {
   return t;
 }
 
-/* One of a type that ONNX Runtime cannot hand out has only its name, and the importer refuses it.
- */
+/* One that ONNX Runtime cannot hand out has only its name, and the importer refuses it. */
 static Tsonnx__Attribute *write_attribute(scope *s, const OrtOpAttr *held) {
-  static const int32_t onnx_kinds[] = {
-      [ORT_OP_ATTR_FLOAT] = 1,  [ORT_OP_ATTR_INT] = 2,    [ORT_OP_ATTR_STRING] = 3,
-      [ORT_OP_ATTR_TENSOR] = 4, [ORT_OP_ATTR_FLOATS] = 6, [ORT_OP_ATTR_INTS] = 7,
-      [ORT_OP_ATTR_STRINGS] = 8};
   Tsonnx__Attribute *a = INITIALIZED(s, Attribute, attribute);
   ORT(s, OpAttr_GetName, held, (const char **)&a->name);
   OrtOpAttrType type;
@@ -164,18 +165,91 @@ static Tsonnx__Node *write_node(scope *s, const node *n) {
   return w;
 }
 
+/* ---- Flattened products ---- */
+
+enum { MOST_STEPS = 5 }; /* that one node is written as */
+
+/* Whether it is x @ w + bias and no more. */
+static bool is_plain_gemm(const Tsonnx__Node *gemm) {
+  for (size_t i = 0; i < gemm->n_attributes; i++) {
+    const Tsonnx__Attribute *a = gemm->attributes[i];
+    if (a->has_real ? a->real != 1 : a->integer != 0)
+      return false;
+  }
+  return true;
+}
+
+/* One step of the Gemm, from up to two inputs. */
+static Tsonnx__Node *write_step(scope *s, const Tsonnx__Node *gemm, char *operation, char *first,
+                                char *second) {
+  Tsonnx__Node *w = INITIALIZED(s, Node, node);
+  w->name = gemm->name;
+  w->operation = operation;
+  w->inputs = NEW(s, char *, 2);
+  w->inputs[0] = first;
+  w->inputs[1] = second;
+  w->n_inputs = (first != NULL) + (second != NULL);
+  w->outputs = list_of_one(s, format(s, "%s (%s)", gemm->outputs[0], operation), &w->n_outputs);
+  return w;
+}
+
+static Tsonnx__Attribute *give_attribute(scope *s, Tsonnx__Node *w, char *name,
+                                         OrtOpAttrType type) {
+  Tsonnx__Attribute *a = INITIALIZED(s, Attribute, attribute);
+  a->name = name;
+  a->has_kind = true;
+  a->kind = onnx_kinds[type];
+  w->attributes = list_of_one(s, a, &w->n_attributes);
+  return a;
+}
+
+static Tsonnx__Node *write_constant_shape(scope *s, const Tsonnx__Node *gemm, int64_t *shape,
+                                          size_t rank) {
+  Tsonnx__Tensor *t = INITIALIZED(s, Tensor, tensor);
+  t->has_type = t->has_raw_data = true;
+  t->type = ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64;
+  t->extents = NEW(s, int64_t, t->n_extents = 1);
+  t->extents[0] = (int64_t)rank;
+  t->raw_data = (ProtobufCBinaryData){rank * sizeof *shape, (uint8_t *)shape};
+  Tsonnx__Node *w = write_step(s, gemm, "Constant", NULL, NULL);
+  Tsonnx__Attribute *a = give_attribute(s, w, "value", ORT_OP_ATTR_TENSOR);
+  a->tensor = list_of_one(s, t, &a->n_tensor);
+  return w;
+}
+
+/* Gives the number of steps. Their own reshaping cancels that of the nodes around them. */
+static size_t write_steps(scope *s, const graph *g, const node *n, Tsonnx__Node **steps) {
+  size_t rank;
+  int64_t *shape = unflattened_shape(s, g, n, &rank);
+  Tsonnx__Node *whole = steps[0] = write_node(s, n);
+  if (!shape || !is_plain_gemm(whole))
+    return 1;
+  steps[0] = write_constant_shape(s, whole, shape, rank);
+  steps[1] = write_step(s, whole, "Reshape", whole->inputs[0], steps[0]->outputs[0]);
+  steps[2] = write_step(s, whole, "MatMul", steps[1]->outputs[0], whole->inputs[1]);
+  /* The order is lost, and records tell the two apart. This is how PyTorch exports it. */
+  steps[3] = write_step(s, whole, "Add", whole->inputs[2], steps[2]->outputs[0]);
+  steps[4] = write_step(s, whole, "Flatten", steps[3]->outputs[0], NULL);
+  steps[4]->outputs = whole->outputs;
+  Tsonnx__Attribute *axis = give_attribute(s, steps[4], "axis", ORT_OP_ATTR_INT);
+  axis->has_integer = true;
+  axis->integer = (int64_t)rank - 1;
+  return MOST_STEPS;
+}
+
 /* ---- The model ---- */
 
 static void write_nodes(scope *s, const graph *g, int part, part_model *m, Tsonnx__Graph *w) {
-  m->nodes = NEW(s, node *, g->node_count);
-  w->nodes = NEW(s, Tsonnx__Node *, g->node_count);
+  m->origins = NEW(s, node *, MOST_STEPS * g->node_count);
+  w->nodes = NEW(s, Tsonnx__Node *, MOST_STEPS * g->node_count);
   for (size_t i = 0; i < g->value_count; i++)
     g->values[i]->is_read = false;
   for (node *n = g->nodes; n < g->nodes + g->node_count; n++) {
     if (!node_is_in(n, part))
       continue;
-    m->nodes[m->node_count++] = n;
-    w->nodes[w->n_nodes++] = write_node(s, n);
+    m->node_count++;
+    for (size_t steps = write_steps(s, g, n, w->nodes + w->n_nodes); steps; steps--)
+      m->origins[w->n_nodes++] = n;
     for (size_t i = 0; i < n->needs.count; i++)
       n->needs.items[i]->is_read = true;
   }
@@ -263,7 +337,7 @@ static const void *find_weights(void *user, const char *location, uint64_t offse
 
 static void pass_on(void *user, int64_t position, const ts_error *problem) {
   const import *im = user;
-  im->sink(im->user, position < 0 ? NULL : im->model->nodes[position], problem->message);
+  im->sink(im->user, position < 0 ? NULL : im->model->origins[position], problem->message);
 }
 
 const ts_program *model_import(scope *s, const part_model *m, problem_sink sink, void *user) {

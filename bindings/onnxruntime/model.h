@@ -4,8 +4,8 @@
 #include "graph.h"
 
 typedef struct part_model {
-  node **nodes;
   size_t node_count;
+  node **origins;             /* of each node that was written */
   value_list inputs, outputs; /* in the order of the program's */
   ts_onnx_options dims;       /* the ranges of the inputs */
   const void *bytes;

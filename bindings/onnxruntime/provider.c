@@ -37,6 +37,9 @@ static void claim(scope *s, void *data) {
 
 static OrtStatus *get_capability(OrtEp *self, const OrtGraph *g, OrtEpGraphSupportInfo *claims) {
   const provider *p = (const provider *)self;
+  /* A subgraph may have passed for the main graph. */
+  if (p->part_count && !p->engine.numbers_parts)
+    return NULL;
   return scope_run(&p->engine, claim, &(claiming){p, g, claims});
 }
 

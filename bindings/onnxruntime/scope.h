@@ -14,7 +14,8 @@ enum { INTERFACE_VERSION = 23 };
 
 typedef struct engine {
   const OrtApi *api;
-  bool tells_scalars; /* from tensors whose rank is unknown, which 1.23 does not */
+  bool tells_scalars; /* from tensors whose rank is unknown */
+  bool numbers_parts; /* across graphs; else the parts of two graphs clash, and fail the session */
   const OrtLogger *logger;
 } engine;
 

@@ -3,9 +3,11 @@
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
-from onnxruntime import GraphOptimizationLevel
+from onnxruntime import GraphOptimizationLevel, get_version_string
 
 from test.onnx.support import floats, graph, integers, make_model, node
+
+VERSION = tuple(map(int, get_version_string().split(".")))
 
 
 def test_a_supported_model_is_one_part_with_its_weights_inside(engine):
@@ -17,6 +19,30 @@ def test_a_supported_model_is_one_part_with_its_weights_inside(engine):
     ]
     constants = {"w": floats(16, 8, 3, 3), "scales": np.array([1, 1, 2, 2], np.float32)}
     assert engine.compare(make_model(nodes, inputs, constants), inputs) == ["x>y"]
+
+
+def test_the_products_that_the_engine_flattens_give_the_commands_kernels(engine):
+    """The engine also merges its Reshapes with the model's own, after one and before the other."""
+    inputs = {"x": floats(1, 9, 16)}
+    nodes = [
+        node("MatMul", "x,w", "p"),
+        node("Add", "bias,p", "q"),
+        node("Reshape", "q,heads", "split"),
+        node("Softmax", "split", "s"),
+        node("Reshape", "s,rows", "joined"),
+        node("MatMul", "joined,w", "o"),
+        node("Add", "bias,o", "biased"),
+        node("Add", "biased,x"),
+    ]
+    shapes = {"heads": integers(1, -1, 2, 8), "rows": integers(1, -1, 16)}
+    model = make_model(nodes, inputs, {"w": floats(16, 16), "bias": floats(16)} | shapes)
+    engine.command.tune(model.SerializeToString(), "--trials=6", "--threads=2", "--db=r.db")
+    keys = len(engine.command.json("db", "list", "r.db")["keys"])
+    database = str(engine.command.directory / "r.db")
+    assert engine.compare(model, inputs, trials="6", database=database) == ["x>y"]
+    nodes = [name for kernel in engine.modules()[0]["kernels"] for name in kernel["nodes"]]
+    assert any("MatMulAddFusion" in name for name in nodes)
+    assert len(engine.command.json("db", "list", "r.db")["keys"]) == keys
 
 
 def test_an_unsupported_operator_runs_between_two_parts(engine, capfd):
@@ -51,7 +77,7 @@ def test_a_value_of_unknown_rank_is_not_taken_for_a_scalar(engine):
     inputs = {"x": floats(3), "scale": floats(), "any": floats(2, 3)}
     model = make_model([node("Mul", "x,scale", "a"), node("Add", "a,any")], inputs)
     model.graph.input[2].type.tensor_type.ClearField("shape")
-    assert engine.compare(model, inputs) == ["scale,x>a"]
+    assert engine.compare(model, inputs) == ([] if VERSION < (1, 24) else ["scale,x>a"])
 
 
 def test_strings_and_sequences_are_left(engine):
@@ -140,5 +166,6 @@ def test_branches_and_bodies_are_claimed_by_themselves(engine):
         node("Loop", "count,,chosen", body=body),
     ]
     model = make_model(nodes, inputs, {"w": floats(4, 4, seed=1)})
-    assert engine.compare(model, inputs) == ["a>opposite", "a>product", "state>next", "x>a"]
+    inner = [] if VERSION < (1, 24, 4) else ["a>opposite", "a>product", "state>next"]
+    assert engine.compare(model, inputs) == [*inner, "x>a"]
     engine.assert_matches(inputs | {"choice": np.array(False), "count": np.array(2)})
