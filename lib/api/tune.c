@@ -97,9 +97,11 @@ static module_parts tune_program(arena *a, const program *whole, tuning_request 
   kernel_set set = distinct_kernels(a, p);
   request->kernels = set.kernels;
   request->kernel_count = set.count;
-  uint64_t trials = tune_kernels(a, request);
+  tuning_curve curve;
+  uint64_t trials = tune_kernels(a, request, &curve);
   module_parts parts = assemble_parts(a, p, &set);
   parts.trials = trials;
+  parts.curve = curve;
   return parts;
 }
 

@@ -69,8 +69,10 @@ module_parts tune_family(arena *a, const family *f, tuning_request *request) {
   kernel_set set = all_kernels(a, f, plans);
   request->kernels = set.kernels;
   request->kernel_count = set.count;
-  uint64_t trials = tune_kernels(a, request);
+  tuning_curve curve;
+  uint64_t trials = tune_kernels(a, request, &curve);
   module_parts parts = join_variants(a, f, trim_plans(a, f, request, plans, set));
   parts.trials = trials;
+  parts.curve = curve;
   return parts;
 }

@@ -39,6 +39,18 @@ typedef struct module_launch {
   ts_kernel_info info; /* struct_size may be left 0, and null texts stand for "" */
 } module_launch;
 
+/* After so many trials and seconds of tuning, the kernels' best times added up to `run_seconds`. */
+typedef struct curve_point {
+  uint64_t trials;
+  double seconds, run_seconds;
+} curve_point;
+
+/* Of the search. It starts once every kernel has a time, so it may be empty. */
+typedef struct tuning_curve {
+  const curve_point *points;
+  int count;
+} tuning_curve;
+
 typedef struct module_parts {
   target target;
   int threads;     /* that it was tuned for; at least 1 */
@@ -51,6 +63,7 @@ typedef struct module_parts {
   int launch_count;
   module_ranges ranges;
   int other_instances; /* that it was tuned to run beside */
+  tuning_curve curve;
 } module_parts;
 
 /* Unlike the public loaders, these three accept a module whose instructions this CPU lacks. It can

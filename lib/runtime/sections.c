@@ -15,12 +15,31 @@ static void write_tuning(writer *w, const module_parts *parts) {
   write_u32(w, (uint32_t)parts->threads);
   write_u64(w, parts->trials);
   write_u32(w, (uint32_t)parts->other_instances);
+  write_u32(w, (uint32_t)parts->curve.count);
+  for (int i = 0; i < parts->curve.count; i++) {
+    write_u64(w, parts->curve.points[i].trials);
+    write_f64(w, parts->curve.points[i].seconds);
+    write_f64(w, parts->curve.points[i].run_seconds);
+  }
+}
+
+static tuning_curve read_curve(reader *r) {
+  int count = read_count(r, sizeof(curve_point));
+  curve_point *points = NEW_ARRAY(r->arena, curve_point, count);
+  for (curve_point *p = points; p < points + count; p++) {
+    p->trials = read_u64(r);
+    p->seconds = read_f64(r);
+    p->run_seconds = read_f64(r);
+  }
+  return (tuning_curve){points, count};
 }
 
 static void read_tuning(reader *r, module_parts *parts) {
   parts->threads = (int)read_u32(r);
   parts->trials = read_u64(r);
   parts->other_instances = (int)read_u32(r);
+  if (r->position < r->size)
+    parts->curve = read_curve(r);
 }
 
 void value_write(writer *w, const module_value *v) {

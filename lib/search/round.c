@@ -106,7 +106,7 @@ static void compile_new(const tuning *t, task *k, proposal *proposals, int count
     compile_all(t->scratch, t->compilers, jobs, job_count);
 }
 
-static double whole_seconds(const tuning *t) {
+double whole_seconds(const tuning *t) {
   double sum = 0;
   for (const task *k = t->tasks; k < t->tasks + t->task_count; k++) {
     if (task_best_seconds(k) == 0)

@@ -60,6 +60,7 @@ typedef struct tuning {
   record_key shared_key; /* the part that is the same for every kernel */
   task *tasks;
   int task_count;
+  tuning_curve curve;
 } tuning;
 
 /* A compiled schedule on its way to be timed. */
@@ -103,6 +104,8 @@ void save_winner(tuning *t, task *k);
 
 /* Times the start if that is still to do, and otherwise tries one batch from the strategy. */
 void run_round(tuning *t, task *k);
+/* The sum of the kernels' best times in a run of the whole, or 0 before all have one. */
+double whole_seconds(const tuning *t);
 /* Ends the strategy's search, if it was begun and has not ended. */
 void end_search(const tuning *t, task *k);
 

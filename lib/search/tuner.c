@@ -92,7 +92,18 @@ static double finals_seconds(const tuning *t) {
   return fmin(seconds, FINALS_SHARE * t->budget.seconds);
 }
 
-static void search(tuning *t, double closing_seconds) {
+/* The finals are no part of it: their times are on a scale of their own. */
+static void extend_curve(arena *a, tuning *t, bool is_end) {
+  curve_point *points = (curve_point *)t->curve.points;
+  curve_point now = {t->budget.progress.trials, clock_seconds() - t->budget.began,
+                     whole_seconds(t)};
+  bool is_new = !t->curve.count || now.run_seconds != points[t->curve.count - 1].run_seconds;
+  if (now.run_seconds > 0 && (is_new || is_end))
+    PUSH(a, points, t->curve.count, now);
+  t->curve.points = points;
+}
+
+static void search(arena *a, tuning *t, double closing_seconds) {
   t->budget.reserve = closing_seconds;
   t->search_seconds = budget_seconds_left(&t->budget);
   while (budget_trials_left(&t->budget) && !budget_interrupts(&t->budget)) {
@@ -104,10 +115,12 @@ static void search(tuning *t, double closing_seconds) {
     run_round(t, k);
     k->spent_seconds += clock_seconds() - began;
     assess_round(t, k, k->trials - trials, before);
+    extend_curve(a, t, false);
     arena_release(t->scratch);
     /* The reserve never shrinks, so a search that was cut short does not resume. */
     t->budget.reserve = fmax(t->budget.reserve, closing_seconds + finals_seconds(t));
   }
+  extend_curve(a, t, true);
   end_searches(t);
 }
 
@@ -146,7 +159,7 @@ static void conclude_task(tuning *t, task *k) {
   arena_release(t->scratch);
 }
 
-uint64_t tune_kernels(arena *a, const tuning_request *request) {
+uint64_t tune_kernels(arena *a, const tuning_request *request, tuning_curve *curve) {
   tuning *t = NEW(a, tuning);
   *t = (tuning){request, .budget = budget_of(request)};
   start_helpers(a, t);
@@ -160,11 +173,12 @@ uint64_t tune_kernels(arena *a, const tuning_request *request) {
   double closing_seconds =
       CLOSING_SECONDS + (double)request->weight_bytes / PACKED_BYTES_PER_SECOND;
   t->budget.binding = true;
-  search(t, closing_seconds);
+  search(a, t, closing_seconds);
   hold_finals(a, t, closing_seconds);
   t->budget.binding = false;
 
   for (int i = 0; i < t->task_count; i++)
     conclude_task(t, &t->tasks[i]);
+  *curve = t->curve;
   return t->budget.progress.trials;
 }

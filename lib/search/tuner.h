@@ -2,7 +2,7 @@
 #pragma once
 
 #include "measure/pool.h"
-#include "runtime/image.h"
+#include "runtime/module.h"
 #include "search/space.h"
 
 #include <tensorsched/tensorsched.h>
@@ -57,5 +57,5 @@ typedef struct stored_winner {
 const stored_winner *stored_winners(arena *a, const tuning_request *request,
                                     const tuned_kernel *kernels, int count);
 
-/* Fills in every kernel, and returns the number of trials. Helpers end with the arena. */
-uint64_t tune_kernels(arena *a, const tuning_request *request);
+/* Fills in every kernel and the curve, and returns the trials. Helpers end with the arena. */
+uint64_t tune_kernels(arena *a, const tuning_request *request, tuning_curve *curve);

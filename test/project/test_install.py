@@ -1,5 +1,6 @@
 """The installed product works from any prefix, with nothing but pkg-config to find it."""
 
+import os
 import re
 import shlex
 import sys
@@ -72,9 +73,14 @@ def test_the_example_for_onnx_runtime_runs(
     plugin = installed.find(onnxruntime_plugin.name)
     printed = run("env", "-C", tmp_path, *example, plugin, model)
     assert "TensorschedExecutionProvider" in printed
-    assert '"records"' in run(
-        installed.find("bin/tensorsched"), "db", "list", tmp_path / "records.db", "--json"
-    )
+    assert run(installed.find("bin/tensorsched"), "db", "export", tmp_path / "records.db")
+
+
+def test_the_example_of_a_report_runs(installed: Installation, tmp_path: Path) -> None:
+    model = catalog.Matmul(5, 19, 23).save(tmp_path / "product.onnx").path
+    path = {"PATH": f"{installed.find('bin')}:{os.environ['PATH']}"}
+    run("env", "-C", tmp_path, ROOT / "examples/report.sh", model, "4", env=path)
+    assert (tmp_path / "model.html").read_text().count("<svg") == 2
 
 
 def test_the_stripped_runtime_is_under_200_kib(installed: Installation, tmp_path: Path) -> None:

@@ -15,7 +15,7 @@ typedef struct file {
   size_t size, constants_offset;
 } file;
 
-/* Two sizes, of which the smaller copies its input and output. */
+/* Two sizes, of which the smaller copies its input and output, and a curve. */
 static sample *with_ranges(sample *s) {
   static const ts_dim_info rows = {TS_DIM_INFO_SIZE, "rows", SAMPLE_ROWS - 1, SAMPLE_ROWS};
   static const int none[] = {-1, -1}, both[] = {SAMPLE_T, SAMPLE_U};
@@ -25,6 +25,8 @@ static sample *with_ranges(sample *s) {
   static const module_variant variants[] = {{0, 3, none}, {1, 1, both}};
   static const module_size sizes[] = {{1, 0, extents[0]}, {0, 0, extents[1]}};
   s->parts.ranges = (module_ranges){&rows, 1, variants, 2, sizes, 2, 2, 4};
+  static const curve_point points[] = {{1, 0.5, 2e-3}, {9, 1.5, 1e-3}};
+  s->parts.curve = (tuning_curve){points, COUNT_OF(points)};
   return s;
 }
 

@@ -1,4 +1,5 @@
 /* Which schedule wins, when measurements are right, noisy, drifting or false. */
+#include "runtime/module.h"
 #include "search/rig.h"
 
 enum { TRIALS = 10 };
@@ -34,6 +35,18 @@ ARENA_TEST(the_fastest_candidate_wins_and_its_times_are_reported) {
   assert_float_equal(info->start_seconds, 2e-3, 1e-7);
   assert_float_equal(info->seconds, 1e-3, 1e-7);
   assert_float_equal(r->progress.best_seconds, 1e-3, 1e-7);
+}
+
+ARENA_TEST(the_module_keeps_the_curve_of_its_search) {
+  rig *r = scripted(a, fifth_is_best);
+  tuning_curve curve = module_parts_of(rig_tune(r, matmul_program(a)))->curve;
+  assert_int_equal(curve.count, 3);
+  const curve_point *start = curve.points, *gain = start + 1, *end = start + 2;
+  assert_true(start->trials == 1 && gain->trials > 5 && end->trials == TRIALS);
+  assert_true(0 < start->seconds && start->seconds < gain->seconds && gain->seconds < end->seconds);
+  assert_float_equal(start->run_seconds, 2e-3, 1e-7);
+  assert_float_equal(gain->run_seconds, 1e-3, 1e-7);
+  assert_float_equal(end->run_seconds, 1e-3, 1e-7);
 }
 
 static verdict half_an_output_is_fastest(rig *r, submission s) {
@@ -139,6 +152,7 @@ ARENA_TEST(a_background_measurer_gets_several_trials_at_once) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_fastest_candidate_wins_and_its_times_are_reported),
+      cmocka_unit_test(the_module_keeps_the_curve_of_its_search),
       cmocka_unit_test(a_candidate_that_writes_half_its_output_never_wins),
       cmocka_unit_test(a_candidate_that_is_wrong_in_its_duel_makes_way_for_the_next),
       cmocka_unit_test(a_holder_that_is_wrong_in_the_final_is_dropped),

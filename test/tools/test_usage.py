@@ -36,6 +36,8 @@ def test_help_and_version_go_to_standard_output(command: Shell) -> None:
         ("run m.tsm --runner a --runner b", "one --runner"),
         ("run m.tsm --runner a --profile", "--profile"),
         ("inspect", "needs a module"),
+        ("report m.tsm", "-o PAGE.html"),
+        ("report m.tsm -o p.html --no-run --threads 2", "--no-run"),
         ("export m.tsm --name net", "--output-dir"),
         ("export m.tsm --output-dir out", "--name"),
         *[(f"export m.tsm --name={name}", "C identifiers") for name in ["", "a-b", "2d", "../a"]],

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum { EXIT_USAGE = 2 };
 
@@ -44,6 +45,12 @@ const char *only_operand(const arguments *given, const char *what) {
     usage_fail("%s takes one %s, and \"%s\" is a second", given->values[0], what,
                given->values[optind + 1]);
   return given->values[optind];
+}
+
+bool is_same_file(const char *path, const char *other) {
+  struct stat x, y;
+  return !strcmp(path, other) ||
+         (!stat(path, &x) && !stat(other, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino);
 }
 
 uint64_t parse_count(const char *flag, const char *text, uint64_t least, uint64_t most) {

@@ -22,6 +22,7 @@ void command_conform(arena *a, const arguments *given);
 void command_export(arena *a, const arguments *given);
 void command_db(arena *a, const arguments *given);
 void command_inspect(arena *a, const arguments *given);
+void command_report(arena *a, const arguments *given);
 
 PRINTF_LIKE(1) _Noreturn void usage_fail(const char *format, ...);
 /* For what the command line reserves, and no code backs. */
@@ -31,6 +32,9 @@ _Noreturn void unsupported_fail(arena *a, const char *what);
 int next_option(const arguments *given, const char *letters, const struct option *options);
 /* After the last option: the one argument that is left. */
 const char *only_operand(const arguments *given, const char *what);
+
+/* Whether writing to one would replace the other. */
+bool is_same_file(const char *path, const char *other);
 
 /* Both take the whole text or nothing, with no sign and no spaces. */
 uint64_t parse_count(const char *flag, const char *text, uint64_t least, uint64_t most);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SUBCOMMANDS "tune, check, verify, advise, run, export, inspect, conform or db"
+#define SUBCOMMANDS "tune, check, verify, advise, run, export, inspect, report, conform or db"
 
 static const char help[] =
     "usage: tensorsched tune MODEL.onnx|PROGRAM.tsp -o OUT.tsm [OPTION]...\n"
@@ -16,6 +16,7 @@ static const char help[] =
     "       tensorsched run MODULE.tsm [OPTION]...\n"
     "       tensorsched export MODULE.tsm --name NAME --output-dir DIR [--threads N]\n"
     "       tensorsched inspect MODULE.tsm [--asm] [--json]\n"
+    "       tensorsched report MODULE.tsm -o PAGE.html [OPTION]...\n"
     "       tensorsched conform --plugin FILE.so|--runner COMMAND [OPTION]...\n"
     "       tensorsched db list DB [--json] | merge DB OTHER... | export DB\n"
     "       tensorsched db import DB FILE|- | prune DB [--keep N]\n"
@@ -72,6 +73,12 @@ static const char help[] =
     "  --asm                  add each kernel's instructions, or its PTX\n"
     "  --json                 print it all as JSON\n"
     "\n"
+    "report: write one HTML page with the tuning curve, and each kernel's time and schedule\n"
+    "  -o, --output FILE      the page to write\n"
+    "  --threads N            by default, as many as it was tuned for\n"
+    "  --dim NAME=SIZE        a size in the module's range; by default, the largest\n"
+    "  --no-run               show only the times from tuning, and run none of its code\n"
+    "\n"
     "verify: prove that two models are the same function, or find inputs on which they differ\n"
     "  --dim NAME=SIZE        the size of an open dimension; may be repeated\n"
     "  --seed N               seed the random test\n"
@@ -106,7 +113,7 @@ static const struct {
     {"tune", command_tune},       {"check", command_check},   {"run", command_run},
     {"inspect", command_inspect}, {"db", command_db},         {"export", command_export},
     {"advise", command_advise},   {"help", command_help},     {"--version", command_version},
-    {"conform", command_conform}, {"verify", command_verify},
+    {"conform", command_conform}, {"verify", command_verify}, {"report", command_report},
 };
 
 static bool asks_for_help(const arguments *given) {

@@ -42,12 +42,7 @@ profile profile_measure(arena *a, const execution *e) {
                    best_rate(e->executor, NULL), best_rate(e->executor, memory)};
 }
 
-typedef struct roof {
-  const char *limit;
-  double share;
-} roof;
-
-static roof roof_of(const profile *p, uint32_t launch) {
+roof roof_of(const profile *p, uint32_t launch) {
   const ts_kernel_info *k = ts_module_kernel(p->module, launch);
   double computing = (double)k->operations / p->operations_per_second;
   double moving = (double)k->bytes / p->bytes_per_second;

@@ -12,5 +12,13 @@ typedef struct profile {
 } profile;
 
 profile profile_measure(arena *a, const execution *e);
+
+/* The limit that binds a launch, and how near it comes to that. */
+typedef struct roof {
+  const char *limit;
+  double share;
+} roof;
+
+roof roof_of(const profile *p, uint32_t launch);
 void profile_print(const profile *p);
 json_t *profile_json(arena *a, const profile *p);

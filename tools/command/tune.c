@@ -14,7 +14,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 /* The search leaves this much of --time for saving the module and timing it. */
 static const double closing_share = 0.05, most_closing_seconds = 0.5;
@@ -136,12 +135,6 @@ static request parse_request(arena *a, const arguments *given) {
   r.model_path = only_operand(given, "model");
   check_usage(&r);
   return r;
-}
-
-static bool is_same_file(const char *path, const char *other) {
-  struct stat x, y;
-  return !strcmp(path, other) ||
-         (!stat(path, &x) && !stat(other, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino);
 }
 
 static void check_output(arena *a, const request *r) {
