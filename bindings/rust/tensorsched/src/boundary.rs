@@ -38,8 +38,9 @@ impl Boundary {
                 Some(Escape::Panic(_)) => Some(Escape::Panic(payload)),
                 _ => escape.replace(Escape::Panic(payload)),
             };
-            // To drop it would run the caller's code, which could panic here.
-            std::mem::forget(loser);
+            drop(escape);
+            // To drop it runs the caller's code, which could panic in its turn.
+            std::mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(loser))));
         }
     }
 

@@ -112,12 +112,12 @@ impl ModuleRef {
     }
 
     /// In the order in which a run takes them.
-    pub fn inputs(&self) -> impl Iterator<Item = TensorInfo<'_>> {
+    pub fn inputs(&self) -> impl Iterator<Item = TensorInfo<'_>> + '_ {
         unsafe { TensorInfo::list(|index| sys::ts_module_input(self.as_raw(), index)) }
     }
 
     /// In the order in which a run gives them.
-    pub fn outputs(&self) -> impl Iterator<Item = TensorInfo<'_>> {
+    pub fn outputs(&self) -> impl Iterator<Item = TensorInfo<'_>> + '_ {
         unsafe { TensorInfo::list(|index| sys::ts_module_output(self.as_raw(), index)) }
     }
 

@@ -83,7 +83,7 @@ impl<'a> TensorInfo<'a> {
     /// The tensors that `at` gives, which must live for `'a`.
     pub(crate) unsafe fn list(
         at: impl Fn(u32) -> *const sys::ts_tensor_info,
-    ) -> impl Iterator<Item = Self> {
+    ) -> impl Iterator<Item = TensorInfo<'a>> {
         ffi::items::<'a>(at).map(|raw| Self {
             name: ffi::text(raw.name),
             element: Type(raw.type_),

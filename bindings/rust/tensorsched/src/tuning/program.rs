@@ -40,12 +40,12 @@ impl Program {
     }
 
     /// In the order in which a run takes them.
-    pub fn inputs(&self) -> impl Iterator<Item = TensorInfo<'_>> {
+    pub fn inputs(&self) -> impl Iterator<Item = TensorInfo<'_>> + '_ {
         unsafe { TensorInfo::list(|index| sys::ts_program_input(self.as_raw(), index)) }
     }
 
     /// In the order in which a run gives them.
-    pub fn outputs(&self) -> impl Iterator<Item = TensorInfo<'_>> {
+    pub fn outputs(&self) -> impl Iterator<Item = TensorInfo<'_>> + '_ {
         unsafe { TensorInfo::list(|index| sys::ts_program_output(self.as_raw(), index)) }
     }
 

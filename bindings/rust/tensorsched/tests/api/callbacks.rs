@@ -3,6 +3,9 @@ use std::{cell::RefCell, collections::BTreeMap, io, ops::ControlFlow, rc::Rc, ti
 use tensorsched::{Error, ErrorKind, Failure, Measurement, Measurer, Module, Point, Result};
 use tensorsched::{Search, Session, Space, Strategy, Tensor, Trial, TrialId};
 
+/// More trials than any strategy here proposes.
+const ENOUGH: usize = 100;
+
 /// What the callbacks have seen, and the one that is to fail or panic.
 #[derive(Default)]
 struct Log {
@@ -33,9 +36,9 @@ impl Script {
     }
 
     /// Tunes with a strategy, a measurer and a monitor that all keep to this script.
-    fn tune(&self, trials: usize) -> Result<Module> {
+    fn tune(&self) -> Result<Module> {
         let mut remote = Remote(self.clone(), BTreeMap::new());
-        let result = tuner(trials)
+        let result = tuner(ENOUGH)
             .strategy(&mut self.clone())
             .measurer(&mut remote)
             .monitor(|_| {
@@ -116,7 +119,7 @@ impl Measurer for Remote {
 #[test]
 fn a_strategy_observes_what_a_background_measurer_reports() {
     let script = Script::default();
-    let module = script.tune(4).unwrap();
+    let module = script.tune().unwrap();
     assert_squares(&mut Session::new(), &module);
     assert_eq!(module.kernels().next().unwrap().seconds, Some(0.25));
     assert!(script.count("overlap") > 0 && script.count("begun") == script.count("end"));
@@ -129,7 +132,7 @@ fn the_error_of_a_callback_is_the_callers_own_again() {
     for name in ["begin", "propose", "observe", "submit", "poll"] {
         let script = Script::default();
         script.0.borrow_mut().fails = name;
-        let error = script.tune(2).unwrap_err();
+        let error = script.tune().unwrap_err();
         assert_eq!((error.kind(), &error.to_string()[..]), (ErrorKind::Callback, name));
         assert_eq!(error.downcast_ref::<io::Error>().unwrap().kind(), io::ErrorKind::BrokenPipe);
         assert_eq!((script.count(name), script.count("begun")), (1, script.count("end")));
@@ -142,7 +145,7 @@ fn the_panic_of_a_callback_goes_on_in_the_caller() {
         let script = Script::default();
         script.0.borrow_mut().panics = name;
         script.0.borrow_mut().fails = if name == "cancel" { "poll" } else { "" };
-        assert_eq!(panic_of(|| script.tune(2)), name);
+        assert_eq!(panic_of(|| script.tune()), name);
         assert_eq!((script.count(name), script.count("begun")), (1, script.count("end")));
     }
 }
@@ -157,19 +160,19 @@ impl<F: FnMut(&mut Trial) -> Result<()>> Measurer for Simple<F> {
 
 #[test]
 fn a_failed_or_unchecked_trial_reaches_the_strategy_as_such() {
-    let (mut script, mut submitted) = (Script::default(), 0);
+    let (script, mut proposed) = (Script::default(), 0);
     let mut measurer = Simple(|trial: &mut Trial| {
-        submitted += 1;
-        if submitted != 3 {
+        proposed += script.count("propose").min(1);
+        if proposed != 2 {
             trial.run(&mut Session::new())?;
         }
-        trial.finish(match submitted {
-            2 => Measurement::Failed(Failure::DeviceLost, "no\0cable".into()),
+        trial.finish(match proposed {
+            1 => Measurement::Failed(Failure::DeviceLost, "no\0cable".into()),
             _ => Measurement::Seconds(vec![1.]),
         });
         Ok(())
     });
-    tuner(4).strategy(&mut script).measurer(&mut measurer).tune(&square()).unwrap();
+    tuner(ENOUGH).strategy(&mut script.clone()).measurer(&mut measurer).tune(&square()).unwrap();
     let observed = &script.0.borrow().observed;
     assert!(observed.contains(&Measurement::Failed(Failure::DeviceLost, "no\\0cable".into())));
     assert!(observed.iter().any(|m| matches!(m, Measurement::Failed(Failure::WrongResult, _))));
@@ -177,7 +180,7 @@ fn a_failed_or_unchecked_trial_reaches_the_strategy_as_such() {
 
 #[test]
 fn a_measurer_that_never_finishes_is_told_so() {
-    let result = tuner(1).measurer(&mut Simple(|_: &mut Trial| Ok(()))).tune(&square());
+    let result = tuner(ENOUGH).measurer(&mut Simple(|_: &mut Trial| Ok(()))).tune(&square());
     assert_fails(result, ErrorKind::Callback, "submit must finish");
 }
 
@@ -202,7 +205,7 @@ impl Search for Proposing {
 
 #[test]
 fn a_proposal_that_does_not_fit_is_refused() {
-    let tune = |propose| tuner(2).strategy(&mut Proposing(propose)).tune(&square());
+    let tune = |propose| tuner(ENOUGH).strategy(&mut Proposing(propose)).tune(&square());
     assert_fails(tune(|_, _| Ok(vec![vec![0]])), ErrorKind::Invalid, "a point has 1 choices");
     let too_many = tune(|space, capacity| Ok(vec![space.start(); capacity + 1]));
     assert_fails(too_many, ErrorKind::Callback, "given room for");
@@ -228,5 +231,9 @@ fn a_space_describes_its_points() {
         assert_fails(space.predict(&[vec![]]), ErrorKind::Invalid, "decisions");
         Err(Error::callback("seen"))
     });
-    assert_fails(tuner(2).strategy(&mut strategy).tune(&square()), ErrorKind::Callback, "seen");
+    assert_fails(
+        tuner(ENOUGH).strategy(&mut strategy).tune(&square()),
+        ErrorKind::Callback,
+        "seen",
+    );
 }
