@@ -27,6 +27,15 @@ typedef struct combiner {
   const expr *merge[MAX_TUPLE];
 } combiner;
 
+/* How the stages of a discovered kernel are meant to run. Rules follow these, and no result depends
+ * on them. See superopt/micrograph.h. */
+enum {
+  HINT_IN_BLOCK = 1, /* it is computed by each block that needs it, and not in an earlier phase */
+  HINT_ACCUMULATES = 2, /* its first reduction axis is the blocks' one loop */
+  HINT_SPREADS = 4,     /* of the last stage: the blocks divide that loop too */
+  HINT_GRID = 256       /* of the last stage, shifted left by each axis that the blocks divide */
+};
+
 /* results[i][axes] = values[i], folded by the combiner over the reduction axes if it has one.
  * In `values`, variable d is space axis d, and variable space.rank + r is reduction axis r.
  * Only the chosen side of a select is evaluated, and every load that is evaluated is in range. */
@@ -37,6 +46,7 @@ typedef struct stage {
   shape space;
   shape reduction;          /* of rank 0 exactly when there is no combiner */
   const combiner *combiner; /* or null */
+  uint32_t hints;
 } stage;
 
 typedef struct program {

@@ -46,6 +46,7 @@ static void write_tensor(writer *w, const tensor *t, bool with_data) {
 static void write_stage(writer *w, const stage *s) {
   write_shape(w, &s->space);
   write_shape(w, &s->reduction);
+  write_u32(w, s->hints);
   write_u32(w, s->width);
   for (int i = 0; i < s->width; i++) {
     write_u32(w, s->results[i]);
@@ -119,6 +120,7 @@ static tensor read_tensor(reader *r) {
 static stage read_stage(reader *r) {
   stage s = {.space = read_shape(r)};
   s.reduction = read_shape(r);
+  s.hints = read_u32(r);
   s.width = read_at_most(r, "a count of results", MAX_TUPLE);
   combiner *c = s.reduction.rank ? NEW(r->arena, combiner) : NULL;
   for (int i = 0; i < s.width; i++) {

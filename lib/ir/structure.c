@@ -13,7 +13,7 @@ static uint64_t hash_shape(uint64_t hash, const shape *s) {
 
 /* In a valid program, the results fix the space, and the reduction says if there is a combiner. */
 static uint64_t hash_stage(uint64_t hash, const stage *s) {
-  hash = hash_shape(hash_word(hash, s->width), &s->reduction);
+  hash = hash_shape(hash_word(hash, (uint64_t)s->hints << 32 | (uint32_t)s->width), &s->reduction);
   for (int i = 0; i < s->width; i++) {
     hash = hash_word(hash_word(hash, s->results[i]), s->values[i]->hash);
     if (s->combiner)
@@ -41,7 +41,7 @@ static bool same_tensor(const tensor *x, const tensor *y) {
 }
 
 static bool same_stage(const stage *x, const stage *y) {
-  if (x->width != y->width || !shape_equal(&x->reduction, &y->reduction))
+  if (x->width != y->width || x->hints != y->hints || !shape_equal(&x->reduction, &y->reduction))
     return false;
   for (int i = 0; i < x->width; i++) {
     if (x->results[i] != y->results[i] || !expr_equal(x->values[i], y->values[i]))

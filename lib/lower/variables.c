@@ -1,4 +1,5 @@
 /* Expresses a stage's axes in the variables of its loops, by undoing its splits and fusions. */
+#include "ir/linear.h"
 #include "base/integer.h"
 #include "lower/nests.h"
 
@@ -53,6 +54,36 @@ static void undo_primitives(arena *a, nest *n, const int64_t *extents, const exp
   }
 }
 
+/* Whether it is select(x < n, term, identity), which every result's first term passes. */
+static bool ends_early(arena *a, const stage *s) {
+  const expr *value = s->values[0], *first[MAX_AXES] = {0};
+  if (!s->combiner || s->width > 1 || value->op != OP_SELECT || value->args[0]->op != OP_LT ||
+      value->args[0]->reads || !expr_is_index(value->args[0]->args[0]) ||
+      value->args[0]->args[1]->op != OP_CONSTANT ||
+      !expr_equal(value->args[2], s->combiner->identity[0]))
+    return false;
+  for (int axis = s->space.rank; axis < stage_axis_count(s); axis++)
+    first[axis] = expr_index(a, 0);
+  return prove(a, assume_axes(a, NULL, 0, &s->space),
+               expr_substitute(a, value->args[0], MAX_AXES, first));
+}
+
+/* Such a test, as the last part of a split reduction has, costs nothing if it only shortens plain
+ * loops over the terms. Gives the formula that is left. */
+static const expr *shorten_terms(arena *a, nest *n, const expr *value) {
+  const expr *position = simplify(a, n->known, value->args[0]->args[0]);
+  linear sum = linear_of(a, position);
+  for (int depth = 0; depth < n->stage->depth; depth++) {
+    const loop *l = &n->stage->loops[n->stage->nest[depth]];
+    int64_t stride;
+    if (!linear_stride(&sum, n->first_variable + depth, &stride) || stride < 0 ||
+        (stride && (!l->reduces || (l->mark != MARK_NONE && l->mark != MARK_UNROLL))))
+      return value;
+  }
+  constrain(a, n, position, value->args[0]->args[1]->integer);
+  return value->args[1];
+}
+
 void assign_variables(arena *a, nests *all, nest *n) {
   const scheduled_stage *st = n->stage;
   const stage *definition = &st->definition;
@@ -79,6 +110,8 @@ void assign_variables(arena *a, nests *all, nest *n) {
   for (int i = 0; i < definition->width; i++) {
     const expr *value =
         expr_substitute(a, definition->values[i], stage_axis_count(definition), n->axes);
+    if (!all->on_gpu && !all->trimming && ends_early(a, definition))
+      value = shorten_terms(a, n, value);
     n->values[i] = simplify(a, n->known, bind_sizes(a, all, value));
   }
 }

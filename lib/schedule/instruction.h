@@ -25,6 +25,7 @@ typedef enum instruction {
   DO_MMA,
   DO_WGMMA,
   DO_AS_MATMUL,
+  DO_SHARE_LOOP,
 } instruction;
 
 enum { MAX_INSTRUCTION_OPERANDS = 1 + 2 * MAX_DIGITS };

@@ -3,6 +3,8 @@ tuner_sources += files(
   'loops.c',
   'matmul.c',
   'memory.c',
+  'running_peak.c',
+  'shared_loop.c',
   'stages.c',
   'state.c',
   'threads.c',

@@ -130,6 +130,13 @@ typedef enum kept_part { KEEP_OUTER, KEEP_INNER } kept_part;
  * the two parts as a space axis: the outer as its first, or the inner as its last. */
 int schedule_rfactor(schedule *s, int stage_id, int axis, int64_t factor, kept_part kept);
 
+/* Has up to MAX_TUPLE sums run through their first reduction axis together, `size` terms at a time.
+ * Each becomes a stage of partial results, with the step as its first axis, and the new stage that
+ * is returned accumulates them all. Their spaces differ only by extents of 1, and only later stages
+ * read them. The first may instead be the maximum that all the others take out of an exponential
+ * factor, as in a softmax: it then becomes a running maximum, by which they are rescaled. */
+int schedule_share_loop(schedule *s, int64_t size, int count, const int *folds);
+
 /* ---- Memory ---- */
 
 /* Lays out a constant or a temporary by these digits, whose extents follow from their divisors. A

@@ -3,15 +3,6 @@
 #include "schedule/instruction.h"
 #include "schedule/state.h"
 
-#include <string.h>
-
-static int index_of(const schedule *s, const scheduled_stage *st) {
-  int i = 0;
-  while (s->stages[i] != st)
-    i++;
-  return i;
-}
-
 static void require_temporary(const schedule *s, const scheduled_stage *st) {
   for (int i = 0; i < st->definition.width; i++)
     if (s->tensors[st->definition.results[i]].definition.role != ROLE_TEMPORARY)
@@ -58,12 +49,10 @@ void schedule_inline(schedule *s, int stage_id) {
     REFUSE(s, "t%d is a reduction, which cannot be inlined", stage_id);
   require_temporary(s, st);
   require_fresh(s, st);
-  int at = index_of(s, st);
-  memmove(&s->stages[at], &s->stages[at + 1],
-          (size_t)(--s->stage_count - at) * sizeof(scheduled_stage *));
+  int at = stage_index(s, st);
+  remove_stage(s, st);
   for (int i = at; i < s->stage_count; i++)
     expand(s, s->stages[i], (expansion){stage_id, st->definition.values[0]});
-  s->tensors[stage_id].producer = NULL;
   check_placement(s);
   RECORD(s, DO_INLINE, NULL, stage_id);
 }
@@ -72,7 +61,7 @@ void schedule_compute_at(schedule *s, int stage_id, int host, int loop_id) {
   scheduled_stage *st = schedule_stage(s, stage_id);
   require_temporary(s, st);
   require_loop(s, schedule_stage(s, host), loop_id);
-  if (index_of(s, schedule_stage(s, host)) <= index_of(s, st))
+  if (stage_index(s, schedule_stage(s, host)) <= stage_index(s, st))
     REFUSE(s, "t%d can only be computed in a later stage, which t%d is not", stage_id, host);
   st->place = (place){host, loop_id};
   check_placement(s);
@@ -109,8 +98,7 @@ int schedule_cache_write(schedule *s, int stage_id) {
   return local.results[0];
 }
 
-/* The stage with one reduction axis split, and one part of it moved among the space axes. */
-static stage partial_stage(arena *a, const stage *whole, int axis, int64_t factor, kept_part kept) {
+stage partial_stage(arena *a, const stage *whole, int axis, int64_t factor, kept_part kept) {
   int rank = whole->space.rank, new_axis = kept == KEEP_OUTER ? 0 : rank;
   int64_t extent = stage_axis_extent(whole, axis), blocks = ceil_div(extent, factor);
   stage partial = *whole;

@@ -118,6 +118,21 @@ scheduled_stage *add_stage(schedule *s, const stage *definition, const scheduled
   return st;
 }
 
+int stage_index(const schedule *s, const scheduled_stage *st) {
+  int i = 0;
+  while (s->stages[i] != st)
+    i++;
+  return i;
+}
+
+void remove_stage(schedule *s, const scheduled_stage *st) {
+  int at = stage_index(s, st);
+  memmove(&s->stages[at], &s->stages[at + 1],
+          (size_t)(--s->stage_count - at) * sizeof(scheduled_stage *));
+  for (int i = 0; i < st->definition.width; i++)
+    s->tensors[st->definition.results[i]].producer = NULL;
+}
+
 /* Whether all of the stage's work is done inside that place. */
 static bool runs_inside(const schedule *s, const scheduled_stage *st, place where) {
   const scheduled_stage *host = schedule_stage(s, where.stage);

@@ -93,6 +93,9 @@ static void replay_as_matmul(schedule *s, const operands *o) {
     form.term_order[i] = o->names[FIXED + i];
   schedule_as_matmul(s, o->names[0], &form);
 }
+static void replay_share_loop(schedule *s, const operands *o) {
+  schedule_share_loop(s, o->values[0], o->count - 1, &o->names[1]);
+}
 
 /* An operand is written as its letter and a number: t for a tensor or a stage, l for a loop, d for
  * a dimension, and / for a divisor. A plain number, n here, has no letter, and an intrinsic, i, is
@@ -123,6 +126,7 @@ static const struct primitive {
     [DO_MMA] = {"mma", "tl", "", replay_mma},
     [DO_WGMMA] = {"wgmma", "tl", "", replay_wgmma},
     [DO_AS_MATMUL] = {"as_matmul", "tnnnnn", "l", replay_as_matmul},
+    [DO_SHARE_LOOP] = {"share_loop", "nt", "t", replay_share_loop},
 };
 
 /* The letter of operand i, or 0 if there is no such operand. */

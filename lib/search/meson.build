@@ -24,6 +24,7 @@ tuner_sources += files(
   'tuner.c',
 )
 tuner_sources += files(
+  'gpu/blocks.c',
   'gpu/elements.c',
   'gpu/folds.c',
   'gpu/multiply.c',
@@ -31,6 +32,7 @@ tuner_sources += files(
   'gpu/steps.c',
   'gpu/tiles.c',
   'rules/bands.c',
+  'rules/blocks.c',
   'rules/cases.c',
   'rules/chains.c',
   'rules/inline.c',

@@ -37,6 +37,7 @@ typedef struct sketch {
   int *claimed;          /* the stages whose loops some rule has scheduled */
   int claimed_count;
   int template;      /* during a discovery: 0 for the start, or 1 + the number of a template */
+  int accumulator;   /* in a discovered kernel, the stage of its one loop; otherwise 0 */
   struct band *band; /* null unless the kernel runs by bands */
 } sketch;
 

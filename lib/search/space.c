@@ -13,11 +13,11 @@
 
 /* ---- Running the rules ---- */
 
-static rule *const cpu_rules[] = {chain_by_rows,     run_by_bands, unroll_cases, fold_along_rows,
-                                  tile_in_registers, loop_plainly, NULL};
-static rule *const gpu_rules[] = {
-    chain_in_blocks, multiply_in_tiles, split_long_fold, fold_in_warps,
-    fold_in_threads, turn_in_tiles,     give_threads,    NULL};
+static rule *const cpu_rules[] = {run_in_blocks,   chain_by_rows,     run_by_bands, unroll_cases,
+                                  fold_along_rows, tile_in_registers, loop_plainly, NULL};
+static rule *const gpu_rules[] = {loop_in_blocks,  chain_in_blocks, multiply_in_tiles,
+                                  split_long_fold, fold_in_warps,   fold_in_threads,
+                                  turn_in_tiles,   give_threads,    NULL};
 
 /* One of the two rules is null. */
 static void offer_stages(sketch *k, rule *built_in, const ts_rule *outside) {
@@ -56,6 +56,7 @@ static void apply_rules(arena *a, void *data) {
               .point = r->point,
               .discovery = r->discovery,
               .template = r->template};
+  share_hinted_loop(&k);
   offer_stages(&k, inline_cheap_stage, NULL);
   for (int i = 0; added && i < added->rule_count; i++)
     offer_stages(&k, NULL, &added->rules[i]);

@@ -4,8 +4,8 @@
 #include "search/rules/operands.h"
 #include "search/rules/rules.h"
 
-rule chain_in_blocks, multiply_in_tiles, split_long_fold, fold_in_warps, fold_in_threads,
-    turn_in_tiles, give_threads;
+rule loop_in_blocks, chain_in_blocks, multiply_in_tiles, split_long_fold, fold_in_warps,
+    fold_in_threads, turn_in_tiles, give_threads;
 
 /* So many threads on each core hide the latency of memory. */
 enum { BUSY_THREADS = 512 };

@@ -205,34 +205,30 @@ static offer offer_boxes(const sketch *k, band b, const cuts *axes) {
 
 /* ---- The loops ---- */
 
-static void loop_over_bands(sketch *k, band *b, int sink, const cuts *axes) {
+void loop_over_bands(sketch *k, band *b, int count, const int *axes) {
   schedule *s = k->schedule;
-  if (schedule_stage(s, sink)->definition.combiner)
-    schedule_cache_write(s, sink);
   for (int axis = 0; axis < b->whole.rank; axis++)
     b->loops[axis] = axis;
   loop_list order = {0};
-  for (int i = 0; i < axes->count; i++) {
-    int axis = axes->items[i].axis;
-    if (b->box.extents[axis] == b->whole.extents[axis])
-      continue;
-    split parts = schedule_split(s, sink, axis, b->box.extents[axis]);
+  for (int i = 0; i < count; i++) {
+    split parts = schedule_split(s, b->host, axes[i], b->box.extents[axes[i]]);
     list_add(&order, parts.outer);
-    b->loops[axis] = parts.inner;
+    b->loops[axes[i]] = parts.inner;
   }
-  int outer_count = order.count;
+  if (b->accumulator && b->accumulator == b->host)
+    list_add(&order, b->whole.rank);
   for (int axis = 0; axis < b->whole.rank; axis++)
     list_add(&order, b->loops[axis]);
-  schedule_reorder(s, sink, order.count, order.loops);
-  b->task = (place){sink, fuse_loops(s, sink, outer_count, order.loops)};
-  schedule_parallel(s, sink, b->task.loop);
+  schedule_reorder(s, b->host, order.count, order.loops);
+  b->task = (place){b->host, fuse_loops(s, b->host, count, order.loops)};
+  schedule_parallel(s, b->host, b->task.loop);
 }
 
 void run_by_bands(sketch *k, scheduled_stage *st) {
   const schedule *s = k->schedule;
   if (st != s->stages[s->stage_count - 1] || !has_bands(k))
     return;
-  band b = {st->definition.space, st->definition.space, .setting = *k->setting};
+  band b = {st->definition.space, st->definition.space, stage_name(st), .setting = *k->setting};
   cuts axes = find_cuts(s, b);
   offer o = offer_boxes(k, b, &axes);
   int64_t count = decide_branch(k, stage_name(st), "bands", &o.counts, o.start);
@@ -243,7 +239,13 @@ void run_by_bands(sketch *k, scheduled_stage *st) {
   load l = band_load(k, &b, find_transient(s));
   b.setting.threads = 1;
   b.setting.cold_weights = miss_rate(k, l.kept + l.given) > 0.5;
-  loop_over_bands(k, &b, stage_name(st), &axes);
+  if (st->definition.combiner)
+    schedule_cache_write(k->schedule, b.host);
+  loop_list divided = {0};
+  for (const cut *c = axes.items; c < axes.items + axes.count; c++)
+    if (b.box.extents[c->axis] < b.whole.extents[c->axis])
+      list_add(&divided, c->axis);
+  loop_over_bands(k, &b, divided.count, divided.loops);
   k->band = COPY_ARRAY(k->arena, band, &b, 1);
 }
 
@@ -260,9 +262,29 @@ int axis_loop(const sketch *k, int stage, int axis) {
   return is_split ? k->band->loops[axis] : axis;
 }
 
+/* Whether all its readers run in the accumulator's loop. */
+static bool is_read_in_steps(const schedule *s, const scheduled_stage *st, int accumulator) {
+  for (int i = 0; i < s->stage_count; i++) {
+    const scheduled_stage *host = s->stages[i];
+    while (stage_name(host) != accumulator && host->place.stage != AT_ROOT)
+      host = schedule_stage(s, host->place.stage);
+    if (stage_name(host) != accumulator && stage_feeds(st, s->stages[i]))
+      return false;
+  }
+  return true;
+}
+
 void gather_into_bands(sketch *k) {
   schedule *s = k->schedule;
-  for (int i = s->stage_count - 2; i >= 0; i--)
-    if (s->stages[i]->place.stage == AT_ROOT && band_of(k, stage_name(s->stages[i])))
-      schedule_compute_at(s, stage_name(s->stages[i]), k->band->task.stage, k->band->task.loop);
+  const band *b = k->band;
+  const bool *stepped = b && b->accumulator ? find_stepped(s, b) : NULL;
+  for (int i = s->stage_count - 2; b && i >= 0; i--) {
+    int name = stage_name(s->stages[i]);
+    if (s->stages[i]->place.stage != AT_ROOT || name == b->host || !band_of(k, name))
+      continue;
+    if (stepped && stepped[name] && is_read_in_steps(s, s->stages[i], b->accumulator))
+      schedule_compute_at(s, name, b->accumulator, b->whole.rank);
+    else
+      schedule_compute_at(s, name, b->task.stage, b->task.loop);
+  }
 }

@@ -31,7 +31,9 @@ static void pack(schedule *s, const tiling_problem *p, const operand *o, int t,
       continue;
     digit step = nest->digits[at];
     int d = operand_dimension(o, step.dimension);
-    bool moves = step.divisor < stage_axis_extent(&p->stage, step.dimension);
+    int64_t extent = stage_axis_extent(&p->stage, step.dimension);
+    bool moves =
+        p->parted >> step.dimension & 1 ? extent % step.divisor == 0 : step.divisor < extent;
     if (d >= 0 && moves && step.divisor != last[d])
       digits[count++] = (digit){d, last[d] = step.divisor};
   }

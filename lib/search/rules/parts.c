@@ -57,33 +57,71 @@ static shape part_of(const schedule *s, const tracing *t, int tensor) {
   return part;
 }
 
-const shape *needed_parts(const schedule *s, const shape *box) {
+static const shape *needed_parts(const schedule *s, const band *b, const shape *box,
+                                 bool in_one_step) {
   tracing t = {arena_alloc(s->arena, (size_t)s->tensor_count, sizeof *t.reached),
                NEW_ARRAY(s->arena, bool, s->tensor_count)};
+  shape *parts = NEW_ARRAY(s->arena, shape, s->tensor_count);
+  bool is_after_host = true;
   for (int i = s->stage_count - 1; i >= 0; i--) {
     t.reader = s->stages[i]->definition;
-    t.reader.space = i == s->stage_count - 1 ? *box : part_of(s, &t, t.reader.results[0]);
-    expr_visit(t.reader.values[0], trace_load, &t);
+    int name = t.reader.results[0];
+    bool accumulates = b->accumulator && name == b->accumulator;
+    is_after_host &= name != b->host;
+    if (!is_after_host)
+      t.reader.space = name == b->host || accumulates ? *box : part_of(s, &t, name);
+    if (accumulates && in_one_step)
+      t.reader.reduction.extents[0] = 1;
+    for (int v = 0; v < t.reader.width; v++) {
+      parts[t.reader.results[v]] = t.reader.space;
+      if (!is_after_host)
+        expr_visit(t.reader.values[v], trace_load, &t);
+    }
   }
-  shape *parts = NEW_ARRAY(s->arena, shape, s->tensor_count);
   for (int tensor = 0; tensor < s->tensor_count; tensor++)
-    parts[tensor] = part_of(s, &t, tensor);
-  parts[stage_name(s->stages[s->stage_count - 1])] = *box;
+    if (!s->tensors[tensor].producer)
+      parts[tensor] = part_of(s, &t, tensor);
   return parts;
+}
+
+/* What is hinted to run in the blocks does so even if others need the same, and so does all that
+ * follows from it up to the host. */
+static void follow_hints(const schedule *s, const band *b, bool *shared) {
+  bool is_after_host = false;
+  for (int i = 0; i < s->stage_count; i++) {
+    const stage *definition = &s->stages[i]->definition;
+    bool is_shared = shared[definition->results[0]] && !(definition->hints & HINT_IN_BLOCK);
+    for (int j = 0; j < i; j++)
+      is_shared &= shared[stage_name(s->stages[j])] || !stage_feeds(s->stages[j], s->stages[i]);
+    for (int v = 0; v < definition->width; v++)
+      shared[definition->results[v]] = is_shared || is_after_host;
+    is_after_host |= definition->results[0] == b->host;
+  }
 }
 
 void find_parts(const schedule *s, band *b) {
   bool *shared = NEW_ARRAY(s->arena, bool, s->tensor_count);
-  b->parts = needed_parts(s, &b->box);
+  b->parts = needed_parts(s, b, &b->box, true);
   for (int axis = 0; axis < b->box.rank; axis++) {
     shape wider = b->box;
     wider.extents[axis] = b->whole.extents[axis];
-    const shape *wider_parts = shape_equal(&wider, &b->box) ? NULL : needed_parts(s, &wider);
+    const shape *wider_parts =
+        shape_equal(&wider, &b->box) ? NULL : needed_parts(s, b, &wider, true);
     for (int t = 0; wider_parts && t < s->tensor_count; t++)
       shared[t] |= shape_equal(&wider_parts[t], &b->parts[t]);
   }
+  if (b->accumulator)
+    follow_hints(s, b, shared);
   b->shared = shared;
   b->tensor_count = s->tensor_count;
+}
+
+const bool *find_stepped(const schedule *s, const band *b) {
+  bool *stepped = NEW_ARRAY(s->arena, bool, s->tensor_count);
+  const shape *step = needed_parts(s, b, &b->box, true), *all = needed_parts(s, b, &b->box, false);
+  for (int t = 0; t < s->tensor_count; t++)
+    stepped[t] = !shape_equal(&step[t], &all[t]);
+  return stepped;
 }
 
 int64_t band_count(const band *b) {

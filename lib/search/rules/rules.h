@@ -3,7 +3,7 @@
 
 #include "search/sketch.h"
 
-rule inline_cheap_stage, chain_by_rows, run_by_bands, unroll_cases, fold_along_rows,
+rule inline_cheap_stage, run_in_blocks, chain_by_rows, run_by_bands, unroll_cases, fold_along_rows,
     tile_in_registers, loop_plainly;
 
 /* Less work than this is not worth waking a second thread for. */

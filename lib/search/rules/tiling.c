@@ -116,6 +116,9 @@ bool tiling_problem_of(const sketch *k, const scheduled_stage *st, tiling_proble
     p->stage.space = b->parts[stage_name(st)];
   const stage *definition = &p->stage;
   int rank = definition->space.rank;
+  for (int axis = 0; b && b->accumulator && axis < rank; axis++)
+    p->parted |= (unsigned)(p->stage.space.extents[axis] < st->definition.space.extents[axis])
+                 << axis;
   if (definition->width > 1 || shape_elements(&definition->space) < 2 ||
       shape_elements(&definition->reduction) < 2)
     return false;
@@ -201,7 +204,8 @@ void tiling_choices(const tiling_problem *p, choices all[KNOB_COUNT]) {
     all[i] = CHOICES(0);
   all[KNOB_VECTORS] = CHOICES(1);
   for (int64_t count = 2; count <= min64(vectors, MAX_TILE_VECTORS); count++)
-    choices_add(&all[KNOB_VECTORS], ceil_div(vectors, ceil_div(vectors, count)));
+    if (!(p->parted >> p->column & 1) || vectors % count == 0)
+      choices_add(&all[KNOB_VECTORS], ceil_div(vectors, ceil_div(vectors, count)));
   all[KNOB_ROWS] = row_choices(p);
   all[KNOB_UNROLL] = innermost < 8 ? CHOICES(1, innermost) : CHOICES(1, 2, 4);
   all[KNOB_ROW_PARTS] = part_choices(rows / 4, row_extent(p, max64(0, p->row_count - 1)));

@@ -27,6 +27,9 @@ typedef struct tiling_problem {
   const setting *setting;
   bool in_band;
   stage stage; /* in a band, with the space of its part */
+  /* The axes, as bits, of which a discovered kernel's block or step has only a part. Panels that
+   * are packed for all of them must divide that. */
+  unsigned parted;
   operands operands;
   int column;
   /* The axes with more than one value, outermost first. Rows that share a vector operand go last,
