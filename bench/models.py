@@ -38,7 +38,7 @@ class Graph:
         self.weights = dict(weights)
         self._nodes: list[onnx.NodeProto] = []
 
-    def add(self, operator: str, *inputs: str, **attributes: int | Sequence[int]) -> str:
+    def add(self, operator: str, *inputs: str, **attributes: int | str | Sequence[int]) -> str:
         name = f"{operator}_{len(self._nodes)}"
         node = helper.make_node(operator, inputs, [name], name)
         node.attribute.extend(helper.make_attribute(*item) for item in attributes.items())

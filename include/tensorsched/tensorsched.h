@@ -384,16 +384,20 @@ typedef struct ts_extensions ts_extensions;
 /* How a program is cut into kernels. */
 typedef int32_t ts_fusion;
 enum {
-  TS_FUSION_SOLVED = 0, /* the cheapest choice among many kernels and layouts */
-  TS_FUSION_GREEDY = 1, /* each reduction with its elementwise neighbours, and channels last */
-  TS_FUSION_NONE = 2    /* a kernel for each stage */
+  TS_FUSION_SOLVED = 0,    /* the cheapest choice among many kernels and layouts */
+  TS_FUSION_GREEDY = 1,    /* each reduction with its elementwise neighbours, and channels last */
+  TS_FUSION_NONE = 2,      /* a kernel for each stage */
+  TS_FUSION_DISCOVERED = 3 /* as the first, but with the superoptimiser's kernels even if slower */
 };
 
 /* Algorithms that round otherwise than the program's own formula, as bits. */
 enum {
   /* For f32 convolutions. Its error is relative to the largest terms of a whole tile of up to 8 by
    * 8 pixels, and an infinity or a NaN there may turn all of that tile's results into NaN. */
-  TS_WINOGRAD = 1
+  TS_WINOGRAD = 1,
+  /* The kernels that the superoptimiser finds. They are proved equal over the real numbers, and may
+   * regroup sums and products, multiply weights together, and keep a running maximum. */
+  TS_SUPEROPT = 2
 };
 
 /* Lower precisions, as bits. The target must have the instruction. */

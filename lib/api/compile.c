@@ -5,6 +5,7 @@
 #include "measure/judge.h"
 #include "schedule/trace.h"
 #include "search/key_set.h"
+#include "superopt/offer.h"
 
 #include <string.h>
 #include <tensorsched/extend.h>
@@ -109,6 +110,12 @@ typedef struct compile_call {
   tuning_request request;
 } compile_call;
 
+static const plan *plan_of_traces(arena *a, const compile_call *call) {
+  const menu *m = menu_create(a, call->program->program, menu_options_of(&call->request));
+  return menu_plan_by_marks(a, offer_by_recipes(a, m, call->traces, call->count), call->traces,
+                            call->count);
+}
+
 static void compile(arena *a, void *data) {
   compile_call *call = data;
   if (!call->program || !call->traces || !call->module)
@@ -119,11 +126,8 @@ static void compile(arena *a, void *data) {
                "a program with ranges cannot be compiled from traces; import it at one size");
   ts_tune_options options = read_options(a, call->options);
   call->request = make_request(a, &options, NULL);
-  const program *whole = call->program->program;
   const plan *p =
-      call->is_cut ? menu_plan_by_marks(a, menu_create(a, whole, menu_options_of(&call->request)),
-                                        call->traces, call->count)
-                   : plan_as_it_stands(a, whole);
+      call->is_cut ? plan_of_traces(a, call) : plan_as_it_stands(a, call->program->program);
   if (call->count != (uint32_t)p->kernel_count)
     arena_fail(a, TS_ERROR_INVALID,
                "the program has %d kernels, and %u traces were given; give one for each",

@@ -79,6 +79,9 @@ static const program *read_whole(arena *a, void *data) {
   for (int i = 0; i < p->tensor_count; i++)
     if (p->tensors[i].role == ROLE_CONSTANT && !p->tensors[i].data)
       arena_fail(a, TS_ERROR_FORMAT, "the program lacks the data of \"%s\"", p->tensors[i].name);
+  for (int i = 0; i < p->stage_count; i++)
+    if (p->stages[i].hints)
+      arena_fail(a, TS_ERROR_FORMAT, "the program has hints, as only a tuner's kernel may");
   return p;
 }
 

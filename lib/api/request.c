@@ -52,7 +52,7 @@ ts_tune_options read_options(arena *a, const ts_tune_options *given) {
   if (options.compilers > MAX_THREADS)
     arena_fail(a, TS_ERROR_LIMIT, "the option \"compilers\" is %u; give at most %d",
                options.compilers, MAX_THREADS);
-  if (options.fusion < TS_FUSION_SOLVED || options.fusion > TS_FUSION_NONE)
+  if (options.fusion < TS_FUSION_SOLVED || options.fusion > TS_FUSION_DISCOVERED)
     arena_fail(a, TS_ERROR_INVALID, "the option \"fusion\" is %d, which is no TS_FUSION_ value",
                options.fusion);
   if (options.allowed & ~(uint32_t)(TS_BF16_PRODUCTS | TS_TF32_PRODUCTS))

@@ -9,6 +9,7 @@
 #include "ranges/tune.h"
 #include "search/budget.h"
 #include "search/strategies.h"
+#include "superopt/offer.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -93,7 +94,9 @@ static void rule_out_timing(arena *a, tuning_request *request) {
 }
 
 static module_parts tune_program(arena *a, const program *whole, tuning_request *request) {
-  const plan *p = orchestrate(a, whole, request);
+  const menu *m = menu_create(a, whole, menu_options_of(request));
+  superopt_options superopt = superopt_options_of(request);
+  const plan *p = orchestrate(a, offer_discoveries(a, m, request, &superopt), request);
   kernel_set set = distinct_kernels(a, p);
   request->kernels = set.kernels;
   request->kernel_count = set.count;

@@ -125,7 +125,7 @@ static ts_kernel_info describe_launch(arena *a, const plan *p, const planned_ker
   info.bytes = touched_bytes(a, k->program);
   if (k->mark && info.trace && *info.trace && !strstr(info.trace, k->mark))
     info.trace = arena_format(a, "%s%s", info.trace, k->mark);
-  list_sources(a, p, k, &info);
+  list_sources(a, p, k->replaces ? k->replaces : k, &info);
   return info;
 }
 

@@ -5,15 +5,24 @@
 #include "graph/draft.h"
 #include "graph/groups.h"
 #include "graph/specialize.h"
+#include "graph/toom_cook.h"
 #include "graph/winograd.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Channels that come in such runs fill whole vectors on every target. */
 enum { WHOLE_CHANNELS = 16 };
 static const double GOOD_LANE_USE = 0.8;
 /* The sides of a kernel on which tensors keep the order in which they were written. */
 enum { PLAIN_INPUTS = 1, PLAIN_RESULTS = 2, LAYOUT_CHOICES = 4 };
+
+typedef struct mapped_weights {
+  const draft *whole;
+  int source, result;
+  int points;
+  unsigned dimensions;
+} mapped_weights;
 
 typedef struct cook {
   arena *arena;
@@ -141,20 +150,24 @@ static planned_kernel cut_kernel(cook *c, const group *ordered) {
   return kernel;
 }
 
+void menu_item_link(arena *a, const program *whole, menu_item *item) {
+  for (int i = 0; i < item->kernel.program->tensor_count; i++) {
+    tensor_role role = item->kernel.program->tensors[i].role;
+    int t = item->kernel.tensors[i];
+    if (role == ROLE_OUTPUT)
+      PUSH(a, item->makes.items, item->makes.count, t);
+    else if (role == ROLE_INPUT && tensor_is_computed(&whole->tensors[t]))
+      PUSH(a, item->needs.items, item->needs.count, t);
+  }
+}
+
 static void add_item(cook *c, const group *ordered, int sides, bool is_greedy) {
   place_group(c, ordered, sides);
   const graph_tensor *result =
       &c->graph->facts[c->graph->stages[ordered->members[ordered->count - 1]].results[0]];
   menu_item item = {cut_kernel(c, ordered), .segment = result->segment, result->rank, is_greedy};
   place_group(c, ordered, 0);
-  for (int i = 0; i < item.kernel.program->tensor_count; i++) {
-    tensor_role role = item.kernel.program->tensors[i].role;
-    int t = item.kernel.tensors[i];
-    if (role == ROLE_OUTPUT)
-      PUSH(c->arena, item.makes.items, item.makes.count, t);
-    else if (role == ROLE_INPUT && tensor_is_computed(&c->whole->tensors[t]))
-      PUSH(c->arena, item.needs.items, item.needs.count, t);
-  }
+  menu_item_link(c->arena, &c->whole->program, &item);
   PUSH(c->arena, c->items, c->count, item);
 }
 
@@ -164,10 +177,15 @@ static mapped_weights *map_weights(cook *c, int source, const winograd_form *for
     if (c->mapped[i]->source == source && c->mapped[i]->points == points &&
         c->mapped[i]->dimensions == form->dimensions)
       return c->mapped[i];
-  mapped_weights made = {source, draft_add_tensor(c->whole, *form->weights), points,
+  mapped_weights made = {c->whole, source, draft_add_tensor(c->whole, *form->weights), points,
                          form->dimensions};
   PUSH(c->arena, c->mapped, c->mapped_count, COPY_ARRAY(c->arena, mapped_weights, &made, 1));
   return c->mapped[c->mapped_count - 1];
+}
+
+static const void *compute_mapped(arena *a, const void *recipe) {
+  const mapped_weights *w = recipe;
+  return toom_cook_weights(a, &w->whole->tensors[w->source], w->points, w->dimensions);
 }
 
 static void add_winograd_items(cook *c, menu_item direct) {
@@ -180,9 +198,10 @@ static void add_winograd_items(cook *c, menu_item direct) {
     for (int t = 0; t < form.program->tensor_count; t++)
       tensors[t] = direct.kernel.tensors[t < direct.kernel.program->tensor_count ? t : form.result];
     int *weights = &tensors[form.weights - form.program->tensors];
-    item.mapped = map_weights(c, *weights, &form, points);
-    item.mapped_slot = form.weights;
-    *weights = item.mapped->result;
+    const mapped_weights *mapped = map_weights(c, *weights, &form, points);
+    *weights = mapped->result;
+    PUSH(c->arena, item.late, item.late_count,
+         (late_constant){*weights, form.weights, compute_mapped, mapped});
     item.kernel.program = form.program;
     item.kernel.tensors = tensors;
     item.is_greedy = false;
@@ -244,39 +263,37 @@ static int by_rank(const void *left, const void *right) {
   return x->rank != y->rank ? x->rank - y->rank : (x > y) - (x < y);
 }
 
-static const menu_item *sorted_items(const cook *c) {
-  const menu_item **order = NEW_ARRAY(c->arena, const menu_item *, c->count);
-  for (int i = 0; i < c->count; i++)
-    order[i] = &c->items[i];
-  qsort(order, (size_t)c->count, sizeof *order, by_rank);
-  menu_item *items = NEW_ARRAY(c->arena, menu_item, c->count);
-  for (int i = 0; i < c->count; i++)
-    items[i] = *order[i];
-  return items;
+const menu *menu_extend(arena *a, const menu *m, const menu_item *items, int count) {
+  menu *more = COPY_ARRAY(a, menu, m, 1);
+  more->count += count;
+  const menu_item **order = NEW_ARRAY(a, const menu_item *, more->count);
+  menu_item *all = NEW_ARRAY(a, menu_item, more->count);
+  for (int i = 0; i < more->count; i++) {
+    all[i] = i < m->count ? m->items[i] : items[i - m->count];
+    order[i] = &all[i];
+  }
+  qsort(order, (size_t)more->count, sizeof *order, by_rank);
+  menu_item *sorted = NEW_ARRAY(a, menu_item, more->count);
+  int *makers = NEW_ARRAY(a, int, m->whole->tensor_count);
+  memset(makers, -1, (size_t)m->whole->tensor_count * sizeof *makers);
+  for (int i = 0; i < more->count; i++) {
+    sorted[i] = *order[i];
+    for (int n = 0; sorted[i].is_greedy && n < sorted[i].makes.count; n++)
+      makers[sorted[i].makes.items[n]] = i;
+  }
+  more->items = sorted;
+  more->greedy_makers = makers;
+  return more;
 }
 
 static const menu *serve(const cook *c) {
-  int tensors = c->whole->program.tensor_count;
-  bool *goals = NEW_ARRAY(c->arena, bool, tensors);
-  int *makers = NEW_ARRAY(c->arena, int, tensors);
-  for (int t = 0; t < tensors; t++) {
-    const graph_tensor *facts = t < c->graph->tensor_count ? &c->graph->facts[t] : NULL;
-    goals[t] = facts && facts->is_exported && facts->is_stored;
-    makers[t] = -1;
-  }
-  menu m = {&c->whole->program,
-            sorted_items(c),
-            c->count,
-            c->graph->segment_count,
-            goals,
-            makers,
-            program_constant_bytes(c->graph->original),
-            c->arena,
-            c->whole->tensors};
-  for (int i = 0; i < m.count; i++)
-    for (int n = 0; m.items[i].is_greedy && n < m.items[i].makes.count; n++)
-      makers[m.items[i].makes.items[n]] = i;
-  return COPY_ARRAY(c->arena, menu, &m, 1);
+  const stage_graph *g = c->graph;
+  bool *goals = NEW_ARRAY(c->arena, bool, c->whole->program.tensor_count);
+  for (int t = 0; t < g->tensor_count; t++)
+    goals[t] = g->facts[t].is_exported && g->facts[t].is_stored;
+  menu empty = {&c->whole->program, .segment_count = g->segment_count, goals,
+                .weight_bytes = program_constant_bytes(g->original), c->whole};
+  return menu_extend(c->arena, &empty, c->items, c->count);
 }
 
 static const int *fuse_nothing(arena *a, const program *p) {

@@ -1,7 +1,7 @@
 /* The kernels that a program's plans are chosen from. */
 #pragma once
 
-#include "graph/plan.h"
+#include "graph/draft.h"
 
 #include <tensorsched/tensorsched.h>
 
@@ -10,21 +10,24 @@ typedef struct tensor_numbers {
   int count;
 } tensor_numbers;
 
-/* Winograd's form of some weights. It is large, so it gets its data only once a plan has it. */
-typedef struct mapped_weights {
-  int source, result; /* tensors of the whole */
-  int points;
-  unsigned dimensions;
-} mapped_weights;
+/* Weights that are derived from others, such as Winograd's. They are large, so they get their data
+ * only once a plan has them. */
+typedef struct late_constant {
+  int number;   /* in the whole */
+  tensor *slot; /* the kernel's tensor for it */
+  const void *(*compute)(arena *a, const void *recipe);
+  const void *recipe;
+} late_constant;
 
 typedef struct menu_item {
   planned_kernel kernel;
   tensor_numbers makes, needs; /* computed tensors of the whole */
   int segment;
-  int rank;                     /* above that of every item that makes what it needs */
-  bool is_greedy;               /* one of the greedy plan's */
-  const mapped_weights *mapped; /* or null */
-  tensor *mapped_slot;          /* the kernel's tensor for those */
+  int rank;       /* above that of every item that makes what it needs */
+  bool is_greedy; /* one of the greedy plan's */
+  late_constant *late;
+  int late_count;
+  const char *discovery; /* if the superoptimiser found it, lines for its trace; otherwise null */
 } menu_item;
 
 /* What a segment needs from earlier ones, the greedy plan makes. Such tensors and the outputs are
@@ -33,11 +36,10 @@ typedef struct menu {
   const program *whole;   /* a tensor that may lie in two orders is there twice */
   const menu_item *items; /* by rank */
   int count, segment_count;
-  const bool *goals;        /* for each tensor */
+  const bool *goals;        /* for each computed tensor */
   const int *greedy_makers; /* for each tensor, its item in the greedy plan, or -1 */
   int64_t weight_bytes;
-  arena *arena; /* these two are for giving mapped weights their data */
-  tensor *tensors;
+  draft *draft; /* of the whole */
 } menu;
 
 /* With neither TS_FUSION_SOLVED nor Winograd, a menu has just one plan. */
@@ -51,6 +53,11 @@ typedef struct menu_options {
 
 /* The menu may point into `p`. */
 const menu *menu_create(arena *a, const program *p, menu_options options);
+
+/* Fills in what the item makes and needs, from its kernel. */
+void menu_item_link(arena *a, const program *whole, menu_item *item);
+/* A menu with more items, whose new constants have been added to the draft. */
+const menu *menu_extend(arena *a, const menu *m, const menu_item *items, int count);
 
 /* `makers` has an item for each tensor that the plan comes to need. */
 const plan *menu_plan(arena *a, const menu *m, const int *makers);

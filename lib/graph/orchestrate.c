@@ -11,10 +11,17 @@
 
 /* The most of a budget in seconds that choosing the plan may take. */
 static const double TIME_SHARE = 0.25;
-/* The cost of a kernel outside the greedy plan is multiplied by one of these. It must win clearly
- * on an estimate, and somewhat when measured, since the tuned kernels may compare otherwise. The
- * hopeful factor finds plans that the estimates may wrong. */
-static const double ESTIMATED_FACTOR = 1.05, MEASURED_FACTOR = 1.02, HOPEFUL_FACTOR = 0.85;
+/* What the cost of a kernel outside the greedy plan is multiplied by, and of a discovered one. */
+typedef struct factors {
+  double other, discovered;
+} factors;
+/* Such a kernel must win clearly on an estimate, and somewhat when measured, since the tuned
+ * kernels may compare otherwise. */
+static const factors ESTIMATED = {1.05, 1.15}, MEASURED = {1.02, 1.05}, STORED = {1, 1};
+/* For a race: the plans that the estimates favour or may wrong, without discoveries and with them.
+ */
+static const factors ENTRIES[] = {{1.05, INFINITY}, {0.85, INFINITY}, {1.05, 0.7}};
+static const double INSISTING_FACTOR = 1e-3;
 /* For a kernel of the greedy plan that has no estimate. */
 static const double UNKNOWN_SECONDS = 1;
 /* A smaller budget in trials is not worth a race. */
@@ -69,23 +76,31 @@ static bool estimate_all(conductor *c) {
   return true;
 }
 
-/* The more products a kernel joins, the less sure its estimate is. */
-static double factor_of(const program *kernel, double factor) {
-  int products = 0;
-  for (int i = 0; factor < 1 && i < kernel->stage_count; i++)
+/* The more products a kernel joins, the less sure its estimate is. A discovery that leaves just
+ * one fold is as sure as a greedy kernel. */
+static double factor_of(const conductor *c, const menu_item *item, factors given) {
+  const program *kernel = item->kernel.program;
+  int products = 0, folds = 0;
+  for (int i = 0; i < kernel->stage_count; i++) {
     products += stage_contracts(&kernel->stages[i]);
-  return pow(factor, fmax(products, 1));
+    folds += kernel->stages[i].combiner != NULL;
+  }
+  if (!item->discovery)
+    return pow(given.other, given.other < 1 ? fmax(products, 1) : 1);
+  if (c->request->fusion == TS_FUSION_DISCOVERED)
+    return INSISTING_FACTOR;
+  return folds == 1 && isfinite(given.discovered) ? fmin(given.discovered, 1) : given.discovered;
 }
 
 /* `seconds` has a time for each distinct kernel, or 0 if that is not to be chosen. */
-static const plan *cheapest_plan(arena *a, conductor *c, const double *seconds, double factor) {
+static const plan *cheapest_plan(arena *a, conductor *c, const double *seconds, factors given) {
   double *costs = NEW_ARRAY(c->arena, double, c->menu->count);
   for (int i = 0; i < c->menu->count; i++) {
     double own = seconds[c->all.of_launch[i]];
     if (c->menu->items[i].is_greedy)
       costs[i] = own > 0 ? own : UNKNOWN_SECONDS;
     else
-      costs[i] = own > 0 ? own * factor_of(c->menu->items[i].kernel.program, factor) : INFINITY;
+      costs[i] = own > 0 ? own * factor_of(c, &c->menu->items[i], given) : INFINITY;
   }
   return solve_menu(a, c->solver, c->menu, costs);
 }
@@ -116,7 +131,7 @@ static const plan *stored_plan(arena *a, conductor *c) {
   double *seconds = NEW_ARRAY(c->arena, double, c->all.count);
   for (int i = 0; i < c->all.count; i++)
     seconds[i] = c->winners[i].seconds;
-  const plan *p = cheapest_plan(a, c, seconds, 1);
+  const plan *p = cheapest_plan(a, c, seconds, STORED);
   return isfinite(plan_seconds(c, p, seconds)) ? p : NULL;
 }
 
@@ -128,10 +143,10 @@ static bool may_race(const tuning_request *r, const plan *p) {
 }
 
 /* Solves again on what a race measured, and has the result race the holder. Null if no race ran. */
-static const plan *raced_plan(arena *a, conductor *c, const plan *greedy, const plan *holder,
-                              const plan *estimated) {
-  const plan *entries[] = {holder, greedy, estimated,
-                           cheapest_plan(c->arena, c, c->estimates, HOPEFUL_FACTOR)};
+static const plan *raced_plan(arena *a, conductor *c, const plan *greedy, const plan *holder) {
+  const plan *entries[2 + COUNT_OF(ENTRIES)] = {holder, greedy};
+  for (int i = 0; i < COUNT_OF(ENTRIES); i++)
+    entries[2 + i] = cheapest_plan(c->arena, c, c->estimates, ENTRIES[i]);
   int count = 0;
   for (int i = 0; i < COUNT_OF(entries); i++) {
     int twin = 0;
@@ -146,12 +161,12 @@ static const plan *raced_plan(arena *a, conductor *c, const plan *greedy, const 
   const double *seconds = race(c->arena, track, entries, count);
   if (!seconds)
     return NULL;
-  const plan *solved = cheapest_plan(a, c, seconds, MEASURED_FACTOR);
+  const plan *solved = cheapest_plan(a, c, seconds, MEASURED);
   if (same_plan(solved, holder))
     return holder;
   const double *again = race(c->arena, track, (const plan *[]){holder, solved}, 2);
   seconds = again ? again : seconds;
-  double margin = holder == greedy ? 1 : ESTIMATED_FACTOR;
+  double margin = holder == greedy ? 1 : ESTIMATED.other;
   return margin * plan_seconds(c, solved, seconds) < plan_seconds(c, holder, seconds) ? solved
                                                                                       : holder;
 }
@@ -163,16 +178,16 @@ static const plan *choose_plan(arena *a, conductor *c, const plan *greedy) {
     kernels[i] = c->menu->items[i].kernel;
   c->all = distinct_kernels(c->arena, &(plan){c->menu->whole, kernels, c->menu->count});
   c->solver = solver_create(c->arena, &c->helpers);
-  const plan *stored = stored_plan(a, c), *holder = stored ? stored : greedy;
-  bool races = may_race(c->request, holder);
+  bool insists = c->request->fusion == TS_FUSION_DISCOVERED;
+  const plan *stored = insists ? NULL : stored_plan(a, c), *holder = stored ? stored : greedy;
+  bool races = !insists && may_race(c->request, holder);
   c->budget.binding = true;
   if ((stored && !races) || !estimate_all(c))
     return holder;
-  const plan *estimated = cheapest_plan(a, c, c->estimates, ESTIMATED_FACTOR);
-  const plan *raced = races ? raced_plan(a, c, greedy, holder, estimated) : NULL;
+  const plan *raced = races ? raced_plan(a, c, greedy, holder) : NULL;
   if (raced)
     return raced;
-  return stored ? stored : estimated;
+  return stored ? stored : cheapest_plan(a, c, c->estimates, ESTIMATED);
 }
 
 menu_options menu_options_of(const tuning_request *request) {
@@ -180,13 +195,12 @@ menu_options menu_options_of(const tuning_request *request) {
       solver_exists() && !(request->forbidden & TS_WINOGRAD) && !target_is_gpu(&request->target);
   menu_options options = {request->fusion, winograd, request->target.features,
                           request->sizes_change, request->allowed};
-  if (!solver_exists() && options.fusion == TS_FUSION_SOLVED)
-    options.fusion = TS_FUSION_GREEDY;
+  if (options.fusion == TS_FUSION_SOLVED || options.fusion == TS_FUSION_DISCOVERED)
+    options.fusion = solver_exists() ? TS_FUSION_SOLVED : TS_FUSION_GREEDY;
   return options;
 }
 
-const plan *orchestrate(arena *a, const program *p, tuning_request *request) {
-  const menu *m = menu_create(a, p, menu_options_of(request));
+const plan *orchestrate(arena *a, const menu *m, tuning_request *request) {
   const plan *greedy = menu_plan(a, m, m->greedy_makers);
   request->weight_bytes = m->weight_bytes;
   if (m->count == greedy->kernel_count)

@@ -1,7 +1,6 @@
 /* Makes plans of a menu's items, and finds a plan again from its traces. */
 #include "base/random.h"
 #include "graph/menu.h"
-#include "graph/toom_cook.h"
 #include "search/key_set.h"
 
 #include <inttypes.h>
@@ -10,25 +9,28 @@
 
 #define MARK "# fusion "
 
+/* The number of a late constant depends on what else the menu has. */
 static uint64_t item_hash(const menu_item *item) {
   uint64_t hash = program_hash(item->kernel.program);
   for (int i = 0; i < item->kernel.program->tensor_count; i++)
-    hash = mix64(hash + (uint64_t)item->kernel.tensors[i]);
+    if (!item->late_count || item->kernel.program->tensors[i].role != ROLE_CONSTANT)
+      hash = mix64(hash + (uint64_t)item->kernel.tensors[i]);
   return hash;
 }
 
-static const char *menu_mark(arena *a, const menu *m, int item) {
-  return m->items[item].is_greedy
-             ? NULL
-             : arena_format(a, MARK "%016" PRIx64 "\n", item_hash(&m->items[item]));
+static const char *item_mark(arena *a, const menu_item *item) {
+  return item->is_greedy ? NULL
+                         : arena_format(a, MARK "%016" PRIx64 "\n%s", item_hash(item),
+                                        item->discovery ? item->discovery : "");
 }
 
-static void fill_weights(const menu *m, const menu_item *item) {
-  const mapped_weights *w = item->mapped;
-  tensor *result = &m->tensors[w->result];
-  if (!result->data)
-    result->data = toom_cook_weights(m->arena, &m->tensors[w->source], w->points, w->dimensions);
-  item->mapped_slot->data = result->data;
+static void fill_constants(const menu *m, const menu_item *item) {
+  for (const late_constant *c = item->late; c != item->late + item->late_count; c++) {
+    tensor *whole = &m->draft->tensors[c->number];
+    if (!whole->data)
+      whole->data = c->compute(m->draft->arena, c->recipe);
+    c->slot->data = whole->data;
+  }
 }
 
 const plan *menu_plan(arena *a, const menu *m, const int *makers) {
@@ -48,12 +50,11 @@ const plan *menu_plan(arena *a, const menu *m, const int *makers) {
   for (int i = 0; i < m->count; i++) {
     if (!launched[i])
       continue;
-    if (m->items[i].mapped)
-      fill_weights(m, &m->items[i]);
+    fill_constants(m, &m->items[i]);
     program_validate(a, m->items[i].kernel.program);
     PUSH(a, kernels, count, m->items[i].kernel);
     kernels[count - 1].item = i;
-    kernels[count - 1].mark = menu_mark(a, m, i);
+    kernels[count - 1].mark = item_mark(a, &m->items[i]);
   }
   return COPY_ARRAY(a, plan, (&(plan){m->whole, kernels, count}), 1);
 }

@@ -9,8 +9,9 @@ typedef struct planned_kernel {
   const program *program;
   const int *tensors; /* for each of its tensors, that tensor's number in the whole */
   int item;           /* its number in the menu that it was chosen from */
-  const char *mark;   /* a line for the end of its trace, unless it is the greedy plan's; or null */
+  const char *mark;   /* lines for the end of its trace, unless it is the greedy plan's; or null */
   const program *general; /* if sizes change: what `program` is the largest case of */
+  const struct planned_kernel *replaces; /* if it was discovered: the stages as they were written */
 } planned_kernel;
 
 typedef struct plan {

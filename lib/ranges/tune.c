@@ -19,7 +19,7 @@ static const plan *plan_variant(arena *a, const family *f, const variant *v,
   own.began = clock_seconds();
   own.seconds /= f->ranges.variant_count;
   own.forbidden |= v->slides_over ? TS_WINOGRAD : 0;
-  const plan *p = orchestrate(a, v->program, &own);
+  const plan *p = orchestrate(a, menu_create(a, v->program, menu_options_of(&own)), &own);
   request->weight_bytes = own.weight_bytes;
   request->stopped = own.stopped;
   return p;

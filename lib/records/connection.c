@@ -28,7 +28,8 @@ static const char schema[] =
     " trace TEXT NOT NULL, outcome INTEGER NOT NULL, samples BLOB NOT NULL, message TEXT,"
     " winner INTEGER NOT NULL, created INTEGER NOT NULL, seconds REAL);"
     "CREATE INDEX IF NOT EXISTS records_by_time ON records (key, seconds);"
-    "CREATE INDEX IF NOT EXISTS records_by_age ON records (key, created);";
+    "CREATE INDEX IF NOT EXISTS records_by_age ON records (key, created);"
+    "CREATE TABLE IF NOT EXISTS discoveries (structure TEXT PRIMARY KEY, routes TEXT NOT NULL);";
 
 int sql_check(arena *a, database *db, int code) {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
@@ -70,6 +71,11 @@ sqlite3_stmt *sql_prepare(arena *a, database *db, const char *sql, const char *t
 
 bool sql_step(arena *a, database *db, sqlite3_stmt *statement) {
   return sql_check(a, db, sqlite3_step(statement)) == SQLITE_ROW;
+}
+
+const char *sql_text(arena *a, sqlite3_stmt *row, int column) {
+  const char *text = (const char *)sqlite3_column_text(row, column);
+  return text ? arena_format(a, "%s", text) : NULL;
 }
 
 static int execute(database *db, const char *sql) {

@@ -19,3 +19,5 @@ int sql_check(arena *a, database *db, int code);
 sqlite3_stmt *sql_prepare(arena *a, database *db, const char *sql, const char *types, ...);
 /* Whether there is another row. */
 bool sql_step(arena *a, database *db, sqlite3_stmt *statement);
+/* A copy of a column of the present row, or null. */
+const char *sql_text(arena *a, sqlite3_stmt *row, int column);

@@ -32,11 +32,6 @@ static const program *column_program(arena *a, database *db, sqlite3_stmt *row, 
   return program_read(&r);
 }
 
-static const char *column_text(arena *a, sqlite3_stmt *row, int column) {
-  const char *text = (const char *)sqlite3_column_text(row, column);
-  return text ? arena_format(a, "%s", text) : NULL;
-}
-
 static bool is_sound(const stored_record *r) {
   const ts_measurement *m = &r->measurement;
   bool measured = m->outcome == TS_MEASURED;
@@ -50,9 +45,9 @@ static bool is_sound(const stored_record *r) {
 static stored_record read_record(arena *a, database *db, sqlite3_stmt *row) {
   reader samples = column_reader(a, db, row, 2);
   uint32_t count = (uint32_t)(samples.size / sizeof(double));
-  stored_record r = {column_text(a, row, 0),
+  stored_record r = {sql_text(a, row, 0),
                      {TS_MEASUREMENT_SIZE, sqlite3_column_int(row, 1),
-                      COPY_ARRAY(a, double, samples.data, count), column_text(a, row, 3), count},
+                      COPY_ARRAY(a, double, samples.data, count), sql_text(a, row, 3), count},
                      sqlite3_column_int(row, 4),
                      sqlite3_column_int64(row, 5)};
   if (!r.trace || !is_sound(&r))
@@ -255,10 +250,13 @@ void records_visit(arena *a, database *db, key_visitor visit, void *data) {
                   "");
   arena *scratch = arena_child(a);
   while (sql_step(a, db, rows)) {
-    record_key key = {column_program(scratch, db, rows, 0), column_text(scratch, rows, 1),
-                      column_text(scratch, rows, 2),        sqlite3_column_int(rows, 3),
-                      sqlite3_column_int(rows, 4),          sqlite3_column_int(rows, 5),
-                      column_text(scratch, rows, 6)};
+    record_key key = {column_program(scratch, db, rows, 0),
+                      sql_text(scratch, rows, 1),
+                      sql_text(scratch, rows, 2),
+                      sqlite3_column_int(rows, 3),
+                      sqlite3_column_int(rows, 4),
+                      sqlite3_column_int(rows, 5),
+                      sql_text(scratch, rows, 6)};
     visit(scratch, &key, records_find(scratch, db, &key), data);
     arena_release(scratch);
   }

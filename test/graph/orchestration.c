@@ -165,7 +165,7 @@ ARENA_TEST(every_winograd_form_gives_the_convolution) {
     const program *p = finished(a, b, ts_conv(b, x, weights, &options));
     const menu *m = menu_create(a, p, everything);
     for (int item = 0; item < m->count; item++) {
-      if (!m->items[item].mapped)
+      if (!m->items[item].late)
         continue;
       int *makers = COPY_ARRAY(a, int, m->greedy_makers, m->whole->tensor_count);
       makers[m->whole->outputs[0]] = item;

@@ -16,6 +16,7 @@ typedef struct arguments {
 void command_tune(arena *a, const arguments *given);
 void command_check(arena *a, const arguments *given);
 void command_verify(arena *a, const arguments *given);
+void command_discover(arena *a, const arguments *given);
 void command_advise(arena *a, const arguments *given);
 void command_run(arena *a, const arguments *given);
 void command_conform(arena *a, const arguments *given);
@@ -42,3 +43,5 @@ double parse_seconds(const char *flag, const char *text);
 /* Adds the NAME=SIZE or NAME=LEAST..MOST of a --dim. */
 void parse_dimension(arena *a, ts_onnx_options *dims, const char *text);
 void require_single_sizes(const ts_onnx_options *dims);
+/* The program ends with the arena. */
+const ts_program *import_model(arena *a, const char *path, const ts_onnx_options *dims);

@@ -3,6 +3,7 @@
 #include "base/median.h"
 #include "command.h"
 #include "record_lines.h"
+#include "records/routes.h"
 #include "report.h"
 
 #include <limits.h>
@@ -49,9 +50,14 @@ static void merge_key(arena *a, const record_key *key, record_list records, void
   records_add(a, db, key, records.items, records.count);
 }
 
+static void merge_routes(arena *a, const char *structure, const char *routes, void *db) {
+  routes_add(a, db, structure, routes);
+}
+
 static void merge_source(arena *a, void *data) {
   database **source_and_destination = data;
   records_visit(a, source_and_destination[0], merge_key, source_and_destination[1]);
+  routes_visit(a, source_and_destination[0], merge_routes, source_and_destination[1]);
 }
 
 static void db_merge(arena *a, const request *r) {

@@ -1,5 +1,6 @@
 /* `tensorsched inspect`: shows what a module holds, whether or not this CPU can run it. */
 #include "command.h"
+#include "graphviz.h"
 #include "measure/compiler.h"
 #include "report.h"
 #include "runtime/module.h"
@@ -142,21 +143,25 @@ static void report_json(arena *a, const inspection *in) {
 }
 
 void command_inspect(arena *a, const arguments *given) {
-  enum { ASM = 1, DIM, JSON };
+  enum { ASM = 1, DIM, GRAPH, JSON };
   static const struct option options[] = {
       {"asm", no_argument, NULL, ASM},
       {"dim", required_argument, NULL, DIM},
+      {"graph", no_argument, NULL, GRAPH},
       {"json", no_argument, NULL, JSON},
       {0},
   };
   ts_onnx_options dims = {0};
-  bool assembly = false, json = false;
+  bool assembly = false, graph = false, json = false;
   for (int option; (option = next_option(given, ":", options)) != -1;) {
     assembly |= option == ASM;
+    graph |= option == GRAPH;
     json |= option == JSON;
     if (option == DIM)
       parse_dimension(a, &dims, optarg);
   }
+  if (graph && (assembly || json))
+    usage_fail("--graph prints only the picture, so it does not go with --asm or --json");
 
   ts_module *module;
   ts_error error = {0};
@@ -166,5 +171,8 @@ void command_inspect(arena *a, const arguments *given) {
   inspection in = inspect(a, choose_size(a, module, &dims, NULL));
   if (assembly)
     in.listings = disassemble(a, in.parts);
-  (json ? report_json : report_text)(a, &in);
+  if (graph)
+    print_graphviz(a, in.parts);
+  else
+    (json ? report_json : report_text)(a, &in);
 }

@@ -5,17 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SUBCOMMANDS "tune, check, verify, advise, run, export, inspect, report, conform or db"
+#define SUBCOMMANDS                                                                                \
+  "tune, check, verify, discover, advise, run, export, inspect, report, conform or db"
 
 static const char help[] =
     "usage: tensorsched tune MODEL.onnx|PROGRAM.tsp -o OUT.tsm [OPTION]...\n"
     "       tensorsched check MODEL.onnx [--dim NAME=SIZE]... [--json]\n"
     "       tensorsched verify A.onnx B.onnx [OPTION]...\n"
+    "       tensorsched discover MODEL.onnx [OPTION]...\n"
     "       tensorsched advise MODEL.onnx [--dim NAME=SIZE]... [--threads N] [--time SECONDS] "
     "[--json]\n"
     "       tensorsched run MODULE.tsm [OPTION]...\n"
     "       tensorsched export MODULE.tsm --name NAME --output-dir DIR [--threads N]\n"
-    "       tensorsched inspect MODULE.tsm [--asm] [--json]\n"
+    "       tensorsched inspect MODULE.tsm [--asm] [--graph] [--json]\n"
     "       tensorsched report MODULE.tsm -o PAGE.html [OPTION]...\n"
     "       tensorsched conform --plugin FILE.so|--runner COMMAND [OPTION]...\n"
     "       tensorsched db list DB [--json] | merge DB OTHER... | export DB\n"
@@ -36,8 +38,9 @@ static const char help[] =
     "  --seed N               seed the search\n"
     "  --strategy NAME        hybrid, evolutionary, droplet, random or template\n"
     "  --explore N            explore each kernel for N trials before the descent\n"
-    "  --fusion NAME          solved (the default), greedy or none\n"
+    "  --fusion NAME          solved (the default), greedy, none or discovered\n"
     "  --no-winograd          compute every convolution by its own formula\n"
+    "  --no-superopt          do not search for fused kernels\n"
     "  --bf16                 round the factors of products to bf16, for its dot instruction\n"
     "  --tf32                 round them to TF32, for a GPU's tensor cores\n"
     "  --db FILE              resume from this database of records, and add to it\n"
@@ -71,6 +74,7 @@ static const char help[] =
     "inspect: show a module's target, tensors, memory and kernels\n"
     "  --dim NAME=SIZE        a size in the module's range; by default, the largest\n"
     "  --asm                  add each kernel's instructions, or its PTX\n"
+    "  --graph                print only a picture of the kernels, for Graphviz's dot\n"
     "  --json                 print it all as JSON\n"
     "\n"
     "report: write one HTML page with the tuning curve, and each kernel's time and schedule\n"
@@ -84,6 +88,14 @@ static const char help[] =
     "  --seed N               seed the random test\n"
     "  --witness-dir DIR      write such inputs there, as 0.npy and so on\n"
     "  --json                 print the verdict as JSON\n"
+    "\n"
+    "discover: search for fused kernels as tune does, and show all that is found\n"
+    "  --dim NAME=SIZE        the size of an open dimension; may be repeated\n"
+    "  --target NAME          the target to rank them for, as for tune\n"
+    "  --time SECONDS         stop after this time; by default, 60\n"
+    "  --db FILE              reuse the discoveries in this database, and add to them\n"
+    "  --exhaustive           search without pruning\n"
+    "  --json                 print the result as JSON\n"
     "\n"
     "conform: check that a plugin's measurer, or a runner, does all that tuning relies on\n"
     "  --target NAME          the target to make its kernels for, as for tune\n"
@@ -110,10 +122,11 @@ static const struct {
   const char *name;
   void (*perform)(arena *a, const arguments *given);
 } commands[] = {
-    {"tune", command_tune},       {"check", command_check},   {"run", command_run},
-    {"inspect", command_inspect}, {"db", command_db},         {"export", command_export},
-    {"advise", command_advise},   {"help", command_help},     {"--version", command_version},
-    {"conform", command_conform}, {"verify", command_verify}, {"report", command_report},
+    {"tune", command_tune},         {"check", command_check},   {"run", command_run},
+    {"inspect", command_inspect},   {"db", command_db},         {"export", command_export},
+    {"advise", command_advise},     {"help", command_help},     {"--version", command_version},
+    {"conform", command_conform},   {"verify", command_verify}, {"report", command_report},
+    {"discover", command_discover},
 };
 
 static bool asks_for_help(const arguments *given) {

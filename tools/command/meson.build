@@ -6,6 +6,8 @@ command_sources = probe_source + files(
   'conform.c',
   'conformance.c',
   'db.c',
+  'discover.c',
+  'graphviz.c',
   'export.c',
   'inspect.c',
   'main.c',

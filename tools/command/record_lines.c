@@ -1,6 +1,7 @@
 /* Writes and reads tuning records as JSON lines. */
 #include "record_lines.h"
 
+#include "records/routes.h"
 #include "schedule/trace.h"
 
 #include <jansson.h>
@@ -23,6 +24,12 @@ static json_t *exact_json(arena *a, const char *text) {
   return valid || !text ? valid : json_pack("{ss}", "hex", to_hex(a, text, strlen(text)));
 }
 
+static void print_line(arena *a, json_t *line) {
+  arena_defer(a, release_json, line);
+  if (json_dumpf(line, stdout, 0) || putchar('\n') == EOF)
+    arena_fail(a, TS_ERROR_IO, "cannot write JSON to standard output: %m");
+}
+
 static void export_key(arena *a, const record_key *key, record_list records, void *data) {
   (void)data;
   writer w = {.arena = a};
@@ -40,13 +47,20 @@ static void export_key(arena *a, const record_key *key, record_list records, voi
         "custom_measurer", key->custom_measurer, "trace", exact_json(a, r->trace), "outcome",
         m->outcome, "samples", samples, "message", exact_json(a, m->message), "winner", r->winner,
         "created", (json_int_t)r->created, "program", encoded);
-    arena_defer(a, release_json, line);
-    if (json_dumpf(line, stdout, 0) || putchar('\n') == EOF)
-      arena_fail(a, TS_ERROR_IO, "cannot write JSON to standard output: %m");
+    print_line(a, line);
   }
 }
 
-void export_records(arena *a, database *db) { records_visit(a, db, export_key, NULL); }
+static void export_routes(arena *a, const char *structure, const char *routes, void *data) {
+  (void)data;
+  print_line(a, json_pack("{si so so}", "tensorsched_records", VERSION, "structure",
+                          exact_json(a, structure), "routes", exact_json(a, routes)));
+}
+
+void export_records(arena *a, database *db) {
+  records_visit(a, db, export_key, NULL);
+  routes_visit(a, db, export_routes, NULL);
+}
 
 /* ---- Importing ---- */
 
@@ -101,9 +115,8 @@ typedef struct importing {
   size_t length; /* of the line */
 } importing;
 
-static void import_line(arena *a, void *data) {
-  const importing *in = data;
-  json_t *line = parse_line(a, in->line, in->length), *samples;
+static void import_record(arena *a, database *db, json_t *line) {
+  json_t *samples;
   json_error_t problem;
   json_int_t threads, outcome, created;
   int cold, custom, winner;
@@ -130,7 +143,16 @@ static void import_line(arena *a, void *data) {
    */
   if (r.measurement.outcome == TS_MEASURED && !strstr(r.trace, "\ntensorize "))
     trace_replay(a, key.program, r.trace, NULL);
-  records_add(a, in->db, &key, &r, 1);
+  records_add(a, db, &key, &r, 1);
+}
+
+static void import_line(arena *a, void *data) {
+  const importing *in = data;
+  json_t *line = parse_line(a, in->line, in->length);
+  if (json_object_get(line, "structure"))
+    routes_add(a, in->db, text_field(a, line, "structure"), text_field(a, line, "routes"));
+  else
+    import_record(a, in->db, line);
 }
 
 static void import_lines(arena *a, void *data) {

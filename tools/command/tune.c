@@ -48,12 +48,14 @@ static const ts_strategy *parse_strategy(arena *a, const char *name) {
 }
 
 static ts_fusion parse_fusion(const char *name) {
-  static const char *const names[] = {
-      [TS_FUSION_SOLVED] = "solved", [TS_FUSION_GREEDY] = "greedy", [TS_FUSION_NONE] = "none"};
+  static const char *const names[] = {[TS_FUSION_SOLVED] = "solved",
+                                      [TS_FUSION_GREEDY] = "greedy",
+                                      [TS_FUSION_NONE] = "none",
+                                      [TS_FUSION_DISCOVERED] = "discovered"};
   for (ts_fusion fusion = 0; fusion < COUNT_OF(names); fusion++)
     if (!strcmp(name, names[fusion]))
       return fusion;
-  usage_fail("--fusion takes solved, greedy or none, and not \"%s\"", name);
+  usage_fail("--fusion takes solved, greedy, none or discovered, and not \"%s\"", name);
 }
 
 enum { TARGET = 1, THREADS, TIME, TRIALS, SEED, DB, STRATEGY, EXPLORE, FUSION, DIM, RUNNER };
@@ -61,6 +63,7 @@ enum {
   JSON = RUNNER + 1,
   HISTORY,
   NO_WINOGRAD,
+  NO_SUPEROPT,
   BF16,
   TF32,
   CONCURRENT,
@@ -92,6 +95,7 @@ static request parse_request(arena *a, const arguments *given) {
       {"explore", required_argument, NULL, EXPLORE},
       {"fusion", required_argument, NULL, FUSION},
       {"no-winograd", no_argument, NULL, NO_WINOGRAD},
+      {"no-superopt", no_argument, NULL, NO_SUPEROPT},
       {"bf16", no_argument, NULL, BF16},
       {"tf32", no_argument, NULL, TF32},
       {"dim", required_argument, NULL, DIM},
@@ -122,6 +126,7 @@ static request parse_request(arena *a, const arguments *given) {
     case EXPLORE: o->exploration = parse_count("--explore", optarg, 1, INT64_MAX); break;
     case FUSION: o->fusion = parse_fusion(optarg); break;
     case NO_WINOGRAD: o->forbidden |= TS_WINOGRAD; break;
+    case NO_SUPEROPT: o->forbidden |= TS_SUPEROPT; break;
     case BF16: o->allowed |= TS_BF16_PRODUCTS; break;
     case TF32: o->allowed |= TS_TF32_PRODUCTS; break;
     case DIM: parse_dimension(a, &r.dims, optarg); break;

@@ -37,7 +37,7 @@ static request parse_request(arena *a, const arguments *given) {
   return r;
 }
 
-static const ts_program *import(arena *a, const char *path, const ts_onnx_options *dims) {
+const ts_program *import_model(arena *a, const char *path, const ts_onnx_options *dims) {
   ts_program *model;
   ts_error error = {0};
   if (ts_onnx_import(path, dims, &model, &error) != TS_OK)
@@ -83,8 +83,8 @@ static void report_text(const ts_program *first, const ts_equivalence *e) {
 
 void command_verify(arena *a, const arguments *given) {
   request r = parse_request(a, given);
-  const ts_program *first = import(a, r.paths[0], &r.dims),
-                   *second = import(a, r.paths[1], &r.dims);
+  const ts_program *first = import_model(a, r.paths[0], &r.dims),
+                   *second = import_model(a, r.paths[1], &r.dims);
   void **inputs = NEW_ARRAY(a, void *, first->input_count);
   for (uint32_t i = 0; r.directory && i < first->input_count; i++)
     inputs[i] = arena_alloc(a, first->inputs[i].bytes, 1);
