@@ -180,4 +180,8 @@ void run_in_blocks(sketch *k, scheduled_stage *st) {
   b->setting.threads = 1;
   b->setting.cold_weights = true;
   vectorize_last_axis(k, b->accumulator);
+  for (int i = 0; i < k->schedule->stage_count; i++)
+    if (k->schedule->stages[i]->definition.hints == HINT_IN_BLOCK &&
+        !k->schedule->stages[i]->definition.combiner)
+      space_colliding_rows(k, stage_name(k->schedule->stages[i]));
 }

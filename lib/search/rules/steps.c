@@ -107,7 +107,9 @@ void vectorize_last_axis(sketch *k, int stage) {
 void space_colliding_rows(sketch *k, int tensor_id) {
   const tensor *t = &k->schedule->tensors[tensor_id].definition;
   int64_t element = (int64_t)ts_type_size(t->type);
-  if (t->role == ROLE_TEMPORARY && t->shape.rank &&
-      t->shape.extents[t->shape.rank - 1] * element % COLLIDING_ROW_BYTES == 0)
+  const band *b = band_of(k, tensor_id);
+  const shape *held = b && b->accumulator ? &b->parts[tensor_id] : &t->shape;
+  if (t->role == ROLE_TEMPORARY && held->rank &&
+      held->extents[held->rank - 1] * element % COLLIDING_ROW_BYTES == 0)
     schedule_space_rows(k->schedule, tensor_id, LINE_BYTES / element);
 }
