@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import helper
 
-from bench import models, tuning
+from bench import fused, models, tuning
 from bench.driver import CudaError, Gpu
 from bench.harness import WrongOutputError
 from bench.peers import cublas
@@ -55,8 +55,10 @@ def _error(found: Array, expected: Array, tolerance: float, whose: str) -> float
     return error
 
 
-def _tune(options: argparse.Namespace, model: Path, target: str, seconds: float) -> tuning.Tuning:
-    search = [f"--target={target}", tuning.budget(seconds)]
+def _tune(
+    options: argparse.Namespace, model: Path, target: str, seconds: float, *more: str
+) -> tuning.Tuning:
+    search = [f"--target={target}", tuning.budget(seconds), *more]
     directory = options.results / tuning.digest(options.build)
     return tuning.tune(options.build, model, search, directory)
 
@@ -174,6 +176,17 @@ def _match(options: argparse.Namespace, gpu: Gpu, model: Path) -> None:
     _row(model.stem, str(tuned.trials), f"{report['median_ms']:.3f}", f"{error:.1e}")
 
 
+def _weigh_fusion(options: argparse.Namespace, gpu: Gpu, name: str) -> None:
+    """Both modules run on the same random inputs."""
+    model = fused.FUSIONS[name].save(options.results / f"{name}.onnx").path
+    (ours, found), (plain, expected) = (
+        _run(options, _tune(options, model, gpu.target, options.time, choice).module, "--bench")
+        for choice in ("--fusion=discovered", "--no-superopt")
+    )
+    error = _error(found[0], expected[0], _MODEL_TOLERANCE, f"the discovered {name}")
+    _row(name, f"{ours['median_ms']:.4f}", f"{plain['median_ms']:.4f}", f"{error:.1e}")
+
+
 def _measure(options: argparse.Namespace, shapes: Sequence[Sizes]) -> None:
     gpu = Gpu()
     gpu.target = options.target or gpu.target
@@ -188,6 +201,10 @@ def _measure(options: argparse.Namespace, shapes: Sequence[Sizes]) -> None:
         _heading("model", "trials", "ms", "error against the CPU")
     for model in options.models:
         _match(options, gpu, model)
+    if options.fusions:
+        _heading("program", "discovered, ms", "--no-superopt, ms", "difference")
+    for name in options.fusions:
+        _weigh_fusion(options, gpu, name)
 
 
 def main() -> None:
@@ -197,6 +214,7 @@ def main() -> None:
     option("shapes", type=_sizes, nargs="*", help=f"MxKxN, MxKxNxN..., or {', '.join(SUITES)}")
     option("--types", nargs="+", choices=list(_TOLERANCES), default=["float16", "float32"])
     option("--models", type=Path, nargs="+", default=[], help="as bench/export.py writes them")
+    option("--fusions", nargs="+", choices=list(fused.FUSIONS), default=[], metavar="NAME")
     option("--target", help="by default cuda-sm90 or cuda-sm80, whichever the GPU runs")
     option("--build", type=Path, default=build, help="the build directory")
     option("--results", type=Path, default=build / "bench/gpu", help="where tunings are kept")
@@ -204,8 +222,10 @@ def main() -> None:
     option("--rounds", type=int, default=21, help="turns that each side gets")
     option("--repeats", type=int, default=20, help="runs in the graph that a turn times")
     options = parser.parse_args()
-    if min(options.rounds, options.repeats) < 1 or not (options.shapes or options.models):
-        parser.error("give shapes or --models, and counts above 0")
+    if min(options.rounds, options.repeats) < 1 or not (
+        options.shapes or options.models or options.fusions
+    ):
+        parser.error("give shapes, --models or --fusions, and counts above 0")
     try:
         _measure(options, [sizes for suite in options.shapes for sizes in suite])
     except (OSError, CudaError, TensorschedError, WrongOutputError) as error:

@@ -69,13 +69,13 @@ def _assemble(name: str, ptx: str, target: str, directory: Path) -> Kernel:
     return Kernel(name, registers, local, "mma." in ptx)
 
 
-def kernels_of(build: Path, model: Path, target: str) -> list[Kernel]:
+def kernels_of(build: Path, model: Path, target: str, *options: str) -> list[Kernel]:
     """One for each distinct piece of code."""
     program = build / "tools/tensorsched"
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
         module = directory / "m.tsm"
-        _run(program, "tune", model, "-o", module, f"--target={target}", "--trials=0")
+        _run(program, "tune", model, "-o", module, f"--target={target}", "--trials=0", *options)
         launches = json.loads(_run(program, "inspect", module, "--asm", "--json").stdout)["kernels"]
         names = {launch["assembly"]: launch["name"] for launch in launches}
         return [_assemble(name, ptx, target, directory) for ptx, name in names.items()]

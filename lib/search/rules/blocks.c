@@ -20,7 +20,7 @@ static bool keeps_products(const schedule *s) {
 static int64_t decide_step(sketch *k, int name, int64_t terms, bool spreads) {
   bool on_gpu = target_is_gpu(&k->setting->target);
   int64_t unit = on_gpu ? 16 : 64, longest = on_gpu ? 128 : 4096;
-  int64_t wanted = on_gpu ? 32 : keeps_products(k->schedule) ? 256 : 1024;
+  int64_t wanted = on_gpu ? 32 : keeps_products(k->schedule) ? 512 : 4096;
   choices sizes = CHOICES(min64(unit, terms));
   for (int64_t size = unit; size <= longest && (!spreads || size < terms); size *= 2)
     choices_add(&sizes, min64(terms, round_up(ceil_div(terms, ceil_div(terms, size)), unit)));

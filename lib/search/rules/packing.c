@@ -3,9 +3,26 @@
 #include "search/rules/rules.h"
 #include "search/rules/tiling.h"
 
-static bool is_plain(const operand *o, int d) {
-  const expr *index = o->load->args[d];
-  return index->op == OP_VARIABLE && operand_dimension(o, (int)index->id) >= 0;
+/* The dimension that the axis runs along, whole or within each step of a shared loop; or -1. */
+static int packed_dimension(arena *a, const tiling_problem *p, const operand *o, int axis) {
+  if (!(p->stage.hints & HINT_ACCUMULATES) || axis != p->stage.space.rank)
+    return operand_dimension(o, axis);
+  const expr *stepped =
+      expr_scale_add(a, expr_axis(a, 0), stage_axis_extent(&p->stage, axis), expr_axis(a, axis));
+  int found = -1;
+  for (int d = 0; d < o->load->count; d++) {
+    if (!expr_uses(o->load->args[d], axis))
+      continue;
+    if (found >= 0 || !expr_equal(o->load->args[d], stepped))
+      return -1;
+    found = d;
+  }
+  return found;
+}
+
+static bool is_plain(arena *a, const tiling_problem *p, const operand *o, int d) {
+  int axis = o->load->args[d]->last_variable;
+  return axis >= 0 && packed_dimension(a, p, o, axis) == d;
 }
 
 /* The innermost of the nest's loops that moves this index, or -1. */
@@ -20,20 +37,23 @@ static int innermost_step(const tiled_nest *nest, const expr *index) {
  * the innermost loop that moves it, so that what an outer loop covers still lies together. */
 static void pack(schedule *s, const tiling_problem *p, const operand *o, int t,
                  const tiled_nest *nest) {
-  digit digits[MAX_LOOPS + MAX_RANK];
+  digit digits[1 + MAX_LOOPS + MAX_RANK];
   int64_t last[MAX_RANK] = {0};
-  int count = 0;
+  int count = 0, terms = p->stage.space.rank;
+  int stepped = p->stage.hints & HINT_ACCUMULATES ? packed_dimension(s->arena, p, o, terms) : -1;
+  if (stepped >= 0)
+    digits[count++] = (digit){stepped, last[stepped] = stage_axis_extent(&p->stage, terms)};
   for (int at = -1; at < nest->digit_count; at++) {
     for (int d = 0; d < o->load->count; d++)
-      if (!is_plain(o, d) && innermost_step(nest, o->load->args[d]) == at)
+      if (!is_plain(s->arena, p, o, d) && innermost_step(nest, o->load->args[d]) == at)
         digits[count++] = (digit){d, 1};
     if (at < 0)
       continue;
     digit step = nest->digits[at];
-    int d = operand_dimension(o, step.dimension);
+    int d = packed_dimension(s->arena, p, o, step.dimension);
     int64_t extent = stage_axis_extent(&p->stage, step.dimension);
-    bool moves =
-        p->parted >> step.dimension & 1 ? extent % step.divisor == 0 : step.divisor < extent;
+    bool moves = p->parted >> step.dimension & 1 || d == stepped ? extent % step.divisor == 0
+                                                                 : step.divisor < extent;
     if (d >= 0 && moves && step.divisor != last[d])
       digits[count++] = (digit){d, last[d] = step.divisor};
   }
