@@ -51,6 +51,12 @@ static void do_rfactor(const move *m) {
   schedule_rfactor(m->schedule, name(m), axis, factor, (kept_part)below(m, 2));
 }
 
+static void do_share_loop(const move *m) {
+  int folds[] = {name(m), stage_name(any_stage(m))};
+  int64_t size = any_factor(m);
+  schedule_share_loop(m->schedule, size, 1 + (folds[0] != folds[1] && below(m, 2)), folds);
+}
+
 static void do_split(const move *m) {
   int id = any_loop(m, m->stage);
   int64_t factor = any_factor(m);
@@ -168,7 +174,7 @@ static const struct {
   bool needs_gpu;
 } moves[] = {
     {do_inline, 1},     {do_as_matmul, 1, true}, {do_cache_read, 1}, {do_cache_write, 1},
-    {do_rfactor, 2},    {do_split, 4},           {do_reorder, 2},    {do_fuse, 2},
+    {do_share_loop, 1}, {do_rfactor, 2},    {do_split, 4},           {do_reorder, 2},    {do_fuse, 2},
     {do_split, 2},      {do_reorder, 1},         {do_compute_at, 5}, {do_parallel, 3},
     {do_bind, 5, true}, {do_pipeline, 2, true},  {do_vectorize, 6},  {do_unroll, 6},
     {do_layout, 1},     {do_space_rows, 1},      {do_prefetch, 1},   {do_reorder, 1},
