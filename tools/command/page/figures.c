@@ -139,7 +139,7 @@ void write_roofline(arena *a, page *p) {
     write_format(w, "<p>There is none: no kernel has both arithmetic and a time.</p>\n");
     return;
   }
-  write_format(w, "<p>Each circle is a kernel, and its area is its time. %s%s</p>\n",
+  write_format(w, "<p>Each kernel is a circle, which grows with its time. %s%s</p>\n",
                p->not_run ? "The module was not run, so its device's limits are not drawn."
                           : "Both limits were probed after the run. Data in a cache, and "
                             "arithmetic narrower than f32, can pass them.",

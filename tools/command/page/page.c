@@ -21,7 +21,7 @@ static const char style[] =
     "th{position:sticky;top:0;background:var(--paper)}\n"
     "th,td{text-align:left;vertical-align:top;padding:.25rem .5rem;"
     "border-bottom:1px solid var(--rule)}\n"
-    "td>a{display:block;min-width:14rem}\n"
+    "td>a{display:block;min-width:14rem}.nodes{min-width:14rem}\n"
     ".number{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}\n"
     ".share{width:12%;min-width:4rem}.bar{height:.7rem;margin-top:.3rem;min-width:1px;background:"
     "currentColor}\n"

@@ -118,11 +118,12 @@ static void write_tensors(arena *a, page *p, const int *makers, int n, bool writ
 void write_fusions(arena *a, page *p) {
   writer *w = &p->html;
   const int *makers = find_makers(a, p->parts);
-  write_format(w, "<p>The kernels in the order of a run, each with the model's nodes that it "
-                  "computes. A node may be spread over several, or folded into the weights. The "
-                  "weights are not listed, but count in the traffic.</p>\n"
-                  "<div class=scroll><table>\n<tr><th class=number>#<th>kernel<th>nodes<th>reads"
-                  "<th>writes<th class=number>work<th class=number>traffic\n");
+  write_format(
+      w, "<p>The kernels in the order of a run, each with the model's nodes that it "
+         "computes. A node may be spread over several, or folded into the weights. The "
+         "weights are not listed, but count in the traffic.</p>\n"
+         "<div class=scroll><table>\n<tr><th class=number>#<th>kernel<th class=nodes>nodes<th>reads"
+         "<th>writes<th class=number>work<th class=number>traffic\n");
   for (int n = 0; n < p->parts->launch_count; n++) {
     const ts_kernel_info *k = &p->parts->launches[n].info;
     begin_row(a, p, n);
