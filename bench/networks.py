@@ -46,8 +46,8 @@ class _Network(Graph):
         x = self.add("Flatten", self.add("GlobalAveragePool", x))
         self.add("Gemm", x, *self.parameters(name, (_CLASSES, channels), bias=True), transB=1)
 
-    def finish(self, path: Path) -> Workload:
-        return self.save(path, {INPUT: (1, 3, 224, 224)}, (1, _CLASSES))
+    def finish(self, path: Path, pixels: int = 224) -> Workload:
+        return self.save(path, {INPUT: (1, 3, pixels, pixels)}, (1, _CLASSES))
 
 
 def _residual_block(net: _Network, x: str, name: str, depth: int, filters: int) -> str:
@@ -154,7 +154,7 @@ def with_random_weights(name: str, directory: Path) -> Workload:
     return net.finish(path)
 
 
-def pretrained_resnet18(directory: Path) -> Workload:
+def pretrained_resnet18(directory: Path, pixels: int = 224) -> Workload:
     net = _Network(load_file(hf_hub_download(RESNET18, "model.safetensors")))
     _resnet18(net)
-    return net.finish(directory / "resnet18.onnx")
+    return net.finish(directory / "resnet18.onnx", pixels)

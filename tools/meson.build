@@ -1,8 +1,8 @@
 subdir('emulator')
 
 # The helper programs, which the library starts. The runner needs only the runtime.
-serving = declare_dependency(sources: files('serve/serve.c'),
-  include_directories: include_directories('.'), dependencies: dependency('threads'))
+serving = declare_dependency(include_directories: include_directories('.'),
+  link_with: static_library('serve', 'serve/serve.c', dependencies: runtime_internals))
 runner_sources = files(
   'runner/caches.c',
   'runner/crowd.c',
@@ -21,7 +21,8 @@ runner_sources = files(
   'runner/threads.c',
 )
 helper_programs = [
-  executable('tensorsched-runner', runner_sources, shared_with_runner,
+  executable('tensorsched-runner', runner_sources, with_tuner ? [] : shared_with_runner,
+    objects: with_tuner ? tuner_part.extract_objects(shared_with_runner) : [],
     dependencies: [runtime_internals, serving, hwloc, emulator],
     install: true, install_dir: helper_directory),
 ]

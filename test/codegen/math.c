@@ -9,7 +9,7 @@
 
 enum { LANES = 8, ALLOWED_ULPS = 2 };
 
-static int sample_count = 1 << 18;
+static int sample_count = SWEPT(1 << 18, 1 << 12);
 
 typedef struct function {
   opcode op;
@@ -19,7 +19,7 @@ typedef struct function {
 
 /* In turn: any bits at all, a number within reach, and one between -2 and 2. */
 static void *samples_for(arena *a, const function *f, ts_type type) {
-  random_state random = {f->op};
+  random_state random = {f->op + (cpu_emulated() ? 1000 * (cpu_emulated()->number + 1) : 0)};
   uint64_t *samples = NEW_ARRAY(a, uint64_t, sample_count);
   for (int i = 0; i < sample_count; i++)
     samples[i] = random_bits(&random);
@@ -87,7 +87,8 @@ ARENA_TEST(cos_is_accurate) { check(a, (function){OP_COS, ranged_cos, 1e4}); }
 ARENA_TEST(atan_is_accurate) { check(a, (function){OP_ATAN, atanl, 10}); }
 
 int main(void) {
-  sample_count >>= cpu_is_gpu() ? 5 : 0;
+  if (cpu_emulated()) /* each has samples of its own */
+    sample_count >>= cpu_is_gpu() ? 5 : 3;
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(exp_is_accurate),  cmocka_unit_test(log_is_accurate),
       cmocka_unit_test(tanh_is_accurate), cmocka_unit_test(erf_is_accurate),

@@ -117,7 +117,7 @@ static ts_tensor random_layer(arena *a, ts_builder *b, ts_tensor x, ts_tensor y,
 
 ARENA_TEST(random_networks_keep_their_outputs) {
   enum { LAYERS = 8, KINDS = 6 };
-  for (uint64_t seed = 0; seed < 150; seed++) {
+  for (uint64_t seed = 0; seed < SWEPT(150, 50); seed++) {
     random_state r = {seed};
     ts_builder *b = ts_builder_create();
     ts_tensor made[LAYERS] = {ts_input(b, "x", TS_F32, SHAPE(1, 4, 4, 4))};
@@ -137,7 +137,7 @@ static void plan_random_program(arena *a, void *seed) {
 }
 
 TEST(random_programs_keep_their_outputs) {
-  for (uint64_t seed = 0; seed < 500; seed++)
+  for (uint64_t seed = 0; seed < SWEPT(500, 100); seed++)
     assert_succeeds(plan_random_program, &seed);
 }
 

@@ -245,7 +245,7 @@ ARENA_TEST(the_solvers_plan_is_as_cheap_as_any_by_brute_force) {
 ARENA_TEST(any_plan_of_a_random_program_keeps_its_outputs_and_is_found_by_its_marks) {
   solver *s = start_solver(a);
   int marked = 0;
-  for (uint64_t seed = 0; seed < 300; seed++) {
+  for (uint64_t seed = 0; seed < SWEPT(300, 60); seed++) {
     random_state r = {seed};
     const program *p = random_program(a, &r);
     const menu *m = menu_create(a, p, everything);

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { SEEDS = 400 };
+enum { SEEDS = SWEPT(400, 80) };
 
 /* Gives what is wrong, or null. */
 typedef const char *(*property)(arena *a, const program *p, random_state *r);

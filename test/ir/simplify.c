@@ -80,7 +80,7 @@ static void check_index(arena *a, void *seed) {
 }
 
 TEST(random_indices_keep_their_values_and_lie_in_their_bounds) {
-  for (uint64_t seed = 0; seed < 40000; seed++)
+  for (uint64_t seed = 0; seed < SWEPT(40000, 4000); seed++)
     assert_succeeds(check_index, &seed);
 }
 

@@ -110,7 +110,7 @@ static void check_problem(arena *a, void *data) {
 }
 
 TEST(warpgroups_agree_all_over_their_spaces) {
-  if (for_each_seed(6 * 14, check_problem) < 14)
+  if (for_each_seed(6 * SWEPT(14, 6), check_problem) < 14)
     return;
   for (int i = 0; i < COUNT_OF(precisions); i++)
     assert_true(seen.precisions[i]);

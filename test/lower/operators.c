@@ -99,7 +99,7 @@ static void check_operator(arena *a, void *data) {
   }
 }
 
-TEST(operators_agree_all_over_their_spaces) { for_each_seed(40, check_operator); }
+TEST(operators_agree_all_over_their_spaces) { for_each_seed(SWEPT(40, 5), check_operator); }
 
 /* ---- Kernels that run by bands ---- */
 
@@ -160,7 +160,7 @@ static void check_bands(arena *a, void *data) {
 }
 
 TEST(banded_kernels_agree_all_over_their_spaces) {
-  int seeds = for_each_seed(cpu_emulated() ? 36 : 18, check_bands);
+  int seeds = for_each_seed(cpu_emulated() ? 36 : SWEPT(18, 6), check_bands);
   assert_true(banded_traces >= seeds || cpu_is_gpu());
 }
 

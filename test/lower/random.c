@@ -50,9 +50,9 @@ static void check_space(arena *a, void *seed) {
                   &s.random, s.context);
 }
 
-TEST(unscheduled_programs_agree) { for_each_seed(100, check_unscheduled); }
-TEST(random_schedules_agree) { for_each_seed(400, check_random_schedule); }
-TEST(points_of_the_space_agree) { for_each_seed(250, check_space); }
+TEST(unscheduled_programs_agree) { for_each_seed(SWEPT(100, 21), check_unscheduled); }
+TEST(random_schedules_agree) { for_each_seed(SWEPT(400, 21), check_random_schedule); }
+TEST(points_of_the_space_agree) { for_each_seed(SWEPT(250, 21), check_space); }
 
 int main(int argc, char **argv) {
   if (argc > 1)

@@ -1,6 +1,6 @@
 fake_compiler = executable('fake-compiler', 'fake_compiler.c',
   dependencies: [tuner_internals, serving])
-measure_fixtures = declare_dependency(sources: files('fixtures.c'), dependencies: tuner_internals,
+measure_fixtures = declare_dependency(dependencies: tuner_internals,
   compile_args: [
     '-DHELPERS="@0@"'.format(meson.project_build_root() / 'tools'),
     '-DFAKE_COMPILER="@0@"'.format(fake_compiler.full_path()),
@@ -10,13 +10,13 @@ measure_fixtures = declare_dependency(sources: files('fixtures.c'), dependencies
 unit_tests += {'measure-tolerance': {'sources': files('tolerance.c')}}
 foreach name : ['processes', 'runner', 'measurer']
   unit_tests += {'measure-' + name: {
-    'sources': files(name + '.c'),
+    'sources': files(name + '.c', 'fixtures.c'),
     'needs': measure_fixtures,
     'depends': helper_programs + [fake_compiler],
   }}
 endforeach
 unit_tests += {'measure-gpu': {
-  'sources': files('gpu.c') + ptx_sources,
+  'sources': files('gpu.c', 'fixtures.c') + ptx_sources,
   'needs': measure_fixtures,
   'depends': helper_programs + [fake_cuda],
 }}

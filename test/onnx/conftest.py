@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from test.onnx.library import Library
-from test.onnx.support import Trial
+from test.onnx.support import AnyLengthTrial, Trial
 from test.tools.cpus import LENGTHS
 from test.tools.support import Shell
 
@@ -22,8 +22,10 @@ def trial(command: Shell, request: pytest.FixtureRequest) -> Trial:
         return Trial(command)
     if cpu == "cuda":
         return Trial(command, ["--target=cuda-sm80"], ["--emulate"])
-    target = "aarch64-sve" if cpu in LENGTHS else "aarch64"
-    return Trial(command, [f"--target={target}"], [request.getfixturevalue("emulator").runner(cpu)])
+    runner = request.getfixturevalue("emulator").runner(cpu)
+    if cpu in LENGTHS:
+        return AnyLengthTrial(command, ["--target=aarch64-sve"], [runner])
+    return Trial(command, ["--target=aarch64"], [runner])
 
 
 @pytest.fixture(scope="session")

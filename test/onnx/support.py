@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import onnx
@@ -124,3 +124,17 @@ class Trial:
         settings.intra_op_num_threads = 1
         session = onnxruntime.InferenceSession(self.path, settings)
         assert_close(self.run(inputs), session.run(None, dict(inputs)))
+
+
+class AnyLengthTrial(Trial):
+    """One SVE module serves every length, so it is tuned at the first and then only run."""
+
+    modules: ClassVar[dict[tuple[bytes | str, ...], tuple[int, bytes]]] = {}
+
+    def tune(self, *options: str) -> int:
+        key, path = (self.path.read_bytes(), *self.tuning, *options), self.folder / "m.tsm"
+        if key not in self.modules:
+            self.modules[key] = super().tune(*options), path.read_bytes()
+        kernels, module = self.modules[key]
+        path.write_bytes(module)
+        return kernels

@@ -134,9 +134,9 @@ def test_avx512_has_bf16_products_where_the_target_has_them(command):
 
 @pytest.mark.parametrize("name", ["resnet18", "minilm"])
 def test_a_pretrained_model_matches_onnx_runtime_at_every_length(command, emulator, tmp_path, name):
-    model = (
-        networks.pretrained_resnet18(tmp_path) if name == "resnet18" else zoo.minilm(tmp_path, 32)
-    )
+    """The inputs are small, since qemu computes each lane by a call."""
+    is_image = name == "resnet18"
+    model = networks.pretrained_resnet18(tmp_path, 72) if is_image else zoo.minilm(tmp_path, 11)
     command("tune", str(model.path), "-o", "m.tsm", "--target=aarch64-sve", "--trials=0")
     names = [each["name"] for each in command.json("inspect", "m.tsm")["inputs"]]
     inputs, expected = dict(zip(names, model.inputs, strict=True)), peer.reference(model)

@@ -119,10 +119,12 @@ def weight_bytes(trial):
 def test_winograd_is_chosen_unless_it_is_forbidden(trial, shape, window):
     inputs = {"x": floats(*shape)}
     model = convolutions(inputs["x"], [window] * 3, channels=80)
+    # Padding the filters to whole tiles adds up to a fifth, and the transform over two fifths.
+    between = 1.3 * sum(len(each.raw_data) for each in model.graph.initializer)
     trial.compare(model, inputs, "--no-winograd", "--threads=1")
-    direct = weight_bytes(trial)
+    assert weight_bytes(trial) < between
     trial.compare(model, inputs, "--threads=1")
-    assert weight_bytes(trial) > 1.2 * direct
+    assert weight_bytes(trial) > between
 
 
 @pytest.mark.on_every_target

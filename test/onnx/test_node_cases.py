@@ -19,15 +19,21 @@ def cases_to_compile():
     return list({case.operator: case for case in matching}.values())
 
 
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    """A folder for each case would take longer than the case."""
+    return tmp_path_factory.mktemp("cases") / "m.onnx"
+
+
 @pytest.mark.parametrize("case", all_cases(), ids=lambda case: case.name)
-def test_a_node_case_matches_or_is_refused_by_name(library, tmp_path, case):
+def test_a_node_case_matches_or_is_refused_by_name(library, path, case):
     if case.refusal:
         with pytest.raises(RefusedError, match=case.refusal):
-            outputs_of(case, tmp_path / "m.onnx", library.interpret)
+            outputs_of(case, path, library.interpret)
     else:
-        case.assert_matches(outputs_of(case, tmp_path / "m.onnx", library.interpret))
+        case.assert_matches(outputs_of(case, path, library.interpret))
 
 
 @pytest.mark.parametrize("case", cases_to_compile(), ids=lambda case: case.name)
-def test_a_node_case_matches_when_compiled(library, tmp_path, case):
-    case.assert_matches(outputs_of(case, tmp_path / "m.onnx", library.compile_and_run))
+def test_a_node_case_matches_when_compiled(library, path, case):
+    case.assert_matches(outputs_of(case, path, library.compile_and_run))

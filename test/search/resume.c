@@ -1,5 +1,5 @@
 /* What a tuning makes of stored trials, true and false, kept here by a database in memory. */
-#include "records/records.h"
+#include "records/routes.h"
 #include "search/rig.h"
 
 #include <math.h>
@@ -65,6 +65,15 @@ void records_add(arena *a, database *db, const record_key *key, const stored_rec
     if (records[i].winner)
       db->winner = db->trials[db->count - 1].trace;
   }
+}
+
+const char *routes_find(arena *a, database *db, const char *structure) {
+  (void)a, (void)db, (void)structure;
+  return NULL;
+}
+
+void routes_add(arena *a, database *db, const char *structure, const char *routes) {
+  (void)a, (void)db, (void)structure, (void)routes;
 }
 
 static rig *resuming(arena *a, int64_t trials) {

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,17 +31,41 @@ const emulated_cpu *cpu_emulated(void) {
   return NULL;
 }
 
-static void emulate(int file) {
+/* qemu takes longer to start than most jobs to run, so one serves until a job crashes it. */
+static struct {
+  pid_t pid;
+  int channel, file;
+} qemu;
+
+static void start_qemu(void) {
   const char *words[] = {"qemu-aarch64", "-cpu", cpu_emulated()->for_qemu, JOB_PROGRAM, NULL};
+  int ends[2];
+  assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
+  qemu.channel = ends[0];
+  qemu.file = memfd_create("job", MFD_CLOEXEC);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, file, STDIN_FILENO);
-  pid_t pid;
-  int status = posix_spawnp(&pid, *words, &actions, NULL, (char *const *)words, environ);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, qemu.file, JOB_FILE);
+  int status = posix_spawnp(&qemu.pid, *words, &actions, NULL, (char *const *)words, environ);
   posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
   assert_int_equal(status, 0);
-  assert_int_equal(waitpid(pid, &status, 0), pid);
-  assert_int_equal(status, 0);
+}
+
+/* Gives its status. */
+static int stop_qemu(void) {
+  int status = 0;
+  close(qemu.channel);
+  close(qemu.file);
+  waitpid(qemu.pid, &status, 0);
+  qemu.pid = 0;
+  return status;
+}
+
+__attribute__((destructor)) static void leave_no_child(void) {
+  if (qemu.pid)
+    stop_qemu();
 }
 
 static void run_job(char *bytes, size_t size) {
@@ -48,11 +73,13 @@ static void run_job(char *bytes, size_t size) {
     job_run((job *)bytes);
     return;
   }
-  int file = memfd_create("job", MFD_CLOEXEC);
-  assert_int_equal(write(file, bytes, size), size);
-  emulate(file);
-  assert_int_equal(pread(file, bytes, size, 0), size);
-  close(file);
+  if (!qemu.pid)
+    start_qemu();
+  assert_int_equal(pwrite(qemu.file, bytes, size, 0), size);
+  if (send(qemu.channel, &size, sizeof size, MSG_NOSIGNAL) != sizeof size ||
+      read(qemu.channel, &(char){0}, 1) != 1)
+    fail_msg("qemu ended with the status %#x", stop_qemu());
+  assert_int_equal(pread(qemu.file, bytes, size, 0), size);
 }
 
 void cpu_run(arena *a, const image *code, const span *parameters, bool at_end, bool one_by_one) {

@@ -14,6 +14,9 @@ typedef struct job {
   } items[];
 } job;
 
+/* The descriptor at which the program of job_main.c finds its job. */
+enum { JOB_FILE = 100 };
+
 static inline char *job_code(job *j) {
   return (char *)(j->items + j->phase_count + j->parameter_count);
 }

@@ -17,6 +17,14 @@ void assert_fails(void (*body)(arena *a, void *data), void *data, ts_status stat
                   const char *words);
 void assert_contains(const char *text, const char *words);
 
+/* How many of a sweep's cases to try. The plain build judges all their results, and a sanitized one
+ * only has to reach the code. */
+#ifdef __SANITIZE_ADDRESS__
+#define SWEPT(plain, sanitized) (sanitized)
+#else
+#define SWEPT(plain, sanitized) (plain)
+#endif
+
 target target_named(arena *a, const char *name);
 /* The target that every CPU of this architecture runs. */
 #define BASELINE_TARGET (HOST_ARCHITECTURE == ARCHITECTURE_X86_64 ? "x86-64" : "aarch64")

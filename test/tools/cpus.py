@@ -40,11 +40,11 @@ class Emulator:
 
     @staticmethod
     def cross_compile(directory: Path) -> "Emulator":
-        setup = ["meson", "setup", directory, ROOT, f"--cross-file={ROOT}/tools/aarch64.ini"]
+        options = [f"--cross-file={ROOT}/tools/aarch64.ini", "-Ddebug=false", "--werror"]
         with directory.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # Tests may run in several processes.
             if not (directory / "build.ninja").exists():
-                subprocess.run([*setup, "--werror"], check=True)
+                subprocess.run(["meson", "setup", directory, ROOT, *options], check=True)
             subprocess.run(["ninja", "-C", directory], check=True)
         return Emulator(directory / "tools/tensorsched-runner")
 

@@ -167,5 +167,5 @@ def test_other_instances_run_while_a_candidate_is_timed(command: Shell, instance
             with suppress(psutil.NoSuchProcess):
                 runners = [each for each in tuner.children() if each.name().endswith("runner")]
                 most = max([most, *(each.num_threads() for each in runners)])
-            time.sleep(0.002)
+            time.sleep(0.01)
     assert (tuner.returncode, most - 1) == (0, instances)  # one thread only watches the tuner

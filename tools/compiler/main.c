@@ -54,4 +54,7 @@ static void handle(reader *request, message kind, void *unused) {
   serve_send(MESSAGE_REFUSAL, w.data, w.size);
 }
 
-int main(void) { return serve(COMPILER_NAME, handle, NULL); }
+int main(void) {
+  serve_keep_freed_memory();
+  return serve(COMPILER_NAME, handle, NULL);
+}

@@ -2,6 +2,7 @@
 #include "serve/serve.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -85,6 +86,11 @@ static void answer(arena *a, void *data) {
   if (!read_all((char *)payload, s->header.size))
     arena_fail(a, TS_ERROR_FORMAT, "the request is truncated");
   s->handle(&(reader){a, "request", payload, s->header.size}, (message)s->header.message, s->data);
+}
+
+void serve_keep_freed_memory(void) {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
 int serve(const char *name, request_handler handle, void *data) {

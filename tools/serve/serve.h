@@ -10,6 +10,10 @@ typedef void (*request_handler)(reader *request, message kind, void *data);
  * program also ends, even in the middle of a request, when nobody is left to read its answers. */
 int serve(const char *name, request_handler handle, void *data);
 
+/* For a program whose every request allocates and frees megabytes. By default glibc hands them back
+ * to the kernel, and each page then faults again. */
+void serve_keep_freed_memory(void);
+
 /* Safe in a signal handler. Ends the program if the frame cannot be written. */
 void serve_send(message kind, const void *payload, size_t size);
 /* Receives a DATA frame of just this size. */

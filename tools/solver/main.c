@@ -105,4 +105,7 @@ static void handle(reader *request, message kind, void *unused) {
   serve_send(MESSAGE_CHOICE, w.data, w.size);
 }
 
-int main(void) { return serve(SOLVER_NAME, handle, NULL); }
+int main(void) {
+  serve_keep_freed_memory();
+  return serve(SOLVER_NAME, handle, NULL);
+}
