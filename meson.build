@@ -28,6 +28,9 @@ subdir('lib')
 subdir('tools')
 if with_tuner
   subdir('bindings/onnxruntime')
+  if get_option('python')
+    subdir('bindings/python')
+  endif
 endif
 if with_tuner and not meson.is_subproject()
   subdir('examples')

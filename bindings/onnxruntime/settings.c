@@ -75,7 +75,9 @@ static void take_option(scope *s, settings *all, option o) {
   else if (!strcmp(o.name, "strategy"))
     tuning->strategy = strategy(s, o);
   else if (!strcmp(o.name, "winograd"))
-    tuning->forbidden = number(s, o, 0, 1) ? 0 : TS_WINOGRAD;
+    tuning->forbidden |= number(s, o, 0, 1) ? 0 : TS_WINOGRAD;
+  else if (!strcmp(o.name, "superopt"))
+    tuning->forbidden |= number(s, o, 0, 1) ? 0 : TS_SUPEROPT;
   else if (!strcmp(o.name, "bf16"))
     tuning->allowed = number(s, o, 0, 1) ? TS_BF16_PRODUCTS : 0;
   else if (!strcmp(o.name, "exclude"))
@@ -85,7 +87,7 @@ static void take_option(scope *s, settings *all, option o) {
   else
     fail(s, ORT_INVALID_ARGUMENT,
          "there is no option \"%s\"; choose from time, trials, database, threads, concurrent, "
-         "seed, strategy, winograd, bf16, exclude, modules and dim.NAME",
+         "seed, strategy, winograd, superopt, bf16, exclude, modules and dim.NAME",
          o.name);
 }
 

@@ -1,6 +1,6 @@
 /* Expresses a stage's axes in the variables of its loops, by undoing its splits and fusions. */
-#include "ir/linear.h"
 #include "base/integer.h"
+#include "ir/linear.h"
 #include "lower/nests.h"
 
 int place_variable(const nests *all, place where) {

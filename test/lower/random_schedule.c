@@ -173,12 +173,12 @@ static const struct {
   int most;
   bool needs_gpu;
 } moves[] = {
-    {do_inline, 1},     {do_as_matmul, 1, true}, {do_cache_read, 1}, {do_cache_write, 1},
-    {do_share_loop, 1}, {do_rfactor, 2},    {do_split, 4},           {do_reorder, 2},    {do_fuse, 2},
-    {do_split, 2},      {do_reorder, 1},         {do_compute_at, 5}, {do_parallel, 3},
-    {do_bind, 5, true}, {do_pipeline, 2, true},  {do_vectorize, 6},  {do_unroll, 6},
-    {do_layout, 1},     {do_space_rows, 1},      {do_prefetch, 1},   {do_reorder, 1},
-    {do_inline, 1},     {do_cache_read, 1},
+    {do_inline, 1},     {do_as_matmul, 1, true}, {do_cache_read, 1},     {do_cache_write, 1},
+    {do_share_loop, 1}, {do_rfactor, 2},         {do_split, 4},          {do_reorder, 2},
+    {do_fuse, 2},       {do_split, 2},           {do_reorder, 1},        {do_compute_at, 5},
+    {do_parallel, 3},   {do_bind, 5, true},      {do_pipeline, 2, true}, {do_vectorize, 6},
+    {do_unroll, 6},     {do_layout, 1},          {do_space_rows, 1},     {do_prefetch, 1},
+    {do_reorder, 1},    {do_inline, 1},          {do_cache_read, 1},
 };
 
 const char *random_trace(arena *a, const program *p, const target *t, random_state *r) {

@@ -84,6 +84,17 @@ def test_runs_overlap_and_start_no_thread(engine):
     engine.assert_matches(feeds[0])
 
 
+def test_the_superoptimiser_can_be_ruled_out(engine):
+    inputs = {"a": floats(128, 128), "b": floats(128, 128), "v": floats(128, 4)}
+    chain = make_model([node("MatMul", "a,b", "p"), node("MatMul", "p,v")], inputs)
+    work = []
+    for allowed in "01":
+        engine.open(chain, {"superopt": allowed, "winograd": "1"})
+        engine.assert_matches(inputs)
+        work.append(sum(kernel["operations"] for kernel in engine.modules()[0]["kernels"]))
+    assert work[1] < work[0] / 8
+
+
 @pytest.mark.parametrize(
     ("settings", "message"),
     [

@@ -28,9 +28,9 @@ static ts_tensor attention(ts_builder *b, const sizes *s, formula_kind kind) {
           d = ts_axis(b, WIDTH), e = ts_axis(b, s->columns);
   ts_expr g = group > 1 ? ts_binary(b, TS_FLOOR_DIV, h, ts_index(b, group)) : h;
   ts_expr score = TS_SUM(b, ts_mul(b, TS_AT(b, q, h, i, d), TS_AT(b, k, g, j, d)), d);
-  if (kind == CAUSAL_ATTENTION)
-    score = ts_select(b, ts_binary(b, TS_LE, i, ts_add(b, j, ts_index(b, s->rows - s->terms / 4))),
-                      score, ts_float(b, TS_F32, -INFINITY));
+  if (kind == CAUSAL_ATTENTION) /* hides the first steps of most rows, and all of some */
+    score = ts_select(b, ts_binary(b, TS_LE, ts_mul(b, i, i), j), score,
+                      ts_float(b, TS_F32, -INFINITY));
   ts_tensor scores = TS_COMPUTE(b, score, h, i, j);
   score = TS_AT(b, scores, h, i, j);
   ts_tensor peaks = TS_COMPUTE(b, ts_reduce(b, TS_MAX, score, TS_LIST(j)), h, i);

@@ -46,14 +46,11 @@ static request parse_request(arena *a, const arguments *given) {
 }
 
 static study study_model(arena *a, const request *r) {
-  ts_program *model;
   target host;
   ts_error error = {0};
-  if (target_find("host", &host, &error) != TS_OK ||
-      ts_onnx_import(r->path, &r->dims, &model, &error) != TS_OK)
+  if (target_find("host", &host, &error) != TS_OK)
     arena_raise(a, &error);
-  program_defer(a, model);
-  study s = plan_study(a, model->program, &host);
+  study s = plan_study(a, import_model(a, r->path, &r->dims)->program, &host);
   if (!s.count)
     arena_fail(a, TS_ERROR_UNSUPPORTED,
                "%s: there is no convolution or matrix product with float32 weights to advise on",

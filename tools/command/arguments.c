@@ -1,6 +1,9 @@
 /* Parses the arguments of a subcommand. */
 #include "base/type.h"
 #include "command.h"
+#include "ir/builder.h"
+
+#include "ir/program.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -99,4 +102,13 @@ void require_single_sizes(const ts_onnx_options *dims) {
   for (uint32_t i = 0; i < dims->dim_count; i++)
     if (dims->dim_least[i] != dims->dim_sizes[i])
       usage_fail("only tune and check take a range; give --dim %s one size", dims->dim_names[i]);
+}
+
+const ts_program *import_model(arena *a, const char *path, const ts_onnx_options *dims) {
+  ts_program *model;
+  ts_error error = {0};
+  if (ts_onnx_import(path, dims, &model, &error) != TS_OK)
+    arena_raise(a, &error);
+  program_defer(a, model);
+  return model;
 }

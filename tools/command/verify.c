@@ -37,15 +37,6 @@ static request parse_request(arena *a, const arguments *given) {
   return r;
 }
 
-const ts_program *import_model(arena *a, const char *path, const ts_onnx_options *dims) {
-  ts_program *model;
-  ts_error error = {0};
-  if (ts_onnx_import(path, dims, &model, &error) != TS_OK)
-    arena_raise(a, &error);
-  program_defer(a, model);
-  return model;
-}
-
 static const char *verdict_name(const ts_equivalence *e) {
   return e->verdict == TS_EQUAL       ? "equal"
          : e->verdict == TS_DIFFERENT ? "different"

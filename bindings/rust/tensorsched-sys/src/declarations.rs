@@ -634,8 +634,10 @@ pub struct ts_extensions {
 pub const TS_FUSION_SOLVED: ts_fusion = 0;
 pub const TS_FUSION_GREEDY: ts_fusion = 1;
 pub const TS_FUSION_NONE: ts_fusion = 2;
+pub const TS_FUSION_DISCOVERED: ts_fusion = 3;
 pub type ts_fusion = i32;
 pub const TS_WINOGRAD: u32 = 1;
+pub const TS_SUPEROPT: u32 = 2;
 pub const TS_BF16_PRODUCTS: u32 = 1;
 pub const TS_TF32_PRODUCTS: u32 = 2;
 #[repr(C)]

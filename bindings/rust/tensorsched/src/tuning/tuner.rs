@@ -19,6 +19,8 @@ pub enum Fusion {
     Greedy = sys::TS_FUSION_GREEDY,
     /// A kernel for each stage.
     None = sys::TS_FUSION_NONE,
+    /// As the first, but with the superoptimiser's kernels even where they are slower.
+    Discovered = sys::TS_FUSION_DISCOVERED,
 }
 
 /// How far a tuning has come.
@@ -130,6 +132,12 @@ impl<'a> Tuner<'a> {
     /// Rules out Winograd's convolution, which rounds differently.
     pub fn no_winograd(mut self) -> Self {
         self.raw.forbidden |= sys::TS_WINOGRAD;
+        self
+    }
+
+    /// Rules out the superoptimiser's kernels, which regroup sums and so round differently.
+    pub fn no_superopt(mut self) -> Self {
+        self.raw.forbidden |= sys::TS_SUPEROPT;
         self
     }
 

@@ -39,6 +39,17 @@ fn the_fusion_decides_the_kernels() {
 }
 
 #[test]
+fn the_superoptimiser_can_be_ruled_out() {
+    let b = Builder::new();
+    let (x, v) = (b.input("x", Type::F32, &[128, 128]), b.input("v", Type::F32, &[128, 4]));
+    b.output("y", x.matmul(b.input("w", Type::F32, &[128, 128])).matmul(v));
+    let program = b.finish().unwrap();
+    let [found, plain] = [tuner(0).fusion(Fusion::Discovered), tuner(0).no_superopt()]
+        .map(|tuner| tuner.tune(&program).unwrap().kernels().map(|k| k.operations).sum::<u64>());
+    assert!(found < plain / 8);
+}
+
+#[test]
 fn a_wrong_option_is_named() {
     let cases = [
         (tuner(0).target("vax"), ErrorKind::Invalid, "vax"),
