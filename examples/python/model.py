@@ -17,5 +17,5 @@ inputs = {"query": np.ones((48, 64), np.float32), "keys": np.ones((64, 96), np.f
 (y,) = module.run(inputs)
 np.testing.assert_allclose(y, 1 / 96, rtol=1e-6)
 
-np.testing.assert_allclose(tensorsched.backend.prepare(model).run(inputs).y, y)
+np.testing.assert_allclose(tensorsched.backend.prepare(model).run(inputs)[0], y)
 print(module)

@@ -98,7 +98,7 @@ rig *rig_create(arena *a, int64_t trials) {
   *r = (rig){
       .arena = a,
       .options = {TS_TUNE_OPTIONS_SIZE, .threads = 1, .trials = trials, .measurer = &r->measurer,
-                  .monitor = &r->monitor},
+                  .monitor = &r->monitor, .forbidden = TS_SUPEROPT},
       .measurer = {TS_MEASURER_SIZE, .user = r, .submit = run_trial, .destroy = count_destruction},
       .monitor = {TS_MONITOR_SIZE, r, watch, count_destruction},
       .script = by_luck,

@@ -46,6 +46,7 @@ struct rig {
   int destroyed;
 };
 
+/* Without the superoptimiser, which would make one product of a chain. */
 rig *rig_create(arena *a, int64_t trials);
 /* Makes the measurer finish its trials in `poll`, last first. */
 void rig_go_async(rig *r);

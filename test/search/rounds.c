@@ -93,6 +93,16 @@ static bool same_search(const rig *x, const rig *y) {
   return x->submissions == y->submissions;
 }
 
+/* The curve has the clock's times. */
+static const ts_module *without_curve(arena *a, const ts_module *module) {
+  module_parts parts = *module_parts_of(module);
+  parts.curve = (tuning_curve){0};
+  ts_module *copy;
+  assert_int_equal(module_make(&parts, &copy, NULL), TS_OK);
+  module_defer(a, copy);
+  return copy;
+}
+
 ARENA_TEST(the_same_seed_and_measurements_give_the_same_module) {
   const ts_program *p = chain_program(a, (int64_t[]){24, 40, 72}, 2);
   rig *rigs[3];
@@ -102,7 +112,7 @@ ARENA_TEST(the_same_seed_and_measurements_give_the_same_module) {
     rigs[i] = rig_create(a, 12);
     rigs[i]->options.strategy = ts_strategy_find("random");
     rigs[i]->options.seed = i < 2 ? 7 : 8;
-    bytes[i] = ts_module_bytes(rig_tune(rigs[i], p), &sizes[i]);
+    bytes[i] = ts_module_bytes(without_curve(a, rig_tune(rigs[i], p)), &sizes[i]);
   }
   assert_true(same_search(rigs[0], rigs[1]));
   assert_int_equal(sizes[0], sizes[1]);
