@@ -268,10 +268,12 @@ const menu *menu_extend(arena *a, const menu *m, const menu_item *items, int cou
   more->count += count;
   const menu_item **order = NEW_ARRAY(a, const menu_item *, more->count);
   menu_item *all = NEW_ARRAY(a, menu_item, more->count);
-  for (int i = 0; i < more->count; i++) {
-    all[i] = i < m->count ? m->items[i] : items[i - m->count];
+  for (int i = 0; i < m->count; i++)
+    all[i] = m->items[i];
+  for (int i = 0; i < count; i++)
+    all[m->count + i] = items[i];
+  for (int i = 0; i < more->count; i++)
     order[i] = &all[i];
-  }
   qsort(order, (size_t)more->count, sizeof *order, by_rank);
   menu_item *sorted = NEW_ARRAY(a, menu_item, more->count);
   int *makers = NEW_ARRAY(a, int, m->whole->tensor_count);

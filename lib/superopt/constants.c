@@ -83,8 +83,10 @@ static view compute(arena *a, const folder *f, int node) {
       for (int side = 0, d = order[i]; side < 2; side++)
         sides[side] += start / result.strides[d] % r.extents->extents[d] * r.sides[side].strides[d];
     add_terms(&r, n->over, sides[0], sides[1]);
-    for (int64_t i = 0; i < r.length; r.totals[i++] = 0)
+    for (int64_t i = 0; i < r.length; i++) {
       elements[start + i] = (float)r.totals[i];
+      r.totals[i] = 0;
+    }
   }
   result.data = elements;
   return result;

@@ -30,7 +30,7 @@ int graph_add(kernel_graph *g, graph_node n) {
   }
   n.dims = n.form ? dims_of(n.form) : 0;
   n.is_constant =
-      n.kind == NODE_LEAF ? is_constant_leaf(g->names, n.form) : kind_is_algebra(n.kind);
+      n.form && n.kind == NODE_LEAF ? is_constant_leaf(g->names, n.form) : kind_is_algebra(n.kind);
   for (int i = 0; i < n.count; i++) {
     n.dims |= g->nodes[n.operands[i]].dims;
     n.is_constant &= g->nodes[n.operands[i]].is_constant;

@@ -6,7 +6,7 @@
 enum { MAX_NODES = 64, MAX_OPERANDS = 4 };
 
 typedef uint64_t node_set;
-static inline node_set node_bit(int node) { return (node_set)1 << node; }
+static inline node_set node_bit(int node) { return (node_set)1 << (node & (MAX_NODES - 1)); }
 
 /* An operand is broadcast along the dims that it lacks. The search knows the laws of the kinds from
  * NODE_SUM on, and takes the others as they are. */

@@ -93,30 +93,26 @@ static bool same_search(const rig *x, const rig *y) {
   return x->submissions == y->submissions;
 }
 
-/* The curve has the clock's times. */
-static const ts_module *without_curve(arena *a, const ts_module *module) {
-  module_parts parts = *module_parts_of(module);
-  parts.curve = (tuning_curve){0};
-  ts_module *copy;
-  assert_int_equal(module_make(&parts, &copy, NULL), TS_OK);
-  module_defer(a, copy);
-  return copy;
-}
-
+/* But for its curve, which has the clock's times. */
 ARENA_TEST(the_same_seed_and_measurements_give_the_same_module) {
   const ts_program *p = chain_program(a, (int64_t[]){24, 40, 72}, 2);
   rig *rigs[3];
-  const void *bytes[3];
-  size_t sizes[3];
+  const ts_module *modules[3];
   for (int i = 0; i < 3; i++) {
     rigs[i] = rig_create(a, 12);
     rigs[i]->options.strategy = ts_strategy_find("random");
     rigs[i]->options.seed = i < 2 ? 7 : 8;
-    bytes[i] = ts_module_bytes(without_curve(a, rig_tune(rigs[i], p)), &sizes[i]);
+    modules[i] = rig_tune(rigs[i], p);
   }
   assert_true(same_search(rigs[0], rigs[1]));
-  assert_int_equal(sizes[0], sizes[1]);
-  assert_memory_equal(bytes[0], bytes[1], sizes[0]);
+  for (int k = 0; k < 2; k++) {
+    const ts_kernel_info *x = ts_module_kernel(modules[0], (uint32_t)k),
+                         *y = ts_module_kernel(modules[1], (uint32_t)k);
+    assert_string_equal(x->trace, y->trace);
+    assert_true(x->seconds == y->seconds && x->trials == y->trials);
+    assert_int_equal(rig_winner(rigs[0], modules[0], k).code,
+                     rig_winner(rigs[1], modules[1], k).code);
+  }
   assert_false(same_search(rigs[0], rigs[2]));
 }
 

@@ -28,7 +28,8 @@ static cone random_cone(random_state *r, int steps) {
   }
   for (; count > 1; count--) {
     int right = open[count - 1], *left = &open[random_below(r, count - 1)];
-    dim_set over = c.dims[*left] & c.dims[right] & (dim_set)(random_bits(r) | random_bits(r));
+    uint64_t bits = random_bits(r);
+    dim_set over = c.dims[*left] & c.dims[right] & (dim_set)(bits | random_bits(r));
     add_step(&c,
              over ? NODE_PRODUCT
                   : (node_kind)(NODE_ADD + random_below(r, right < c.atom_count ? 3 : 2)),

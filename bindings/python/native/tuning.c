@@ -47,7 +47,7 @@ static ts_status begin(void *user, const ts_space *space, uint64_t seed, void **
   PyObject *object = s ? CALL_UNLESS_FAILED(t, t->strategy, "__call__", "NK",
                                             PyCapsule_New((void *)space, SPACE, NULL), seed)
                        : PyErr_NoMemory();
-  if (object) {
+  if (s && object) {
     *s = (search){t, space, object};
     *result = s;
   } else {
