@@ -47,7 +47,7 @@ cone_list find_cones(arena *a, const kernel_graph *g) {
   cone_list found = {0};
   cone c;
   for (int n = g->count - 1; n >= 0; n--)
-    if (goals >> n & 1 && cut_cone(g, goals, n, &c))
+    if (goals & node_bit(n) && cut_cone(g, goals, n, &c))
       PUSH(a, found.items, found.count, c);
   return found;
 }

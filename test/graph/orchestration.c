@@ -259,7 +259,7 @@ ARENA_TEST(any_plan_of_a_random_program_keeps_its_outputs_and_is_found_by_its_ma
     for (int i = 0; i < found->kernel_count; i++)
       assert_true(program_same_structure(found->kernels[i].program, solved->kernels[i].program));
   }
-  assert_true(marked > 30);
+  assert_true(marked > SWEPT(30, 5));
 }
 
 int main(void) {
