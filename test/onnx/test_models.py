@@ -70,7 +70,9 @@ def test_a_resnet_with_an_open_batch_becomes_one_kernel_a_layer(trial: Trial, st
     model = make_model(net.nodes, inputs, net.constants, [y])
     model.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "batch"
     convolutions, pools, dense = 6, 2, 1
-    assert trial.compare(model, inputs, "--dim", "batch=2") == convolutions + pools + dense
+    kernels = trial.compare(model, inputs, "--dim", "batch=2", "--no-superopt")
+    assert kernels == convolutions + pools + dense
+    assert trial.compare(model, inputs, "--dim", "batch=2") <= kernels
 
 
 def test_a_mobile_block_with_channel_last_inputs_and_a_shuffle(trial: Trial) -> None:

@@ -391,16 +391,17 @@ def test_inside_a_callback_only_a_second_ctrl_c_loses_the_module(presses, kind):
 
 
 def test_threads_tune_side_by_side():
-    meeting, met = threading.Barrier(2, timeout=60), []
+    meeting, met = threading.Barrier(2, timeout=60), {}
 
     def meet_and_run(trial):
-        met.append(meeting.wait())
+        if threading.get_ident() not in met:
+            met[threading.get_ident()] = meeting.wait()
         return run_once(trial)
 
     with ThreadPoolExecutor(2) as pool:
-        for module in pool.map(lambda _: tune(trials=0, measurer=meet_and_run), range(2)):
+        for module in pool.map(lambda _: tune(trials=1, measurer=meet_and_run), range(2)):
             assert_is_product(module)
-    assert sorted(met) == [0, 1]
+    assert sorted(met.values()) == [0, 1]
 
 
 def test_a_bar_shows_the_trials_when_asked_for_and_only_then(capfd):

@@ -7,7 +7,7 @@ from test.tools.support import Shell
 
 # One output, the scalar 0.
 TENSORS = struct.pack("<IQ2sQ1s4I", 1, 2, b"y", 1, b"", 3, 1, 0, 0)
-STAGES = struct.pack("<7IQI", 1, 0, 0, 1, 0, 0, 1, 0, 0)
+STAGES = struct.pack("<8IQI", 1, 0, 0, 0, 1, 0, 0, 1, 0, 0)
 PROGRAM = b"TSPROGRM" + struct.pack("<I", 1) + TENSORS + STAGES + struct.pack("<2I", 1, 0)
 RECORDS = [
     {
