@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from onnx import helper
 
+from test.manual.pages import for_each_block
 from test.project.support import ROOT, run
 from test.tools.support import model
 
@@ -33,6 +34,16 @@ def test_the_crate_passes_its_own_tests(environment):
 @pytest.mark.parametrize(("example", "words"), [("matmul", "right"), ("search", "vectorize")])
 def test_an_example_tunes(environment, example, words):
     assert words in run(*cargo("run", f"--example={example}"), env=environment)
+
+
+@for_each_block("rust")
+def test_the_manuals_code_compiles(environment, target, tmp_path, code):
+    run(*cargo("build"), env=environment)
+    source = tmp_path / "excerpt.rs"
+    source.write_text(f"pub fn f(pixels: Vec<f32>) -> tensorsched::Result<()> {{ {code} Ok(()) }}")
+    library = f"--extern=tensorsched={target}/debug/libtensorsched.rlib"
+    checking = ["--edition=2021", "--crate-type=lib", "--emit=metadata", f"--out-dir={tmp_path}"]
+    run("rustc", *checking, library, f"-L{target}/debug/deps", source)
 
 
 def test_a_deployed_program_needs_nothing_of_ours(environment, target, command):
