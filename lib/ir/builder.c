@@ -25,7 +25,9 @@ const ts_error *builder_error(const ts_builder *b) {
   return b->error.status == TS_OK ? NULL : &b->error;
 }
 
-int32_t builder_fail(ts_builder *b, ts_status status, const char *format, ...) {
+/* Latches an error, unless there is one already. Returns 0, which names no tensor or expression. */
+PRINTF_LIKE(3)
+static int32_t builder_fail(ts_builder *b, ts_status status, const char *format, ...) {
   if (!builder_error(b)) {
     va_list arguments;
     va_start(arguments, format);
@@ -112,7 +114,8 @@ int builder_tensor_place(ts_builder *b, ts_tensor id) {
 
 /* ---- Tensors ---- */
 
-int builder_add_tensor(ts_builder *b, tensor t) {
+/* Returns its place. A null name is made up. */
+static int builder_add_tensor(ts_builder *b, tensor t) {
   arena *a = &b->arena;
   if (b->tensor_count == MAX_TENSORS)
     arena_fail(a, TS_ERROR_LIMIT, "a program has at most %d tensors", MAX_TENSORS);

@@ -28,8 +28,6 @@ ts_status program_publish(const program *(*make)(arena *a, void *data), void *da
 
 /* The latched error, or null if there is none. */
 const ts_error *builder_error(const ts_builder *b);
-/* Latches an error, unless there is one already. Returns 0, which names no tensor or expression. */
-PRINTF_LIKE(3) int32_t builder_fail(ts_builder *b, ts_status status, const char *format, ...);
 
 /* The tensor's name, role, type, shape and data, which live as long as the builder. Gives null once
  * an error is latched, as one is if `id` names no tensor. */

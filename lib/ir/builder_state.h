@@ -39,8 +39,6 @@ ts_expr builder_expr_id(ts_builder *b, const expr *e);
 int builder_tensor_place(ts_builder *b, ts_tensor id);
 static inline ts_tensor builder_tensor_id(int place) { return place + 1; }
 
-/* Returns its place. A null name is made up. */
-int builder_add_tensor(ts_builder *b, tensor t);
 const expr *builder_add_variable(ts_builder *b, ts_type type, int64_t extent);
 /* Gives the stage a temporary for each value, and returns the place of the first. */
 int builder_add_stage(ts_builder *b, stage s);

@@ -8,7 +8,8 @@
 static int64_t wrapping_add(int64_t x, int64_t y) { return (int64_t)((uint64_t)x + (uint64_t)y); }
 static int64_t wrapping_mul(int64_t x, int64_t y) { return (int64_t)((uint64_t)x * (uint64_t)y); }
 
-int expr_order(const expr *x, const expr *y) {
+/* A total order, by innermost variable first. */
+static int expr_order(const expr *x, const expr *y) {
   if (x->last_variable != y->last_variable)
     return x->last_variable < y->last_variable ? -1 : 1;
   return (x->hash > y->hash) - (x->hash < y->hash);

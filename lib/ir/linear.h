@@ -23,9 +23,6 @@ static inline bool expr_is_by_constant(const expr *e, opcode op) {
   return e->op == op && e->args[1]->op == OP_CONSTANT && e->args[1]->integer > 0;
 }
 
-/* A total order, by innermost variable first. */
-int expr_order(const expr *x, const expr *y);
-
 linear linear_of(arena *a, const expr *e);
 linear linear_difference(arena *a, const expr *x, const expr *y);
 void linear_add_expr(arena *a, linear *sum, const expr *e, int64_t scale);

@@ -101,7 +101,7 @@ void node_check_attributes(const node *n) {
 
 /* ---- Inputs ---- */
 
-const value *node_known(node *n, const value *v) {
+static const value *node_known(node *n, const value *v) {
   if (!v->data)
     NODE_UNSUPPORTED(n,
                      "its input " QUOTED " is known only at run time, which is not supported; "

@@ -113,7 +113,6 @@ static inline bool node_has_input(const node *n, int input) {
 }
 
 /* These fail unless the elements are known at import. */
-const value *node_known(node *n, const value *v);
 const value *node_known_input(node *n, int input);
 /* The only element, cast to the type. */
 scalar node_single(node *n, const value *v, ts_type type);

@@ -17,7 +17,7 @@ operand unpack_heads(node *n, const operand *packed, int64_t heads) {
   return compute(n, TS_AT(n->b, packed->id, axes.at[BATCH], axes.at[TOKEN], column), &axes);
 }
 
-operand pack_heads(node *n, const operand *x) {
+static operand pack_heads(node *n, const operand *x) {
   const int64_t *extents = x->shape.extents;
   indices at = new_axes(n, &x->shape);
   operand turned = compute(n, element(n, x, &at),

@@ -76,8 +76,7 @@ static inline bool tiling_is_direct(const tiling_problem *p, const tiling *t) {
   return t->tile[p->adjacent] > 1 && t->block[p->sliced] >= stage_axis_extent(&p->stage, p->sliced);
 }
 
-/* The analytic model: the estimated cycles of a resolved tiling, and the choice with the fewest. */
-double tiling_cycles(const tiling_problem *p, const tiling *t);
+/* The analytic model: the choice of a tiling with the fewest estimated cycles. */
 tiling tiling_start(const tiling_problem *p, const choices all[KNOB_COUNT]);
 /* The best with the register tile that ranks so many places behind the start's, or else last. */
 tiling tiling_template(const tiling_problem *p, const choices all[KNOB_COUNT], int rank);

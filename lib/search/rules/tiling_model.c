@@ -246,7 +246,7 @@ static double staging_cycles(const tiling_problem *p, const tiling *t, double ta
   return cycles;
 }
 
-double tiling_cycles(const tiling_problem *p, const tiling *t) {
+static double tiling_cycles(const tiling_problem *p, const tiling *t) {
   double tasks = 1, largest = 1, threads = p->setting->threads;
   for (int axis = 0; axis < p->stage.space.rank; axis++) {
     int64_t extent = p->stage.space.extents[axis];
