@@ -252,8 +252,9 @@ typedef struct ts_measurement {
   const double *samples; /* seconds per run; at least one if measured */
   const char *message;   /* the cause of any other outcome; may be null */
   uint32_t sample_count;
+  uint32_t reserved; /* 0 */
 } ts_measurement;
-#define TS_MEASUREMENT_SIZE TS_SIZE_THROUGH(ts_measurement, sample_count)
+#define TS_MEASUREMENT_SIZE TS_SIZE_THROUGH(ts_measurement, reserved)
 
 /* ---- Strategies ---- */
 

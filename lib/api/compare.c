@@ -1,6 +1,6 @@
 /* ts_compare: binds a foreign function and a module to a program's tensors, and has both timed. */
 #include "api/foreign.h"
-#include "base/sized.h"
+#include "api/request.h"
 #include "ir/builder.h"
 #include "measure/operands.h"
 #include "measure/rival.h"
@@ -96,9 +96,10 @@ static contender bind_rival(arena *a, const kernel_data *k, const ts_rival *riva
   const char *next = (const char *)rival->arguments;
   for (uint32_t i = 0; i < rival->argument_count; i++, next += rival->arguments->struct_size) {
     ts_argument argument;
-    ts_error error = {0};
-    if (sized_read(&argument, TS_ARGUMENT_SIZE, next, "ts_argument", &error) != TS_OK)
-      arena_raise(a, &error);
+    if (((const ts_argument *)next)->struct_size != rival->arguments->struct_size)
+      arena_fail(a, TS_ERROR_INVALID,
+                 "the rival's argument %u has another struct_size than the first", i);
+    read_struct(a, &argument, SIZED(ts_argument), next);
     values[i] = NEW(a, passed);
     types[i] = bind_argument(a, k, buffers, &argument, values[i]);
   }
@@ -110,9 +111,7 @@ static contender bind_rival(arena *a, const kernel_data *k, const ts_rival *riva
 
 static ts_rival read_rival(arena *a, const ts_rival *given) {
   ts_rival rival;
-  ts_error error = {0};
-  if (sized_read(&rival, TS_RIVAL_SIZE, given, "ts_rival", &error) != TS_OK)
-    arena_raise(a, &error);
+  read_struct(a, &rival, SIZED(ts_rival), given);
   if (!rival.address || !rival.arguments)
     arena_fail(a, TS_ERROR_INVALID, "a rival needs an address and arguments");
   if (rival.argument_count > MAX_ARGUMENTS)

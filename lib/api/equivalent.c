@@ -1,4 +1,5 @@
 /* ts_program_equivalent. */
+#include "base/sized.h"
 #include "ir/builder.h"
 #include "superopt/verify.h"
 
@@ -16,8 +17,6 @@ static void answer(arena *a, void *data) {
   const question *q = data;
   if (!q->first || !q->second || !q->result)
     arena_fail(a, TS_ERROR_INVALID, "ts_program_equivalent: an argument is null");
-  if (q->result->struct_size < TS_EQUIVALENCE_SIZE)
-    arena_fail(a, TS_ERROR_INVALID, "set the result's struct_size to TS_EQUIVALENCE_SIZE");
   if (q->first->family || q->second->family)
     arena_fail(a, TS_ERROR_UNSUPPORTED,
                "a program with ranges cannot be verified; import it at one size");
@@ -27,7 +26,9 @@ static void answer(arena *a, void *data) {
   ts_equivalence result = {
       TS_EQUIVALENCE_SIZE, found.verdict, w->offset, {w->values[0], w->values[1]}, w->output};
   (void)snprintf(result.reason, sizeof result.reason, "%s", found.reason);
-  memcpy(q->result, &result, TS_EQUIVALENCE_SIZE);
+  ts_error error = {0};
+  if (sized_write(q->result, SIZED(ts_equivalence), &result, &error) != TS_OK)
+    arena_raise(a, &error);
   for (int i = 0; q->inputs && w->output >= 0 && i < both.inputs.count; i++)
     if (q->inputs[i])
       memcpy(q->inputs[i], w->inputs[i], (size_t)tensor_bytes(port_tensor(&both, &both.inputs, i)));

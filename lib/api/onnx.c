@@ -77,7 +77,7 @@ static ts_status import_ranges(const ts_onnx_source *source, const ts_onnx_optio
 static ts_status import(const ts_onnx_source *source, const ts_onnx_options *options,
                         ts_program **program, ts_error *error) {
   ts_onnx_options known;
-  ts_status status = sized_read(&known, TS_ONNX_OPTIONS_SIZE, options, "ts_onnx_options", error);
+  ts_status status = sized_read(&known, SIZED(ts_onnx_options), options, error);
   if (status == TS_OK && (source->report || !has_ranges(&known)))
     status = onnx_import(source, &known, program, error);
   if (status != TS_OK || !has_ranges(&known))
@@ -102,7 +102,7 @@ ts_status ts_onnx_import_memory(const ts_onnx_source *source, const ts_onnx_opti
   if (program)
     *program = NULL;
   ts_onnx_source known;
-  ts_status status = sized_read(&known, TS_ONNX_SOURCE_SIZE, source, "ts_onnx_source", error);
+  ts_status status = sized_read(&known, SIZED(ts_onnx_source), source, error);
   if (status != TS_OK)
     return status;
   if (!known.bytes || !program)

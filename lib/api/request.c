@@ -2,21 +2,20 @@
 #include "api/request.h"
 
 #include "base/integer.h"
-#include "base/sized.h"
 #include "search/extensions.h"
 #include "target/description.h"
 
 #include <string.h>
 
-void read_struct(arena *a, void *to, uint32_t size, const void *from, const char *name) {
+void read_struct(arena *a, void *to, sized_type type, const void *from) {
   ts_error error = {0};
-  if (sized_read(to, size, from, name, &error) != TS_OK)
+  if (sized_read(to, type, from, &error) != TS_OK)
     arena_raise(a, &error);
 }
 
 ts_strategy read_strategy(arena *a, const ts_strategy *given) {
   ts_strategy strategy;
-  read_struct(a, &strategy, TS_STRATEGY_SIZE, given, "ts_strategy");
+  read_struct(a, &strategy, SIZED(ts_strategy), given);
   if (!strategy.begin || !strategy.propose || !strategy.observe)
     arena_fail(a, TS_ERROR_INVALID, "a strategy needs all of begin, propose and observe");
   return strategy;
@@ -24,7 +23,7 @@ ts_strategy read_strategy(arena *a, const ts_strategy *given) {
 
 ts_measurer read_measurer(arena *a, const ts_measurer *given) {
   ts_measurer measurer;
-  read_struct(a, &measurer, TS_MEASURER_SIZE, given, "ts_measurer");
+  read_struct(a, &measurer, SIZED(ts_measurer), given);
   if (!measurer.submit)
     arena_fail(a, TS_ERROR_INVALID, "a measurer needs submit");
   if (!measurer.poll != !measurer.cancel)
@@ -42,7 +41,7 @@ static target find_target(arena *a, const char *name) {
 
 ts_tune_options read_options(arena *a, const ts_tune_options *given) {
   ts_tune_options options = {0};
-  read_struct(a, &options, TS_TUNE_OPTIONS_SIZE, given, "ts_tune_options");
+  read_struct(a, &options, SIZED(ts_tune_options), given);
   if (options.threads > MAX_THREADS)
     arena_fail(a, TS_ERROR_LIMIT, "the option \"threads\" is %u; give at most %d", options.threads,
                MAX_THREADS);

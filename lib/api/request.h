@@ -1,10 +1,11 @@
 /* What the calls that take ts_tune_options share. */
 #pragma once
 
+#include "base/sized.h"
 #include "graph/assemble.h"
 
 /* As sized_read, but it fails through the arena. */
-void read_struct(arena *a, void *to, uint32_t size, const void *from, const char *name);
+void read_struct(arena *a, void *to, sized_type type, const void *from);
 
 /* Both fail unless it has the callbacks that it needs. */
 ts_strategy read_strategy(arena *a, const ts_strategy *given);

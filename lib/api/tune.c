@@ -41,7 +41,7 @@ static void read_callbacks(arena *a, tune_call *call, const ts_tune_options *opt
       read_strategy(a, options->strategy ? options->strategy : ts_strategy_find(DEFAULT_STRATEGY));
   if (options->measurer)
     call->measurer = read_measurer(a, options->measurer);
-  read_struct(a, &call->monitor, TS_MONITOR_SIZE, options->monitor, "ts_monitor");
+  read_struct(a, &call->monitor, SIZED(ts_monitor), options->monitor);
   if (options->monitor && !call->monitor.update)
     arena_fail(a, TS_ERROR_INVALID, "a monitor needs update");
 }
@@ -126,10 +126,10 @@ ts_status tune_on(runner_pool *runners, const ts_program *program, const ts_tune
                   ts_module **module, ts_error *error) {
   /* They are read first, because one may free the struct that holds another. */
   destructor destructors[3] = {0};
-  if (options && options->struct_size >= TS_TUNE_OPTIONS_SIZE) {
-    destructors[0] = DESTRUCTOR_OF(options->strategy, TS_STRATEGY_SIZE);
-    destructors[1] = DESTRUCTOR_OF(options->measurer, TS_MEASURER_SIZE);
-    destructors[2] = DESTRUCTOR_OF(options->monitor, TS_MONITOR_SIZE);
+  if (options && options->struct_size >= SIZED(ts_tune_options).least) {
+    destructors[0] = DESTRUCTOR_OF(options->strategy, ts_strategy);
+    destructors[1] = DESTRUCTOR_OF(options->measurer, ts_measurer);
+    destructors[2] = DESTRUCTOR_OF(options->monitor, ts_monitor);
   }
   if (module)
     *module = NULL;

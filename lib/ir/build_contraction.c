@@ -175,7 +175,7 @@ static int32_t convolve(ts_builder *b, const void *arguments) {
   const contraction *c = arguments;
   ts_conv_options options;
   ts_error error;
-  if (sized_read(&options, TS_CONV_OPTIONS_SIZE, c->options, "ts_conv_options", &error) != TS_OK)
+  if (sized_read(&options, SIZED(ts_conv_options), c->options, &error) != TS_OK)
     arena_raise(&b->arena, &error);
   const tensor *x = operand(b, c->x), *weights = operand(b, c->y);
   int64_t groups = options.groups ? options.groups : 1;

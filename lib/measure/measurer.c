@@ -77,7 +77,7 @@ static void take_report(arena *a, void *data) {
   ts_error error = {0};
   if (!given->measurement)
     arena_fail(a, TS_ERROR_CALLBACK, "it finished a trial with a null measurement");
-  if (sized_read(&whole, TS_MEASUREMENT_SIZE, given->measurement, "ts_measurement", &error))
+  if (sized_read(&whole, SIZED(ts_measurement), given->measurement, &error))
     arena_raise(a, &error);
   writer w = {.arena = a};
   measurement_write(&w, &whole);

@@ -1,5 +1,6 @@
 /* Runs a module's launches in the caller's memory, on the caller's threads. */
 #include "base/clock.h"
+#include "base/sized.h"
 #include "runtime/overlap.h"
 
 static size_t module_area_bytes(const ts_module *module, module_area area,
@@ -14,13 +15,11 @@ size_t ts_module_workspace_size(const ts_module *module, const ts_executor *exec
   return size;
 }
 
-static ts_status check_executor(const ts_executor *executor, ts_error *error) {
-  if (executor && executor->struct_size < TS_EXECUTOR_SIZE)
-    return error_set(error, TS_ERROR_INVALID,
-                     "the executor's struct_size is too small; set it to TS_EXECUTOR_SIZE");
-  if (executor && !executor->parallel_for)
+static ts_status read_executor(ts_executor *known, const ts_executor *given, ts_error *error) {
+  ts_status status = sized_read(known, SIZED(ts_executor), given, error);
+  if (status == TS_OK && given && !known->parallel_for)
     return error_set(error, TS_ERROR_INVALID, "the executor has no parallel_for");
-  return TS_OK;
+  return status;
 }
 
 static ts_status check_buffers(const tensor_list *list, const void *const *buffers,
@@ -107,9 +106,11 @@ ts_status ts_module_profile(const ts_module *module, const void *const *inputs,
                             double *seconds, ts_error *error) {
   if (!module)
     return error_set(error, TS_ERROR_INVALID, "the module is null");
-  ts_status status = check_executor(executor, error);
+  ts_executor known;
+  ts_status status = read_executor(&known, executor, error);
   if (status != TS_OK)
     return status;
+  executor = executor ? &known : NULL;
   if (!workspace)
     return error_set(error, TS_ERROR_INVALID, "the workspace is null, and this run needs %zu bytes",
                      ts_module_workspace_size(module, executor));

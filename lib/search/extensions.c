@@ -64,11 +64,11 @@ static void keep_addition(arena *a, void *data) {
   *kept = job->destructor;
 }
 
-static ts_status add(adding *job, const void *given, uint32_t size, const char *name,
-                     ts_error *error) {
-  ts_status status = job->set && given ? sized_read(&job->item, size, given, name, error)
-                                       : error_set(error, TS_ERROR_INVALID,
-                                                   "the extensions or the %s to add is null", name);
+static ts_status add(adding *job, const void *given, sized_type type, ts_error *error) {
+  ts_status status = job->set && given
+                         ? sized_read(&job->item, type, given, error)
+                         : error_set(error, TS_ERROR_INVALID,
+                                     "the extensions or the %s to add is null", type.name);
   if (job->set && status == TS_OK)
     status = arena_try(&job->set->memory, keep_addition, job, error);
   if (status != TS_OK)
@@ -88,7 +88,7 @@ static void keep_intrinsic(arena *a, ts_extensions *set, addition *item) {
 ts_status ts_extensions_add_intrinsic(ts_extensions *extensions, const ts_intrinsic *intrinsic,
                                       ts_error *error) {
   adding job = {extensions, keep_intrinsic};
-  return add(&job, intrinsic, TS_INTRINSIC_SIZE, "ts_intrinsic", error);
+  return add(&job, intrinsic, SIZED(ts_intrinsic), error);
 }
 
 static void keep_cost_model(arena *a, ts_extensions *set, addition *item) {
@@ -101,8 +101,8 @@ static void keep_cost_model(arena *a, ts_extensions *set, addition *item) {
 
 ts_status ts_extensions_set_cost_model(ts_extensions *extensions, const ts_cost_model *model,
                                        ts_error *error) {
-  adding job = {extensions, keep_cost_model, DESTRUCTOR_OF(model, TS_COST_MODEL_SIZE)};
-  return add(&job, model, TS_COST_MODEL_SIZE, "ts_cost_model", error);
+  adding job = {extensions, keep_cost_model, DESTRUCTOR_OF(model, ts_cost_model)};
+  return add(&job, model, SIZED(ts_cost_model), error);
 }
 
 /* Rules and postprocessors lend their names to their decisions, so no two may share one. */
@@ -127,8 +127,8 @@ static void keep_rule(arena *a, ts_extensions *set, addition *item) {
 }
 
 ts_status ts_extensions_add_rule(ts_extensions *extensions, const ts_rule *rule, ts_error *error) {
-  adding job = {extensions, keep_rule, DESTRUCTOR_OF(rule, TS_RULE_SIZE)};
-  return add(&job, rule, TS_RULE_SIZE, "ts_rule", error);
+  adding job = {extensions, keep_rule, DESTRUCTOR_OF(rule, ts_rule)};
+  return add(&job, rule, SIZED(ts_rule), error);
 }
 
 static void keep_postprocessor(arena *a, ts_extensions *set, addition *item) {
@@ -140,9 +140,8 @@ static void keep_postprocessor(arena *a, ts_extensions *set, addition *item) {
 
 ts_status ts_extensions_add_postprocessor(ts_extensions *extensions,
                                           const ts_postprocessor *postprocessor, ts_error *error) {
-  adding job = {extensions, keep_postprocessor,
-                DESTRUCTOR_OF(postprocessor, TS_POSTPROCESSOR_SIZE)};
-  return add(&job, postprocessor, TS_POSTPROCESSOR_SIZE, "ts_postprocessor", error);
+  adding job = {extensions, keep_postprocessor, DESTRUCTOR_OF(postprocessor, ts_postprocessor)};
+  return add(&job, postprocessor, SIZED(ts_postprocessor), error);
 }
 
 static void keep_mutator(arena *a, ts_extensions *set, addition *item) {
@@ -157,6 +156,6 @@ static void keep_mutator(arena *a, ts_extensions *set, addition *item) {
 
 ts_status ts_extensions_add_mutator(ts_extensions *extensions, const ts_mutator *mutator,
                                     ts_error *error) {
-  adding job = {extensions, keep_mutator, DESTRUCTOR_OF(mutator, TS_MUTATOR_SIZE)};
-  return add(&job, mutator, TS_MUTATOR_SIZE, "ts_mutator", error);
+  adding job = {extensions, keep_mutator, DESTRUCTOR_OF(mutator, ts_mutator)};
+  return add(&job, mutator, SIZED(ts_mutator), error);
 }

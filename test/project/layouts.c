@@ -77,7 +77,8 @@ FIELD(ts_measurement, outcome, 4, 4);
 FIELD(ts_measurement, samples, 8, 8);
 FIELD(ts_measurement, message, 16, 8);
 FIELD(ts_measurement, sample_count, 24, 4);
-SIZE(TS_MEASUREMENT_SIZE, 28);
+FIELD(ts_measurement, reserved, 28, 4);
+SIZE(TS_MEASUREMENT_SIZE, 32);
 
 FIELD(ts_strategy, struct_size, 0, 4);
 FIELD(ts_strategy, user, 8, 8);

@@ -65,8 +65,8 @@ static void load(arena *a, void *data) {
   offer.target = NULL;
   ts_error error = {TS_ERROR_SIZE};
   ts_status status = find_setup(a, p->path)(&offer, p->extensions, &error);
-  defer_destruction(a, DESTRUCTOR_OF(offer.measurer, TS_MEASURER_SIZE));
-  defer_destruction(a, DESTRUCTOR_OF(offer.strategy, TS_STRATEGY_SIZE));
+  defer_destruction(a, DESTRUCTOR_OF(offer.measurer, ts_measurer));
+  defer_destruction(a, DESTRUCTOR_OF(offer.strategy, ts_strategy));
   require_success(a, status, "its ts_plugin_setup", &error);
   take_offer(a, &offer, p->options);
 }

@@ -42,8 +42,7 @@ ts_status ts_cuda_module_create(const ts_module *module, const ts_cuda_options *
                      "the module is for a CPU (the target \"%s\"); run it with ts_module_run",
                      module->parts.target.name);
   creation c = {module};
-  ts_status status =
-      sized_read(&c.options, TS_CUDA_OPTIONS_SIZE, options, "ts_cuda_options", error);
+  ts_status status = sized_read(&c.options, SIZED(ts_cuda_options), options, error);
   if (status != TS_OK)
     return status;
   c.made = calloc(1, sizeof *c.made);

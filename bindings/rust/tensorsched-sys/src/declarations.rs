@@ -486,8 +486,9 @@ pub struct ts_measurement {
     pub samples: *const f64,
     pub message: *const c_char,
     pub sample_count: u32,
+    pub reserved: u32,
 }
-pub const TS_MEASUREMENT_SIZE: u32 = 28;
+pub const TS_MEASUREMENT_SIZE: u32 = 32;
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
 pub struct ts_space {

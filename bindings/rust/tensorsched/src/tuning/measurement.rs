@@ -71,6 +71,7 @@ impl Measurement {
             samples: samples.as_ptr(),
             message: cause.as_ptr().cast(),
             sample_count: ffi::count(samples.len()),
+            reserved: 0,
         };
         sys::ts_trial_finish(trial, &raw);
     }
