@@ -60,11 +60,20 @@ const plan *menu_plan(arena *a, const menu *m, const int *makers) {
 }
 
 const plan *menu_plan_by_marks(arena *a, const menu *m, const char *const *traces, uint32_t count) {
-  key_set marks = {.arena = a, .key_bytes = sizeof(uint64_t)};
+  key_set marks = {.arena = a, .key_bytes = sizeof(uint64_t)}, offered = marks;
+  for (int i = 0; i < m->count; i++)
+    key_set_add(&offered, &(uint64_t){item_hash(&m->items[i])});
   for (uint32_t i = 0; i < count; i++) {
     const char *mark = traces[i] ? strstr(traces[i], MARK) : NULL;
-    if (mark)
-      key_set_add(&marks, &(uint64_t){strtoull(mark + strlen(MARK), NULL, 16)});
+    if (!mark)
+      continue;
+    uint64_t hash = strtoull(mark + strlen(MARK), NULL, 16);
+    if (key_set_find(&offered, &hash) < 0)
+      arena_fail(a, TS_ERROR_INVALID,
+                 "trace %u is for a fused kernel that the program does not have here; it comes "
+                 "from another program, other options or another release, so tune again",
+                 i);
+    key_set_add(&marks, &hash);
   }
   int *makers = COPY_ARRAY(a, int, m->greedy_makers, m->whole->tensor_count);
   for (int i = 0; i < m->count; i++)
