@@ -113,7 +113,7 @@ static void describe(arena *a, void *data) {
   description *d = data;
   json_t *root = parse(a, d), *value = json_object_get(root, "version");
   if (value && read_integer(a, value, "version", 1, INT32_MAX) > DESCRIPTION_VERSION)
-    arena_fail(a, TS_ERROR_UNSUPPORTED, "its \"version\" is newer than %d; upgrade tensorsched",
+    arena_fail(a, TS_ERROR_FORMAT, "its \"version\" is newer than %d; upgrade tensorsched",
                DESCRIPTION_VERSION);
   const char *key, *base = json_string_value(json_object_get(root, "base"));
   if (!base || !json_object_get(root, "name"))
