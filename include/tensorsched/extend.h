@@ -13,7 +13,7 @@ extern "C" {
 
 /* A set to give to any number of tunings, through ts_tune_options, one at a time. It copies what is
  * added to it, and runs each `destroy` exactly once: when it is destroyed, or when the adding
- * fails. All callbacks come on the thread that called ts_tune. */
+ * fails. It must outlive the calls that are given it, but not their modules. */
 TS_API ts_status ts_extensions_create(ts_extensions **extensions, ts_error *error);
 TS_API void ts_extensions_destroy(ts_extensions *extensions);
 
@@ -31,7 +31,8 @@ TS_API void ts_extensions_destroy(ts_extensions *extensions);
 typedef struct ts_schedule ts_schedule;
 
 /* Starts on the program as it stands, as one kernel. The options may be null, and only their
- * target, threads, runners and extensions count. The program and the extensions must outlive it. */
+ * target, threads, concurrent, runners and extensions count. The program and the extensions must
+ * outlive it. */
 TS_API ts_schedule *ts_schedule_create(const ts_program *program, const ts_tune_options *options);
 /* It does nothing to a schedule that the library has lent to a callback. */
 TS_API void ts_schedule_destroy(ts_schedule *s);
@@ -73,6 +74,11 @@ TS_API int32_t ts_schedule_cache_write(ts_schedule *s, int32_t stage);
  * its first space axis or, if `keep_inner` is not 0, the inner part as its last. */
 TS_API int32_t ts_schedule_rfactor(ts_schedule *s, int32_t stage, int32_t axis, int64_t factor,
                                    int32_t keep_inner);
+/* Has 1 to 4 sums run through their first reduction axis together, `terms` at a time, and returns
+ * the one new stage that has their results. The first may be a softmax's maximum instead, which
+ * then becomes a running one. */
+TS_API int32_t ts_schedule_share_loop(ts_schedule *s, int64_t terms, uint32_t count,
+                                      const int32_t *stages);
 /* Stores a constant or a temporary row-major over the digits index[dimensions[i]] / divisors[i]. */
 TS_API void ts_schedule_layout(ts_schedule *s, int32_t tensor, uint32_t count,
                                const int32_t *dimensions, const int64_t *divisors);
@@ -167,16 +173,22 @@ TS_API const ts_target_info *ts_schedule_target(ts_schedule *s);
 /* ---- Compiling traces ---- */
 
 /* Neither call searches or times. Each checks the code against the reference, on the runners or if
- * this machine can run the target, and a trace that is refused or gives wrong results is an error.
- * The options may be null. Only their target, threads, seed, helper_directory, runners and
- * extensions count, and no `destroy` is run. An empty trace leaves a kernel unscheduled. */
+ * this machine can run the target. A trace that is refused or gives wrong results is
+ * TS_ERROR_INVALID, one without its first line or of a newer version is TS_ERROR_FORMAT, and a
+ * program with ranges is TS_ERROR_UNSUPPORTED. Helpers and targets fail as for ts_tune. An empty
+ * trace leaves a kernel unscheduled.
+ *
+ * The options may be null. Their limits, callbacks and database do not count, and no `destroy` is
+ * run. */
 
 /* Compiles the program as it stands, as one kernel, under a trace such as ts_schedule_trace's. */
 TS_API ts_status ts_compile(const ts_program *program, const char *trace,
                             const ts_tune_options *options, ts_module **module, ts_error *error);
 /* Cuts the program into kernels as ts_tune does, and compiles each under its trace. The traces are
  * those of a tuned module's ts_kernel_info, or edits of them, in the same order. An edit keeps a
- * trace's "# fusion" line, which says where the cuts were. `fusion` counts too, if it was NONE. */
+ * trace's "# fusion" and "# graph" lines, which say where the cuts were. Give the `target`,
+ * `fusion`, `forbidden` and `allowed` of that tuning. Another release may cut otherwise, and then
+ * refuses the traces. */
 TS_API ts_status ts_replay(const ts_program *program, uint32_t count, const char *const *traces,
                            const ts_tune_options *options, ts_module **module, ts_error *error);
 

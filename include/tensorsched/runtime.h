@@ -1,11 +1,31 @@
 /* Loads tuned modules and runs them: all that a deployed program needs.
  *
- * Conventions, here and in tensorsched.h:
- *  - A call that can fail returns a status and, if `error` is not null, fills it in.
- *  - A struct starts with `struct_size`, which the caller sets to the struct's _SIZE macro. Fields
- *    are only ever appended, and zero means the default.
- *  - Tensors are dense and row-major. Pointers need only their element's alignment.
- *  - Every _destroy call accepts null. */
+ * These conventions hold in all three headers. A call's comment says only what they leave open.
+ *
+ * Errors
+ *  - A call that can fail returns a status. If it fails, it fills in `error`, unless that is null,
+ *    and gives null for what it was to make.
+ *  - Any such call may fail with TS_ERROR_INVALID, _LIMIT, _MEMORY or _INTERNAL.
+ *  - A call with no status needs a real object and places for its results, unless it says
+ *    otherwise. An index past a count gives null or 0.
+ *
+ * Ownership
+ *  - An object that a call makes is the caller's, until its _destroy call, which accepts null.
+ *  - A const pointer that a call gives lives as long as the object that was asked, or else forever.
+ *  - No call keeps an argument after it returns, and what a callback gets lives until that returns.
+ *
+ * Threads
+ *  - Calls that take an object as const may run on it at once. Any other call needs it to itself.
+ *    Different objects share nothing.
+ *  - Callbacks come on the thread that made the call, and must return: no longjmp, no exception.
+ *
+ * Structs and numbers
+ *  - Zero a struct, which gives the defaults, and set its `struct_size` to its _SIZE macro. Fields
+ *    are only ever appended, so any later library accepts it. An earlier one does too, unless a
+ *    field that it lacks is set: that is TS_ERROR_UNSUPPORTED.
+ *  - A struct that the library gives has just the fields that lie within its `struct_size`.
+ *  - A constant keeps its value, but a later library may give values that are not listed here.
+ *  - Tensors are dense and row-major. Pointers need only their element's alignment. */
 #ifndef TENSORSCHED_RUNTIME_H
 #define TENSORSCHED_RUNTIME_H
 
@@ -40,7 +60,8 @@ enum {
   TS_ERROR_DEVICE = 10   /* a GPU or its driver failed */
 };
 
-/* Owned by the caller. This is the one struct for which `= {0}` is enough. */
+/* Owned by the caller. It never grows, so `= {0}` is enough. The message ends in a NUL, and is for
+ * people: its words may change. */
 typedef struct ts_error {
   uint32_t struct_size;
   ts_status status;
@@ -71,7 +92,6 @@ enum {
 TS_API size_t ts_type_size(ts_type type);
 TS_API const char *ts_type_name(ts_type type);
 
-/* Describes a tensor. The library hands these out, and they live as long as their owner. */
 typedef struct ts_tensor_info {
   uint32_t struct_size;
   ts_type type;
@@ -87,8 +107,8 @@ typedef struct ts_tensor_info {
 typedef void (*ts_job)(void *data, uint32_t index);
 
 /* The caller's threads. `parallel_for` calls job(data, i) once for each i below `count`, on any
- * threads and in any order, and returns when all have ended. `count` is at most `threads`. The
- * library keeps an executor only for the length of a call, so it has no destructor. */
+ * threads and in any order, and returns when all have ended. `count` is at most `threads`. No job
+ * waits for another. Runs that share an executor call `parallel_for` at once. */
 typedef struct ts_executor {
   uint32_t struct_size;
   uint32_t threads;
@@ -98,7 +118,7 @@ typedef struct ts_executor {
 #define TS_EXECUTOR_SIZE TS_SIZE_THROUGH(ts_executor, parallel_for)
 
 /* A built-in executor, for callers who have none. Zero threads means one for each CPU that the
- * process may use. Runs that share it take turns. */
+ * process may use. Runs that share it take turns. Only such a one may be destroyed here. */
 TS_API ts_status ts_executor_create(uint32_t threads, ts_executor **executor, ts_error *error);
 TS_API void ts_executor_destroy(ts_executor *executor);
 
@@ -108,18 +128,17 @@ TS_API void ts_executor_destroy(ts_executor *executor);
  * workspace of its own. A module holds machine code: trust it as you would a shared library. */
 typedef struct ts_module ts_module;
 
-/* Both refuse a module that needs instructions which this CPU lacks, but load a CUDA module on any
- * machine. The bytes are copied. */
+/* Fail with TS_ERROR_IO, with TS_ERROR_FORMAT, or with TS_ERROR_UNSUPPORTED if the module needs
+ * instructions that this CPU lacks. A CUDA module loads on any machine. */
 TS_API ts_status ts_module_load(const char *path, ts_module **module, ts_error *error);
 TS_API ts_status ts_module_load_memory(const void *bytes, size_t size, ts_module **module,
                                        ts_error *error);
-/* An existing file is replaced only by a whole new one. */
+/* Fails with TS_ERROR_IO. An existing file is replaced only by a whole new one. */
 TS_API ts_status ts_module_save(const ts_module *module, const char *path, ts_error *error);
-/* The bytes that ts_module_save writes. They live as long as the module. */
+/* The bytes that ts_module_save writes. */
 TS_API const void *ts_module_bytes(const ts_module *module, size_t *size);
 TS_API void ts_module_destroy(ts_module *module);
 
-/* An index past the count gives null. */
 TS_API uint32_t ts_module_input_count(const ts_module *module);
 TS_API uint32_t ts_module_output_count(const ts_module *module);
 TS_API const ts_tensor_info *ts_module_input(const ts_module *module, uint32_t index);
@@ -128,11 +147,12 @@ TS_API const ts_tensor_info *ts_module_output(const ts_module *module, uint32_t 
 /* The thread count that the module was tuned for. It is right on any other, too. */
 TS_API uint32_t ts_module_threads(const ts_module *module);
 
-/* The bytes of workspace that a run on this executor needs. Any alignment will do. */
+/* The bytes of workspace that a run on this executor, or on none, needs. Any alignment will do. */
 TS_API size_t ts_module_workspace_size(const ts_module *module, const ts_executor *executor);
 
 /* Runs the module, and allocates nothing. A null executor means the calling thread. No output may
- * overlap another buffer. The workspace needs no initial contents. */
+ * overlap another buffer. The workspace needs no initial contents. Fails with TS_ERROR_UNSUPPORTED
+ * if the module was made for a GPU, or for a CPU unlike this one. */
 TS_API ts_status ts_module_run(const ts_module *module, const void *const *inputs,
                                void *const *outputs, void *workspace, const ts_executor *executor,
                                ts_error *error);
@@ -173,7 +193,7 @@ typedef struct ts_kernel_info {
 TS_API uint32_t ts_module_kernel_count(const ts_module *module);
 TS_API const ts_kernel_info *ts_module_kernel(const ts_module *module, uint32_t index);
 
-/* As ts_module_run, and it writes the time of each kernel launch to `seconds`. */
+/* As ts_module_run, and it writes ts_module_kernel_count times to `seconds`, one for each. */
 TS_API ts_status ts_module_profile(const ts_module *module, const void *const *inputs,
                                    void *const *outputs, void *workspace,
                                    const ts_executor *executor, double *seconds, ts_error *error);
@@ -182,7 +202,8 @@ TS_API ts_status ts_module_profile(const ts_module *module, const void *const *i
  *
  * The driver is loaded when it is first needed. Contexts and streams are the Driver API's CUcontext
  * and CUstream, and a cudaStream_t is one. Every call works in the module's context, and leaves the
- * thread's current one as it was. Destroy nothing while a stream still has work that uses it. */
+ * thread's current one as it was. Destroy nothing while a stream still has work that uses it. A
+ * failure of the driver is TS_ERROR_DEVICE, and one of a kernel shows only on its stream. */
 
 /* 1 if it was tuned for a GPU. ts_module_run then refuses it. */
 TS_API uint32_t ts_module_is_cuda(const ts_module *module);
@@ -213,8 +234,7 @@ TS_API ts_status ts_cuda_run(const ts_cuda_module *on_gpu, const int64_t *sizes,
                              void *stream, ts_error *error);
 
 /* Such a run as a CUDA graph, which launches all its kernels with one call to the driver. It keeps
- * the addresses of the tensors and the workspace, which like `on_gpu` must outlive it. One thread
- * at a time may launch it. */
+ * the addresses of the tensors and the workspace, which like `on_gpu` must outlive it. */
 typedef struct ts_cuda_graph ts_cuda_graph;
 
 TS_API ts_status ts_cuda_graph_create(const ts_cuda_module *on_gpu, const int64_t *sizes,

@@ -8,12 +8,12 @@
 extern "C" {
 #endif
 
-/* Frees text or bytes that a call below gave to the caller. */
+/* Frees what ts_program_print or ts_program_serialize gave. It accepts null. */
 TS_API void ts_free(void *memory);
 
 /* ---- Programs ---- */
 
-/* An immutable, valid program. Many threads may use one at once. */
+/* An immutable, valid program. */
 typedef struct ts_program ts_program;
 
 TS_API void ts_program_destroy(ts_program *program);
@@ -22,13 +22,16 @@ TS_API uint32_t ts_program_output_count(const ts_program *program);
 TS_API const ts_tensor_info *ts_program_input(const ts_program *program, uint32_t index);
 TS_API const ts_tensor_info *ts_program_output(const ts_program *program, uint32_t index);
 
-/* Equal for programs that differ only in their names and in their constant tensors' contents. */
+/* Equal for programs that differ only in their names and in their constant tensors' contents. A
+ * serialised program keeps its hash in later releases. */
 TS_API uint64_t ts_program_hash(const ts_program *program);
-/* The program as formulas, for people. */
+/* The program as formulas, for people. The text is the caller's, for ts_free. */
 TS_API ts_status ts_program_print(const ts_program *program, char **text, ts_error *error);
-/* A versioned binary form, constants included. */
+/* A versioned binary form, constants included. The bytes are the caller's, for ts_free. Fails with
+ * TS_ERROR_UNSUPPORTED if the program has ranges. */
 TS_API ts_status ts_program_serialize(const ts_program *program, void **bytes, size_t *size,
                                       ts_error *error);
+/* Fails with TS_ERROR_FORMAT, or as ts_builder_finish would if the bytes hold no valid program. */
 TS_API ts_status ts_program_deserialize(const void *bytes, size_t size, ts_program **program,
                                         ts_error *error);
 /* Runs the reference interpreter, which defines what a program means, and is slow. */
@@ -38,7 +41,8 @@ TS_API ts_status ts_program_interpret(const ts_program *program, const void *con
 /* ---- The builder ---- */
 
 /* A builder latches its first error: later calls do nothing and return 0, and ts_builder_finish
- * reports it. So does a null builder, which ts_builder_create gives when memory runs out. */
+ * reports it. So does a null builder, which ts_builder_create gives when memory runs out. Tensors
+ * and expressions are numbers above 0 that mean something only to their own builder. */
 typedef struct ts_builder ts_builder;
 typedef int32_t ts_tensor;
 typedef int32_t ts_expr;
@@ -50,7 +54,7 @@ TS_API void ts_builder_destroy(ts_builder *builder);
 
 TS_API ts_tensor ts_input(ts_builder *b, const char *name, ts_type type, uint32_t rank,
                           const int64_t *shape);
-/* Weights: `data` is copied, and tuning may repack it. */
+/* Weights, which tuning may repack. `data` is copied, and the name may be null. */
 TS_API ts_tensor ts_constant(ts_builder *b, const char *name, ts_type type, uint32_t rank,
                              const int64_t *shape, const void *data);
 TS_API void ts_output(ts_builder *b, const char *name, ts_tensor tensor);
@@ -181,7 +185,8 @@ typedef struct ts_equivalence {
 
 /* Inputs and outputs are paired by name if the names are the same, and else by position; other
  * types or shapes are an error. `inputs` is null, or has a buffer for each of the first's inputs,
- * which gets the witness's. See docs/verifying.md for the method and its limits. */
+ * which gets the witness's. A program with ranges is TS_ERROR_UNSUPPORTED. See docs/verifying.md
+ * for the method and its limits. */
 TS_API ts_status ts_program_equivalent(const ts_program *first, const ts_program *second,
                                        uint64_t seed, void *const *inputs, ts_equivalence *result,
                                        ts_error *error);
@@ -201,7 +206,8 @@ typedef struct ts_onnx_options {
 } ts_onnx_options;
 #define TS_ONNX_OPTIONS_SIZE TS_SIZE_THROUGH(ts_onnx_options, dim_least)
 
-/* Options may be null. */
+/* Options may be null. Fails with TS_ERROR_IO, with TS_ERROR_FORMAT, or with TS_ERROR_UNSUPPORTED
+ * for an operator, a type or a version that it lacks. */
 TS_API ts_status ts_onnx_import(const char *path, const ts_onnx_options *options,
                                 ts_program **program, ts_error *error);
 
@@ -212,7 +218,7 @@ TS_API ts_status ts_onnx_check(const char *path, const ts_onnx_options *options,
                                void (*report)(void *user, const ts_error *problem), void *user,
                                ts_error *error);
 
-/* A model that is in memory. Nothing here is kept beyond the call, so there is no destructor. */
+/* A model that is in memory. */
 typedef struct ts_onnx_source {
   uint32_t struct_size;
   const char *name; /* starts every message; "model" by default */
@@ -228,7 +234,7 @@ typedef struct ts_onnx_source {
 } ts_onnx_source;
 #define TS_ONNX_SOURCE_SIZE TS_SIZE_THROUGH(ts_onnx_source, report)
 
-/* Options may be null. */
+/* As ts_onnx_import. */
 TS_API ts_status ts_onnx_import_memory(const ts_onnx_source *source, const ts_onnx_options *options,
                                        ts_program **program, ts_error *error);
 
@@ -259,8 +265,9 @@ typedef struct ts_measurement {
 /* ---- Strategies ---- */
 
 /* One kernel's schedules, as a list of decisions. Each decision has choices, sorted by their value.
- * A point is an array with the index of one choice for each decision. An index past its count gives
- * 0 or null. */
+ * A point is an array with the index of one choice for each decision. A strategy may keep its space
+ * from `begin` until `end`, but use it only from inside its callbacks. Decisions and their names
+ * may change between releases. */
 typedef struct ts_space ts_space;
 
 TS_API uint32_t ts_space_decision_count(const ts_space *space);
@@ -296,8 +303,8 @@ TS_API uint64_t ts_space_exploration(const ts_space *space);
 /* `begin` makes the state of one kernel's search, and the searches of a model's kernels overlap.
  * `propose` writes up to `capacity` points, end to end; to propose none ends that search. Every
  * point is observed before the next proposal, unless tuning stops first. `end` follows each
- * successful `begin`, and may be null, as any `destroy` may. All calls come on the thread that
- * called ts_tune. */
+ * successful `begin`, and may be null, as any `destroy` may. A callback that fails writes its cause
+ * to `error`, and stops the tuning. */
 typedef struct ts_strategy {
   uint32_t struct_size;
   void *user;
@@ -332,14 +339,14 @@ typedef struct ts_trial {
 } ts_trial;
 #define TS_TRIAL_SIZE TS_SIZE_THROUGH(ts_trial, best_seconds)
 
-/* Reports the end of a trial, exactly once, from inside one of the measurer's callbacks. The
- * measurement is copied. */
+/* Reports the end of a trial, exactly once, from inside one of the measurer's callbacks. `trial` is
+ * the pointer that `submit` got, and no copy. A second report, or a wrong one, stops the tuning. */
 TS_API void ts_trial_finish(const ts_trial *trial, const ts_measurement *measurement);
 
 /* The simple form is `submit` alone, which finishes its trial before it returns. A measurer that
  * works in the background also has `poll`, which waits up to the given time for trials to end and
  * finishes them, and `cancel`, after which it must not touch that trial again. A failing status
- * stops the tuning. All calls come on the thread that called ts_tune. */
+ * stops the tuning. */
 typedef struct ts_measurer {
   uint32_t struct_size;
   uint32_t capacity; /* trials that may be in flight at once; 1 by default */
@@ -428,7 +435,7 @@ typedef struct ts_tune_options {
   const ts_extensions *extensions;
   uint64_t exploration; /* trials for each kernel; by default a share of the budget, up to 300 */
   ts_fusion fusion;
-  uint32_t forbidden; /* algorithms, such as TS_WINOGRAD */
+  uint32_t forbidden; /* algorithms, such as TS_WINOGRAD; unknown bits forbid nothing */
   /* The instances that will run at once, each on `threads` threads; 1 by default. They share the
    * cores, which sets the default of `threads`, and the last cache and the memory. */
   uint32_t concurrent;
@@ -445,7 +452,11 @@ typedef struct ts_tune_options {
 
 /* Options may be null. The `destroy` of the strategy, the measurer and the monitor each run exactly
  * once before this returns, whatever the result, unless a `struct_size` is too small to find them.
- */
+ * It starts helper processes, and leaves none behind. It outlasts a failing candidate, but not:
+ *  - TS_ERROR_HELPER, a helper that is missing, of another release, or unable to make a kernel;
+ *  - TS_ERROR_CALLBACK, a failing callback, whose message it passes on;
+ *  - TS_ERROR_UNSUPPORTED, a target that lacks what is `allowed`, or that nothing here can time;
+ *  - TS_ERROR_IO or TS_ERROR_FORMAT, a database or a target's file that it cannot read. */
 TS_API ts_status ts_tune(const ts_program *program, const ts_tune_options *options,
                          ts_module **module, ts_error *error);
 
@@ -456,7 +467,7 @@ typedef void (*ts_address)(void);
 
 /* A module as `ts_status f(const void *input0, ..., void *output0, ...)`, with a workspace of its
  * own. Calls from several threads take turns. The module, and the executor unless that is null,
- * must outlive it. */
+ * must outlive it. It returns the status of ts_module_run, and is gone once it is destroyed. */
 typedef struct ts_function ts_function;
 
 TS_API ts_status ts_function_create(const ts_module *module, const ts_executor *executor,
@@ -491,7 +502,7 @@ typedef struct ts_argument {
 typedef struct ts_rival {
   uint32_t struct_size;
   uint32_t argument_count;
-  const ts_argument *arguments;
+  const ts_argument *arguments; /* an array, whose items all have one `struct_size` */
   ts_address address;
   const char *helper_directory; /* as in ts_tune_options: the helpers compute the reference */
 } ts_rival;
@@ -500,11 +511,13 @@ typedef struct ts_rival {
 typedef struct ts_comparison ts_comparison;
 
 /* Checks the rival and a module against the program's reference, and times them in turns, on the
- * calling thread. One that is wrong gets TS_WRONG_RESULT and no samples, which is no error. */
+ * calling thread. One that is wrong gets TS_WRONG_RESULT and no samples, which is no error. Both
+ * run in this process. The executor may be null. Fails as ts_module_run, or with TS_ERROR_HELPER.
+ */
 TS_API ts_status ts_compare(const ts_program *program, const ts_rival *rival,
                             const ts_module *module, const ts_executor *executor,
                             ts_comparison **comparison, ts_error *error);
-/* Both live as long as the comparison. Their samples are sorted. */
+/* Their samples are sorted. */
 TS_API const ts_measurement *ts_comparison_rival(const ts_comparison *comparison);
 TS_API const ts_measurement *ts_comparison_module(const ts_comparison *comparison);
 TS_API void ts_comparison_destroy(ts_comparison *comparison);

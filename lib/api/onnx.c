@@ -91,9 +91,10 @@ static ts_status import(const ts_onnx_source *source, const ts_onnx_options *opt
 
 ts_status ts_onnx_import(const char *path, const ts_onnx_options *options, ts_program **program,
                          ts_error *error) {
+  if (program)
+    *program = NULL;
   if (!path || !program)
     return error_set(error, TS_ERROR_INVALID, "ts_onnx_import needs a path and a result");
-  *program = NULL;
   return import(&(ts_onnx_source){.name = path}, options, program, error);
 }
 

@@ -120,6 +120,15 @@ int32_t ts_schedule_rfactor(ts_schedule *s, int32_t stage, int32_t axis, int64_t
   return first_new_tensor(s, __func__, &INSTRUCTION(DO_RFACTOR, stage, axis, factor, kept));
 }
 
+/* The first sum's partial results are the first new tensor, and its total is the second. */
+int32_t ts_schedule_share_loop(ts_schedule *s, int64_t terms, uint32_t count,
+                               const int32_t *stages) {
+  application call = {DO_SHARE_LOOP, 1, {terms}, count, stages};
+  if (!schedule_run(s, __func__, apply, &call))
+    return -1;
+  return call.first_new_tensor + 1;
+}
+
 void ts_schedule_layout(ts_schedule *s, int32_t tensor, uint32_t count, const int32_t *dimensions,
                         const int64_t *divisors) {
   application call = {DO_LAYOUT, 1, {tensor}, count, dimensions, divisors};

@@ -45,6 +45,8 @@ static void render(arena *a, void *data) {
 }
 
 ts_status ts_program_print(const ts_program *program, char **text, ts_error *error) {
+  if (text)
+    *text = NULL;
   if (!program || !text)
     return refuse_null(__func__, error);
   rendering r = {program->program, program_print};
@@ -57,6 +59,8 @@ static void write_with_data(writer *w, const program *p) { program_write(w, p, t
 
 ts_status ts_program_serialize(const ts_program *program, void **bytes, size_t *size,
                                ts_error *error) {
+  if (bytes)
+    *bytes = NULL;
   if (!program || !bytes || !size)
     return refuse_null(__func__, error);
   if (program->family)
@@ -87,6 +91,8 @@ static const program *read_whole(arena *a, void *data) {
 
 ts_status ts_program_deserialize(const void *bytes, size_t size, ts_program **program,
                                  ts_error *error) {
+  if (program)
+    *program = NULL;
   if (!bytes && size)
     return refuse_null(__func__, error);
   reader r = {.what = "program", .data = bytes, .size = size};

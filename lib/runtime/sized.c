@@ -49,9 +49,10 @@ const ts_dim_info *ts_module_dim(const ts_module *module, uint32_t index) {
 
 ts_status ts_module_for_sizes(const ts_module *module, const int64_t *sizes,
                               const ts_module **sized, ts_error *error) {
+  if (sized)
+    *sized = NULL;
   if (!module || !sized || (!sizes && ts_module_dim_count(module)))
     return error_set(error, TS_ERROR_INVALID, "ts_module_for_sizes: an argument is null");
-  *sized = NULL;
   const module_ranges *ranges = &module->parts.ranges;
   int64_t index = 0;
   for (int i = 0; i < ranges->dim_count; i++) {

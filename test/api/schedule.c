@@ -70,6 +70,21 @@ ARENA_TEST(each_call_writes_its_instruction_and_the_module_is_right) {
   assert_string_equal(ts_module_kernel(module, 0)->trace, trace_of(a, s));
 }
 
+ARENA_TEST(sums_that_share_a_loop_become_the_stage_that_is_returned) {
+  ts_builder *b = ts_builder_create();
+  ts_tensor x = ts_input(b, "x", TS_F32, SHAPE(5, 19));
+  ts_expr i = ts_axis(b, 5), r = ts_axis(b, 19), term = TS_AT(b, x, i, r);
+  ts_expr sum = TS_SUM(b, term, r), squares = TS_SUM(b, ts_mul(b, term, term), r);
+  ts_output(b, "y", TS_COMPUTE(b, ts_sub(b, sum, squares), i));
+  const ts_program *p = finish_in(a, b);
+  ts_schedule *s = schedule_in(a, p, NULL);
+  int32_t shared = ts_schedule_share_loop(s, 8, TS_LIST(1, 2));
+  assert_string_equal(trace_of(a, s),
+                      arena_format(a, HEADER "share_loop 8 t1 t2  # t%d\n", shared));
+  assert_int_equal(ts_schedule_stage(s, shared)->fold, TS_TUPLE_FOLD);
+  assert_int_equal(ts_schedule_share_loop(s, 8, 0, NULL), -1);
+}
+
 ARENA_TEST(queries_describe_tensors_stages_and_the_target) {
   ts_tune_options options = {TS_TUNE_OPTIONS_SIZE, 3, "x86-64-v3"};
   ts_schedule *s = schedule_in(a, two_layers(a), &options);
@@ -218,6 +233,11 @@ static void replay_one(arena *a, void *trace) {
   replayed(a, two_layers(a), 1, (const char *[]){trace});
 }
 
+TEST(a_trace_of_a_kernel_that_the_planner_no_longer_makes_is_refused) {
+  assert_fails(replay_one, HEADER "# fusion 0123456789abcdef\n", TS_ERROR_INVALID,
+               "another release");
+}
+
 TEST(replaying_needs_a_trace_for_each_kernel) {
   assert_fails(replay_one, HEADER, TS_ERROR_INVALID, "has 2 kernels");
 }
@@ -225,12 +245,14 @@ TEST(replaying_needs_a_trace_for_each_kernel) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_call_writes_its_instruction_and_the_module_is_right),
+      cmocka_unit_test(sums_that_share_a_loop_become_the_stage_that_is_returned),
       cmocka_unit_test(queries_describe_tensors_stages_and_the_target),
       cmocka_unit_test(the_first_error_is_latched),
       cmocka_unit_test(a_bad_trace_is_an_error_that_names_the_cause),
       cmocka_unit_test(an_empty_tensor_can_be_described_and_compiled),
       cmocka_unit_test(code_that_gives_wrong_results_is_an_error),
       cmocka_unit_test(a_tuned_modules_traces_give_the_same_code_and_may_be_edited),
+      cmocka_unit_test(a_trace_of_a_kernel_that_the_planner_no_longer_makes_is_refused),
       cmocka_unit_test(replaying_needs_a_trace_for_each_kernel),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

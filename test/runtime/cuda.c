@@ -180,6 +180,22 @@ ARENA_TEST(the_primary_context_is_taken_only_if_the_caller_has_none) {
   assert_null(current(h));
 }
 
+ARENA_TEST(options_may_be_of_the_first_release_or_of_a_later_one_that_sets_nothing_new) {
+  const ts_module *module = load(a, sample(a));
+  struct {
+    ts_cuda_options known;
+    uint64_t added;
+  } newer = {{sizeof newer}};
+  prepare(a, module, &newer.known);
+  prepare(a, module, &(ts_cuda_options){16});
+  newer.added = 1;
+  ts_cuda_module *on_gpu;
+  assert_int_equal(ts_cuda_module_create(module, &newer.known, &on_gpu, NULL),
+                   TS_ERROR_UNSUPPORTED);
+  assert_int_equal(ts_cuda_module_create(module, &(ts_cuda_options){8}, &on_gpu, NULL),
+                   TS_ERROR_INVALID);
+}
+
 ARENA_TEST(a_graph_replays_on_new_inputs_which_need_only_their_elements_alignment) {
   const ts_module *module = load(a, sample(a));
   const host *h = enter(a, module, sizeof(float));
@@ -482,6 +498,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_run_goes_to_the_callers_stream_and_neither_allocates_nor_waits),
       cmocka_unit_test(the_primary_context_is_taken_only_if_the_caller_has_none),
+      cmocka_unit_test(options_may_be_of_the_first_release_or_of_a_later_one_that_sets_nothing_new),
       cmocka_unit_test(a_graph_replays_on_new_inputs_which_need_only_their_elements_alignment),
       cmocka_unit_test(tensor_maps_follow_the_pointers_of_each_run_and_graph),
       cmocka_unit_test(a_smaller_size_gets_its_stand_ins_and_its_aligned_row),

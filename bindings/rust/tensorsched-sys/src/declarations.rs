@@ -797,6 +797,12 @@ extern "C" {
         factor: i64,
         keep_inner: i32,
     ) -> i32;
+    pub fn ts_schedule_share_loop(
+        s: *mut ts_schedule,
+        terms: i64,
+        count: u32,
+        stages: *const i32,
+    ) -> i32;
     pub fn ts_schedule_layout(
         s: *mut ts_schedule,
         tensor: i32,
