@@ -39,6 +39,14 @@ def test_exports_are_exactly_the_headers_functions(build: Path, name: str, suffi
 
 
 @pytest.mark.parametrize("name", HEADERS_OF)
+def test_exports_and_their_versions_are_the_listed_ones(build: Path, name: str) -> None:
+    """A line is never taken off a list, and a new function adds one."""
+    listed = (ROOT / f"test/project/baseline/{name}.symbols").read_text().split()
+    listing = run("nm", "--dynamic", "--defined-only", build / f"lib/{name}.so")
+    assert set(re.findall(r" [^A] (\S+)", listing)) == set(listed)
+
+
+@pytest.mark.parametrize("name", HEADERS_OF)
 def test_exiting_printing_and_signals_are_left_to_the_host(build: Path, name: str) -> None:
     imports = symbols(build / f"lib/{name}.so", "--undefined-only")
     assert "free" in imports
