@@ -1,0 +1,41 @@
+/* Fails to compile if a private number changes that files hold, and that no sample shows. */
+#include "ir/program.h"
+#include "target/target.h"
+
+#define STORED(name, value) _Static_assert((name) == (value), "files hold " #name)
+
+/* In the kernels of a database. */
+STORED(OP_PAIR_DOT, 35);
+STORED(OP_QUAD_DOT, 36);
+STORED(OP_SHORT_QUAD_DOT, 37);
+STORED(OP_SIGNED_QUAD_DOT, 38);
+STORED(OP_BF16_DOT, 39);
+STORED(OP_BF16_PAIR, 40);
+STORED(OP_TF32, 41);
+STORED(HINT_IN_BLOCK, 1);
+STORED(HINT_ACCUMULATES, 2);
+STORED(HINT_SPREADS, 4);
+STORED(HINT_GRID, 256);
+
+/* In a module's target, and in the keys of a database. */
+STORED(FEATURE_SSE4_2, 1 << 0);
+STORED(FEATURE_AVX, 1 << 1);
+STORED(FEATURE_AVX2, 1 << 2);
+STORED(FEATURE_FMA, 1 << 3);
+STORED(FEATURE_F16C, 1 << 4);
+STORED(FEATURE_BMI2, 1 << 5);
+STORED(FEATURE_AVX512, 1 << 6);
+STORED(FEATURE_AVX512_VNNI, 1 << 7);
+STORED(FEATURE_AVX_VNNI, 1 << 8);
+STORED(FEATURE_AVX512_BF16, 1 << 9);
+STORED(FEATURE_DOTPROD, 1 << 16);
+STORED(FEATURE_I8MM, 1 << 17);
+STORED(FEATURE_BF16, 1 << 18);
+STORED(FEATURE_SVE, 1 << 19);
+STORED(FEATURE_SVE2, 1 << 20);
+STORED(FEATURE_SVE_128, 1 << 21);
+STORED(FEATURE_SVE_256, 1 << 22);
+STORED(FEATURE_SVE_512, 1 << 23);
+STORED(FEATURE_SM80, 1 << 24);
+STORED(FEATURE_SM90, 1 << 25);
+STORED(FEATURE_SM90A, 1 << 26);
