@@ -198,6 +198,16 @@ ARENA_TEST(a_struct_may_be_of_the_first_release_or_of_a_later_one_that_sets_noth
   }
 }
 
+ARENA_TEST(the_items_of_an_array_must_have_one_size) {
+  bench on = {a, negation(a)};
+  on.module = rig_tune(rig_create(a, TS_NO_TRIALS), on.program);
+  ts_argument items[] = {{TS_ARGUMENT_SIZE, TS_PASS_INPUT, "x"}, {1024, TS_PASS_OUTPUT, "y"}};
+  ts_error error = {0};
+  ts_rival rival = {TS_RIVAL_SIZE, 2, items, (ts_address)negate};
+  assert_int_equal(compare(&on, &rival, &error), TS_ERROR_INVALID);
+  assert_contains(error.message, "argument 1 has another struct_size");
+}
+
 ARENA_TEST(a_result_is_filled_in_as_far_as_both_sides_know_it) {
   const ts_program *p = negation(a);
   struct {
@@ -239,6 +249,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(
           a_struct_may_be_of_the_first_release_or_of_a_later_one_that_sets_nothing_new),
+      cmocka_unit_test(the_items_of_an_array_must_have_one_size),
       cmocka_unit_test(a_result_is_filled_in_as_far_as_both_sides_know_it),
       cmocka_unit_test(
           a_library_with_a_new_field_gives_an_old_caller_its_default_and_writes_nothing_there),
