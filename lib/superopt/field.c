@@ -5,19 +5,22 @@
 
 #include <math.h>
 
-/* Inlined, so that each modulus is a constant. */
-static inline uint32_t power(uint64_t base, uint64_t exponent, uint64_t modulus) {
+static uint32_t power(uint64_t base, uint64_t exponent, uint64_t modulus) {
   uint64_t result = 1;
   for (; exponent; exponent /= 2, base = base * base % modulus)
     result = exponent % 2 ? result * base % modulus : result;
   return (uint32_t)result;
 }
 
-field *field_create(arena *a, random_state *r) {
+field *field_create(arena *a, int pair, random_state *r) {
+  /* Each is twice a prime, plus 1. */
+  static const uint64_t primes[FIELD_PAIRS] = {FIELD_P, 2147480927, 2147480327};
   field *f = NEW(a, field);
+  f->p = primes[pair];
+  f->q = f->p / 2;
   f->key = random_bits(r);
-  f->root = power(2 + (uint64_t)random_below(r, FIELD_P - 3), (FIELD_P - 1) / FIELD_Q, FIELD_P);
-  const uint64_t moduli[] = {FIELD_P, FIELD_Q};
+  f->root = power(2 + (uint64_t)random_below(r, (int64_t)f->p - 3), 2, f->p);
+  const uint64_t moduli[] = {f->p, f->q};
   for (int which = 0; which < 2; which++) {
     uint64_t modulus = moduli[which], value = power((modulus + 1) / 2, -LEAST_EXPONENT, modulus);
     for (int i = 0; i < EXPONENTS; i++, value = 2 * value % modulus)
@@ -26,12 +29,11 @@ field *field_create(arena *a, random_state *r) {
   return f;
 }
 
-static element from_bits(uint64_t bits) {
-  return (element){
-      .p = (uint32_t)(bits % FIELD_P), (uint32_t)(mix64(bits) % FIELD_Q), .has_q = true};
+static element from_bits(const field *f, uint64_t bits) {
+  return (element){.p = (uint32_t)(bits % f->p), (uint32_t)(mix64(bits) % f->q), .has_q = true};
 }
 
-element element_random(random_state *r) { return from_bits(random_bits(r)); }
+element element_random(const field *f, random_state *r) { return from_bits(f, random_bits(r)); }
 
 static bool is_special(ts_type type, element x) {
   return x.is_known && type_is_float(type) && !isfinite(x.known.real);
@@ -43,13 +45,13 @@ static element in_fields(const field *f, ts_type type, element x) {
   if (!x.is_known)
     return x;
   if (is_special(type, x))
-    return from_bits(mix64(f->key + (isnan(x.known.real) ? 0 : x.known.real > 0 ? 1 : 2)));
+    return from_bits(f, mix64(f->key + (isnan(x.known.real) ? 0 : x.known.real > 0 ? 1 : 2)));
   int exponent = DIGITS;
   int64_t whole = type_is_float(type) ? (int64_t)ldexp(frexp(x.known.real, &exponent), DIGITS)
                                       : x.known.integer;
   const uint32_t *two = f->twos[exponent - DIGITS - LEAST_EXPONENT];
-  return (element){.p = (uint32_t)((uint64_t)floor_mod(whole, FIELD_P) * two[0] % FIELD_P),
-                   (uint32_t)((uint64_t)floor_mod(whole, FIELD_Q) * two[1] % FIELD_Q),
+  return (element){.p = (uint32_t)((uint64_t)floor_mod(whole, (int64_t)f->p) * two[0] % f->p),
+                   (uint32_t)((uint64_t)floor_mod(whole, (int64_t)f->q) * two[1] % f->q),
                    .has_q = true};
 }
 
@@ -65,7 +67,7 @@ static element computed(const expr *e, const element *x) {
                                         : scalar_unary(e->op, type, x[0].known));
 }
 
-static inline uint32_t combine(opcode op, uint64_t x, uint64_t y, uint64_t modulus) {
+static uint32_t combine(opcode op, uint64_t x, uint64_t y, uint64_t modulus) {
   switch (op) {
   case OP_ADD: return (uint32_t)((x + y) % modulus);
   case OP_SUB: return (uint32_t)((x + modulus - y) % modulus);
@@ -77,9 +79,8 @@ static inline uint32_t combine(opcode op, uint64_t x, uint64_t y, uint64_t modul
 static element arithmetic(field *f, opcode op, element x, element y) {
   bool has_q = x.has_q && y.has_q;
   f->divided_by_zero |= op == OP_DIV && (!y.p || (has_q && !y.q));
-  return (element){.p = combine(op, x.p, y.p, FIELD_P),
-                   has_q ? combine(op, x.q, y.q, FIELD_Q) : 0,
-                   .has_q = has_q};
+  return (element){
+      .p = combine(op, x.p, y.p, f->p), has_q ? combine(op, x.q, y.q, f->q) : 0, .has_q = has_q};
 }
 
 /* Floats of all widths are the same real numbers, but each type of integer wraps in its own way. */
@@ -93,7 +94,7 @@ static element hashed(const field *f, const expr *e, const element *x) {
   uint64_t hash = name_of(f, e);
   for (int i = 0; i < e->count; i++)
     hash = mix64(hash + in_fields(f, e->args[i]->type, x[i]).p);
-  return from_bits(hash);
+  return from_bits(f, hash);
 }
 
 /* The result depends on the terms, and neither on their order nor on their grouping. */
@@ -112,7 +113,7 @@ static element folded(const field *f, const expr *e, const element *x) {
                ? x[i].bag
                : mix64(name_of(f, e) + in_fields(f, e->type, x[i]).p);
   }
-  element result = from_bits(mix64(bag));
+  element result = from_bits(f, mix64(bag));
   result.bag = bag;
   result.fold = (uint8_t)e->op;
   return result;
@@ -136,8 +137,7 @@ element field_apply(field *f, const expr *e, const element *operands) {
   case OP_CAST:
   case OP_TF32: return is_real || type == e->type ? x[0] : hashed(f, e, x);
   case OP_NEG: return arithmetic(f, OP_SUB, (element){.has_q = true}, x[0]);
-  case OP_EXP:
-    return x[0].has_q ? (element){.p = power(f->root, x[0].q, FIELD_P)} : hashed(f, e, x);
+  case OP_EXP: return x[0].has_q ? (element){.p = power(f->root, x[0].q, f->p)} : hashed(f, e, x);
   case OP_MIN:
   case OP_MAX:
   case OP_AND:

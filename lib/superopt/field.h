@@ -9,8 +9,8 @@
 #include "base/random.h"
 #include "ir/scalar.h"
 
-#define FIELD_P UINT64_C(2147481143)
-#define FIELD_Q UINT64_C(1073740571)
+#define FIELD_P UINT64_C(2147481143) /* of the first pair */
+enum { FIELD_PAIRS = 3 };
 
 typedef struct element {
   union {
@@ -26,14 +26,15 @@ enum { LEAST_EXPONENT = -1126, EXPONENTS = 2100 };
 
 /* One round's choice of the functions. */
 typedef struct field {
-  uint64_t key, root;
+  uint64_t p, q, key, root;
   uint32_t twos[EXPONENTS][2]; /* from LEAST_EXPONENT on, in each field */
   bool divided_by_zero;        /* then its results are void */
 } field;
 
-field *field_create(arena *a, random_state *r);
+/* Constants that differ by a multiple of one pair's P are told apart by the other pairs. */
+field *field_create(arena *a, int pair, random_state *r);
 static inline element element_known(scalar x) { return (element){.known = x, .is_known = true}; }
-element element_random(random_state *r);
+element element_random(const field *f, random_state *r);
 
 /* `e` is neither a leaf nor a load. A select comes here only if its condition is not known. */
 element field_apply(field *f, const expr *e, const element *operands);

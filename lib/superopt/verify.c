@@ -3,7 +3,7 @@
 
 #include "superopt/evaluate.h"
 
-enum { ROUNDS = 3, MOST_DRAWS = 2 * ROUNDS };
+enum { ROUNDS = FIELD_PAIRS, MOST_DRAWS = 2 * ROUNDS };
 /* Of both programs together: nodes of formulas that one round visits, and elements that it keeps.
  */
 static const double MOST_NODES = 1e9, MOST_ELEMENTS = 5e7;
@@ -29,20 +29,21 @@ static void require_small(arena *a, const pairing *both) {
 typedef struct round_state {
   const pairing *both;
   random_state random;
+  int passed;
   bool is_void, agrees;
 } round_state;
 
 static void run_round(arena *a, void *data) {
   round_state *r = data;
   const pairing *both = r->both;
-  field *f = field_create(a, &r->random);
+  field *f = field_create(a, r->passed, &r->random);
   element **elements[] = {NEW_ARRAY(a, element *, both->sides[0]->tensor_count),
                           NEW_ARRAY(a, element *, both->sides[1]->tensor_count)};
   for (int i = 0; i < both->inputs.count; i++) {
     int64_t count = shape_elements(&port_tensor(both, &both->inputs, i)->shape);
     element *input = NEW_ARRAY(a, element, count);
     for (int64_t n = 0; n < count; n++)
-      input[n] = element_random(&r->random);
+      input[n] = element_random(f, &r->random);
     elements[0][both->inputs.tensors[0][i]] = elements[1][both->inputs.tensors[1][i]] = input;
   }
   for (int side = 0; side < 2; side++)
@@ -61,7 +62,7 @@ static void run_round(arena *a, void *data) {
 static const char *obstacle_to_proof(arena *a, const pairing *both, uint64_t seed) {
   round_state r = {both, {mix64(seed)}};
   arena *scratch = arena_child(a);
-  for (int draws = 0, passed = 0; passed < ROUNDS; passed += !r.is_void) {
+  for (int draws = 0; r.passed < ROUNDS; r.passed += !r.is_void) {
     if (draws++ == MOST_DRAWS)
       return "a divisor is 0 for all inputs";
     ts_error error = {0};

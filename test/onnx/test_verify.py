@@ -75,6 +75,14 @@ def test_onnx_runtime_confirms_the_witness_of_a_difference(command):
     assert values[0] != pytest.approx(values[1], abs=1e-3)
 
 
+@pytest.mark.parametrize("prime", [2147481143, 2147480927, 2147480327])
+def test_constants_that_are_equal_modulo_a_prime_are_different(command, prime):
+    for name, factor in (("a.onnx", 2**31), ("b.onnx", 2**31 % prime)):
+        model = make_model([node("Mul", "x,c")], INPUTS, {"c": np.float32(factor)})
+        onnx.save(model, command.directory / name)
+    assert verify(command, status=1)["verdict"] == "different"
+
+
 @pytest.mark.parametrize(
     ("first", "second", "words"),
     [
