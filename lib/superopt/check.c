@@ -111,8 +111,7 @@ static void check(arena *a, void *data) {
   if (result.verdict != TS_EQUAL)
     arena_fail(a, TS_ERROR_INVALID, "%s", *result.reason ? result.reason : "it differs");
   both = pair_programs(a, written, in_steps(a, found));
-  if (find_witness(a, &both, call->seed, true).output >= 0 ||
-      find_witness(a, &both, call->seed, false).output >= 0)
+  if (find_instability(a, &both, call->seed).output >= 0)
     arena_fail(a, TS_ERROR_INVALID, "it is not stable in floating point");
 }
 

@@ -57,14 +57,24 @@ static element in_fields(const field *f, ts_type type, element x) {
 
 /* ---- Operations ---- */
 
-static element computed(const expr *e, const element *x) {
-  ts_type type = e->args[0]->type;
+static scalar scalar_result(const field *f, const expr *e, const element *x) {
+  bool widens = f->in_doubles && e->op < OP_REINTERPRET;
+  ts_type from = widens && type_is_float(e->args[0]->type) ? TS_F64 : e->args[0]->type,
+          to = widens && type_is_float(e->type) ? TS_F64 : e->type;
   if (e->count == 2)
-    return element_known(scalar_binary(e->op, type, x[0].known, x[1].known));
+    return scalar_binary(e->op, from, x[0].known, x[1].known);
   if (e->op == OP_REINTERPRET)
-    return element_known(scalar_reinterpret(e->type, type, x[0].known));
-  return element_known(e->op == OP_CAST ? scalar_cast(e->type, type, x[0].known)
-                                        : scalar_unary(e->op, type, x[0].known));
+    return scalar_reinterpret(to, from, x[0].known);
+  return e->op == OP_CAST ? scalar_cast(to, from, x[0].known)
+                          : scalar_unary(e->op, from, x[0].known);
+}
+
+static element computed(field *f, const expr *e, const element *x) {
+  element result = element_known(scalar_result(f, e, x));
+  ts_type from = e->args[0]->type;
+  f->overflowed |=
+      is_special(e->type, result) && !is_special(from, x[0]) && !is_special(from, x[e->count - 1]);
+  return result;
 }
 
 static uint32_t combine(opcode op, uint64_t x, uint64_t y, uint64_t modulus) {
@@ -120,11 +130,11 @@ static element folded(const field *f, const expr *e, const element *x) {
 }
 
 /* An infinite term outweighs any input, as a mask's does. */
-static element with_special(const field *f, const expr *e, const element *x) {
+static element with_special(field *f, const expr *e, const element *x) {
   if (e->op != OP_ADD && e->op != OP_SUB)
     return hashed(f, e, x);
   element zero = element_known((scalar){0});
-  return computed(e, (element[]){x[0].is_known ? x[0] : zero, x[1].is_known ? x[1] : zero});
+  return computed(f, e, (element[]){x[0].is_known ? x[0] : zero, x[1].is_known ? x[1] : zero});
 }
 
 element field_apply(field *f, const expr *e, const element *operands) {
@@ -132,7 +142,7 @@ element field_apply(field *f, const expr *e, const element *operands) {
   ts_type type = e->args[0]->type;
   bool is_real = type_is_float(type) && type_is_float(e->type);
   if (x[0].is_known && (e->count == 1 || x[1].is_known))
-    return computed(e, x);
+    return computed(f, e, x);
   switch (e->op) {
   case OP_CAST:
   case OP_TF32: return is_real || type == e->type ? x[0] : hashed(f, e, x);

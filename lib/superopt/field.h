@@ -29,6 +29,9 @@ typedef struct field {
   uint64_t p, q, key, root;
   uint32_t twos[EXPONENTS][2]; /* from LEAST_EXPONENT on, in each field */
   bool divided_by_zero;        /* then its results are void */
+  /* Whether what is known is computed in f64, whatever its type, and whether that left the reals.
+   */
+  bool in_doubles, overflowed;
 } field;
 
 /* Constants that differ by a multiple of one pair's P are told apart by the other pairs. */

@@ -82,9 +82,9 @@ static const char *obstacle_to_proof(arena *a, const pairing *both, uint64_t see
 finding verify_programs(arena *a, const pairing *both, uint64_t seed) {
   require_small(a, both);
   const char *obstacle = obstacle_to_proof(a, both, seed);
-  witness found = find_witness(a, both, seed, !obstacle);
   if (!obstacle)
-    return (finding){TS_EQUAL, "", found};
+    return (finding){TS_EQUAL, "", find_instability(a, both, seed)};
+  witness found = find_difference(a, both, seed);
   return found.output >= 0 ? (finding){TS_DIFFERENT, "", found}
                            : (finding){TS_UNDECIDED, obstacle, found};
 }

@@ -8,7 +8,7 @@
 typedef struct finding {
   ts_verdict verdict;
   const char *reason; /* why it is undecided, and otherwise empty */
-  witness witness;    /* of a difference, or of an overflow on one side of equal programs */
+  witness witness;    /* of a difference, or of the instability of one of two equal programs */
 } finding;
 
 /* Fails with TS_ERROR_LIMIT if the programs are too large. */

@@ -10,5 +10,8 @@ typedef struct witness {
   void **inputs;
 } witness;
 
-/* With `only_overflow`, just a value that is finite on one side alone counts. */
-witness find_witness(arena *a, const pairing *both, uint64_t seed, bool only_overflow);
+/* For programs that are equal as functions of real numbers: an element that rounding or overflow
+ * spoils on one side. */
+witness find_instability(arena *a, const pairing *both, uint64_t seed);
+/* For others: an element that differs in their own types and in f64 too, so not by rounding. */
+witness find_difference(arena *a, const pairing *both, uint64_t seed);
