@@ -20,5 +20,7 @@ superopt_options superopt_options_of(const tuning_request *request);
 const menu *offer_discoveries(arena *a, const menu *m, tuning_request *request,
                               const superopt_options *options);
 
+/* ---- replay.c ---- */
+
 /* Adds the kernels whose recipes these traces have, with no search. */
 const menu *offer_by_recipes(arena *a, const menu *m, const char *const *traces, uint32_t count);
