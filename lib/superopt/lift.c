@@ -47,11 +47,17 @@ static const expr *as_operand(function *f, const expr *e) {
   return expr_variable(f->lifter->arena, e->type, MAX_DIMS + i);
 }
 
+/* What halves compute is one node, which a maximum and an exponential can then share. */
+static bool widens_half(const expr *e) {
+  return e->op == OP_CAST && type_is_half(e->args[0]->type);
+}
+
 static const expr *abstract_operands(arena *a, const expr *e, void *data) {
   function *f = data;
   bool is_value = e->reads && e->type == f->lifter->names->type;
   if (producer_of(f->lifter, e) >= 0 ||
-      (!f->is_guarded && is_value && (e->op == OP_LOAD || is_algebra(f->lifter, e))))
+      (!f->is_guarded && is_value &&
+       (e->op == OP_LOAD || is_algebra(f->lifter, e) || widens_half(e))))
     return as_operand(f, e);
   bool was_guarded = f->is_guarded;
   f->is_guarded |= e->op == OP_SELECT;

@@ -65,19 +65,10 @@ typedef struct inlining {
   ts_type type;
 } inlining;
 
-/* A result that is rounded to a half anyway only gains by roundings that are left out before. */
-static bool rounds_needlessly(const inlining *n, const expr *e) {
-  return type_is_half(n->program->tensors[n->program->outputs[0]].type) && e->op == OP_CAST &&
-         e->args[0]->op == OP_CAST && type_is_half(e->args[0]->type) &&
-         e->args[0]->args[0]->type == e->type;
-}
-
 static const expr *inline_unnamed(arena *a, const expr *e, void *data) {
   const inlining *n = data;
   if (e->op >= OP_REINTERPRET)
     DECLINE(a, "it has packed or rounded factors");
-  if (rounds_needlessly(n, e))
-    return e->args[0]->args[0];
   if (e->op != OP_LOAD || n->links[e->id].producer < 0 ||
       (e->type == n->type && takes_whole(n->program, n->reader, e)))
     return e;
@@ -88,13 +79,40 @@ static const expr *inline_unnamed(arena *a, const expr *e, void *data) {
   return expr_rewrite(a, simplify(a, assume_stage_axes(a, n->reader), value), inline_unnamed, data);
 }
 
+typedef struct factors {
+  stage *stages;
+  const tensor_links *links;
+} factors;
+
+/* A factor may have been widened by a stage of its own. */
+static const expr *unrounded(arena *a, const expr *e, void *data) {
+  const factors *f = data;
+  const tensor_links *from = e->op == OP_LOAD ? &f->links[e->id] : NULL;
+  if (from && from->producer >= 0 && from->reader_count == 1 && !f->stages[from->producer].combiner)
+    f->stages[from->producer].values[0] = unrounded(a, f->stages[from->producer].values[0], data);
+  bool rounds = e->op == OP_CAST && e->args[0]->op == OP_CAST && type_is_half(e->args[0]->type) &&
+                e->args[0]->args[0]->type == e->type;
+  return rounds ? e->args[0]->args[0] : e;
+}
+
+/* A scale cannot move past a product whose factor is rounded. That rounding is left out where the
+ * result is a half anyway. Any other stays, since the program may rely on it, as x - f16(x) does.
+ */
+static void unround_factors(arena *a, const program *p, stage *s, factors *f) {
+  if (type_is_half(p->tensors[p->outputs[0]].type) && stage_fold_operation(s) == OP_ADD &&
+      s->values[0]->op == OP_MUL)
+    s->values[0] = expr_map_operands(a, s->values[0], unrounded, f);
+}
+
 /* The tensors keep their numbers. */
 static const program *inline_unnamed_stages(arena *a, const program *p, ts_type type) {
   draft *d = draft_create(a, p);
   const tensor_links *links = link_tensors(a, p);
-  for (stage *s = d->stages; s < d->stages + p->stage_count; s++)
+  for (stage *s = d->stages; s < d->stages + p->stage_count; s++) {
     s->values[0] =
         expr_rewrite(a, s->values[0], inline_unnamed, &(inlining){&d->program, links, s, type});
+    unround_factors(a, p, s, &(factors){d->stages, links});
+  }
   int first = p->stage_count - 1;
   for (int s = first - 1; s >= 0; s--) {
     int reader = first;

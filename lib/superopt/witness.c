@@ -21,9 +21,9 @@ typedef struct trial {
 
 /* Extreme inputs meet clips, finite masks and epsilons. An f16 holds them all. */
 enum { PLAIN_TRIALS = 3 };
-static const trial trials[] = {{RANGE_SIGNED, 1},      {RANGE_POSITIVE, 1},   {RANGE_SMALL, 1},
-                               {RANGE_SIGNED, 100},    {RANGE_SIGNED, 30000}, {RANGE_SIGNED, 1e-5},
-                               {RANGE_SIGNED, 1.5, true}};
+static const trial trials[] = {
+    {RANGE_SIGNED, 1},     {RANGE_POSITIVE, 1},  {RANGE_SMALL, 1},         {RANGE_SIGNED, 100},
+    {RANGE_SIGNED, 30000}, {RANGE_SIGNED, 1e-5}, {RANGE_SIGNED, 1.5, true}};
 
 typedef struct hunt {
   const pairing *both;

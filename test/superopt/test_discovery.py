@@ -172,18 +172,42 @@ def test_a_tensor_that_the_caller_gets_stays_out_of_a_piece(command):
     Trial(command).compare(make_model(nodes, inputs, outputs=("s", "y")), inputs, DISCOVERED)
 
 
-def test_attention_in_halves_is_fused(trial):
+def test_attention_in_halves_is_fused_with_its_scale_and_mask(trial):
     inputs = {name: x.astype(np.float16) for name, x in heads(9, 70).items()}
+    scale, mask = np.float16(0.3), np.triu(np.full((9, 70), -np.inf, np.float16), 50)
     nodes = [
         node("Transpose", "k", "t", perm=[0, 1, 3, 2]),
-        node("MatMul", "q,t", "s"),
+        node("MatMul", "q,t", "products"),
+        node("Mul", "products,scale", "scaled"),
+        node("Add", "scaled,mask", "s"),
         node("Softmax", "s", "p"),
         node("MatMul", "p,v"),
     ]
+    trial.save(make_model(nodes, inputs, {"scale": scale, "mask": mask}))
+    trial.tune(DISCOVERED)
+    assert traces(trial)[-1].count("| accumulate") == 3
+    assert "f32(f16(" in traces(trial)[-1]
+    q, k, v = inputs.values()
+    scores = (q.astype(np.float64) @ k.swapaxes(-1, -2)).astype(np.float16) * scale + mask
+    assert_close(trial.run(inputs), [attention_in_doubles(0 * q, k, v, scores).astype(np.float16)])
+
+
+def test_a_rounding_that_the_program_relies_on_is_kept(command):
+    x, v, w = 1000 * floats(40, 30), floats(30, 50), floats(50, 2)
+    inputs = {"x": x, "v": v.astype(np.float16), "w": w.astype(np.float16)}
+    nodes = [
+        node("Cast", "x", "rounded", to=onnx.TensorProto.FLOAT16),
+        node("Cast", "rounded", "high", to=onnx.TensorProto.FLOAT),
+        node("Sub", "x,high", "rest"),
+        node("Cast", "rest", "low", to=onnx.TensorProto.FLOAT16),
+        node("MatMul", "low,v", "p"),
+        node("MatMul", "p,w"),
+    ]
+    trial = Trial(command)
     trial.save(make_model(nodes, inputs))
     trial.tune(DISCOVERED)
-    assert "share_loop" in traces(trial)[-1]
-    assert_close(trial.run(inputs), [attention_in_doubles(*inputs.values(), 0).astype(np.float16)])
+    assert "# graph " in traces(trial)[-1]
+    assert_close(trial.run(inputs), [((x - x.astype(np.float16)) @ v @ w).astype(np.float16)])
 
 
 # ---- Storing and showing ----
