@@ -163,6 +163,20 @@ def test_attention_matches_with_each_kind_of_mask(caplog):
     assert (left(caplog), modules(caplog)) == ([], 1)
 
 
+def test_attention_with_shared_keys_and_a_computed_mask_is_one_module(caplog):
+    def attend(q, k, v, padding, seen):
+        mask = ~padding & seen | seen[:1]
+        return F.scaled_dot_product_attention(q, k, v, mask, enable_gqa=True)
+
+    q, (k, v), masks = (
+        torch.randn(2, 6, 5, 8),
+        torch.randn(2, 2, 2, 7, 8),
+        torch.rand(2, 5, 7) > 0.5,
+    )
+    assert_same(compiled(attend)(q, k, v, *masks), attend(q, k, v, *masks))
+    assert (left(caplog), modules(caplog)) == ([], 1)
+
+
 def test_a_transformer_is_one_module_after_its_embedding(caplog):
     layer = nn.TransformerEncoderLayer(16, 2, 32, activation="gelu", batch_first=True)
     model = nn.Sequential(nn.Embedding(10, 16), layer).eval()

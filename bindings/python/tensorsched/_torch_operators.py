@@ -71,6 +71,15 @@ for _name, _kind in {
     _translates(f"{_name}.Tensor {_name}.Scalar")(partial(_comparison, _kind))
 
 
+def _of_masks(kind: str, g: Writer, *operands: Operand) -> str:
+    require(g.result.dtype == torch.bool, "bools")
+    return _plain(kind, g, *operands)
+
+
+for _name, _kind in {"not": "Not", "and.Tensor": "And", "or.Tensor": "Or"}.items():
+    _translates(f"bitwise_{_name}")(partial(_of_masks, _kind))
+
+
 @_translates("ne.Tensor ne.Scalar")
 def _unequal(g: Writer, x: Operand, y: Operand) -> str:
     return g.op("Not", _comparison("Equal", g, x, y))
@@ -366,10 +375,22 @@ def _group_norm(
     return [g.op("GroupNormalization", *operands, num_groups=groups, epsilon=float(epsilon))]
 
 
+def _for_each_head(g: Writer, x: Value, heads: int) -> Value:
+    """Keys or values that groups of heads share. The superoptimiser sees through the copy."""
+    batch, groups, *rest = x.shape
+    if groups == heads:
+        return x
+    column = _reshaped(g, x.name, [batch, groups, 1, *rest])
+    copies = g.op("Expand", column, g.integers([batch, groups, heads // groups, *rest]))
+    shape = [batch, heads, *rest]
+    return Value(_reshaped(g, copies, shape), x.fake.new_empty(shape))
+
+
 @_translates("_scaled_dot_product_flash_attention_for_cpu")
 def _attention(g: Writer, query: Value, key: Value, value: Value, *rest: Any) -> list[str]:
     dropout, is_causal, mask, scale = rest
     require(not dropout and not (is_causal and mask), "no dropout, and one mask at most")
+    key, value = (_for_each_head(g, x, query.shape[1]) for x in (key, value))
     products = g.op("MatMul", query.name, _transpose(g, key, -2, -1))
     scores = _scaled(g, products, query.shape[-1] ** -0.5 if scale is None else scale)
     if is_causal:
