@@ -159,6 +159,11 @@ def test_threads_run_one_module_at_once():
         assert list(pool.map(run, range(4))) == [[48 * 48 * n**3] for n in range(4)]
 
 
+def test_a_number_of_threads_is_no_executor():
+    with pytest.raises(TypeError, match=r"must be a tensorsched\.Executor, and is 4"):
+        ts.tune(product(), trials=0).run([A, B], executor=4)
+
+
 def test_other_threads_go_on_during_a_run():
     x = ts.input("x", 2048)
     slow = ts.compute(2048, lambda i: ts.sum(2048, lambda j: ts.sin(x[i] * x[j])))

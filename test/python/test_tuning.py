@@ -136,6 +136,7 @@ def test_the_superoptimiser_can_be_ruled_out_or_preferred():
         ({"trails": 3}, TypeError, 'no option "trails"; there are time, trials'),
         ({"trials": -1}, ValueError, "trials must lie between 0"),
         ({"trials": 1.5}, TypeError, "trials must be an integer"),
+        ({"time": "5"}, ValueError, "time must be a positive number"),
         ({"time": 0}, ValueError, "time must be a positive number"),
         ({"time": float("nan")}, ValueError, "time must be a positive number"),
         ({"threads": 2**32 + 1}, ValueError, "threads must lie"),

@@ -134,6 +134,8 @@ class Module:
         else:
             outputs = in_order(out, self._output_names, "output")
         executor = executor or _shared_executor(self.threads)
+        if not isinstance(executor, Executor):
+            raise TypeError(f"executor must be a tensorsched.Executor, and is {executor!r}")
         try:
             workspace = self._idle_workspaces[executor.threads].pop()
         except LookupError:

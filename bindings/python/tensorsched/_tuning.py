@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack
 from functools import partial
+from numbers import Real
 from time import monotonic
 from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
@@ -81,8 +82,9 @@ def _check_options(options: Options) -> dict[str, Any]:
             f'there is no option "{name}"; there are {", ".join(Options.__annotations__)}'
         )
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-    if not 0 < given.get("time", 1) < math.inf:
-        raise InvalidError(f"time must be a positive number of seconds, and is {given['time']}")
+    time = given.get("time", 1)
+    if not isinstance(time, Real) or not 0 < float(time) < math.inf:
+        raise InvalidError(f"time must be a positive number of seconds, and is {time!r}")
     if isinstance(given.get("runners"), str):
         raise TypeError("runners must be a list of commands, and is one string")
     if given.get("runners") and "measurer" in given:
