@@ -44,7 +44,7 @@ static long print_micrograph(arena *a, int launch, const ts_kernel_info *k) {
     next += strlen("\n" DESCRIPTION_LINE);
     char *line = arena_format(a, "%.*s", (int)strcspn(next, "\n"), next), *formula = line;
     if (is_heading) {
-      printf("  subgraph cluster_%d {\n    label=\"", launch);
+      printf("  subgraph cluster_%d {\n    label=\"%d ", launch, launch);
       print_label(k->name);
     } else {
       const char *level = strsep(&formula, " ");
@@ -74,19 +74,21 @@ typedef struct vertex {
   int cluster; /* the launch, if it is drawn as one; otherwise -1 */
 } vertex;
 
+/* A cluster's heading takes the room of an edge of the usual length. */
 static void print_edge(vertex from, vertex to) {
   printf("  %s -> %s [", from.id, to.id);
   if (from.cluster >= 0)
     printf("ltail=cluster_%d ", from.cluster);
   if (to.cluster >= 0)
-    printf("lhead=cluster_%d", to.cluster);
+    printf("minlen=2 lhead=cluster_%d", to.cluster);
   printf("];\n");
 }
 
 /* A value is made by the first launch that has it. */
 void print_graphviz(arena *a, const module_parts *parts) {
   vertex *makers = NEW_ARRAY(a, vertex, parts->value_count);
-  printf("digraph {\n  compound=true;\n  node [shape=box, style=filled, fillcolor=white];\n");
+  printf("strict digraph {\n  compound=true;\n  fontname=sans;\n"
+         "  node [shape=box, style=filled, fillcolor=white, fontname=sans];\n");
   for (int v = 0; v < parts->value_count; v++)
     if (parts->values[v].kind == VALUE_INPUT || parts->values[v].kind == VALUE_OUTPUT) {
       vertex port = {arena_format(a, "v%d", v), -1};
@@ -99,7 +101,7 @@ void print_graphviz(arena *a, const module_parts *parts) {
     vertex head = {arena_format(a, "k%d_0", i), last < 0 ? -1 : i},
            tail = {arena_format(a, "k%d_%ld", i, last < 0 ? 0 : last), head.cluster};
     if (last < 0)
-      print_box(head.id, "", launch->info.name);
+      print_box(head.id, "", arena_format(a, "%d %s", i, launch->info.name));
     for (int p = 0; p < parts->images[launch->image].parameter_count; p++) {
       int v = launch->values[p];
       if (makers[v].id)
