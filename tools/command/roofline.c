@@ -10,8 +10,10 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* A probe may read low and never high, so the best of several counts. */
-enum { PROBES = 5, PROBE_STEPS = 2000000, PROBE_BYTES = 256 << 20, PROFILE_SECONDS = 1 };
+/* A probe may read low and never high, so the best of several counts. Those that multiply are far
+ * shorter than a time slice, or on a busy machine kernels would pass the peak. */
+enum { MEMORY_PROBES = 5, PROBE_BYTES = 256 << 20, FMA_PROBES = 50, PROBE_STEPS = 200000 };
+enum { PROFILE_SECONDS = 1 };
 
 typedef struct probe {
   const char *memory; /* null to multiply instead */
@@ -27,7 +29,7 @@ static void run_probe(void *data, uint32_t thread) {
 
 static double best_rate(const ts_executor *executor, const char *memory) {
   double best = 0;
-  for (int i = 0; i < PROBES; i++) {
+  for (int i = 0; i < (memory ? MEMORY_PROBES : FMA_PROBES); i++) {
     probe p = {memory, PROBE_BYTES / executor->threads / LINE_BYTES * LINE_BYTES};
     double start = clock_seconds();
     executor->parallel_for(executor->user, executor->threads, run_probe, &p);
