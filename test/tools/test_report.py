@@ -150,6 +150,16 @@ def test_a_module_that_cannot_run_here_still_has_its_schedules(command, target, 
     assert page.find("schedules", "pre")[0].text == kernel["trace"]
 
 
+def test_a_discovered_kernel_is_marked(command):
+    nodes = [
+        helper.make_node("Softmax", ["x"], ["p"]),
+        helper.make_node("MatMul", ["p", "v"], ["y"]),
+    ]
+    command.tune(model(nodes, {"x": [9, 70], "v": [70, 8]}), "--trials=0", "--fusion=discovered")
+    (row,) = Page(command, "--no-run").rows("fusions")
+    assert row[1] == "y discovered by the superoptimiser"
+
+
 def test_a_dimension_chooses_the_size_that_is_shown(command):
     command.tune(layer("rows"), "--trials=0", "--threads=1", "--dim=rows=1..8")
     page = Page(command, "--no-run", "--dim=rows=3")

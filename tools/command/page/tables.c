@@ -2,10 +2,12 @@
 #include "page.h"
 
 #include "command/report.h"
+#include "superopt/micrograph.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void begin_row(arena *a, page *p, int launch) {
   write_format(&p->html, "<tr><td class=number>%d<td><a href=#kernel-%d><code>%s</code></a>",
@@ -127,6 +129,8 @@ void write_fusions(arena *a, page *p) {
   for (int n = 0; n < p->parts->launch_count; n++) {
     const ts_kernel_info *k = &p->parts->launches[n].info;
     begin_row(a, p, n);
+    if (strstr(k->trace, "\n" DESCRIPTION_LINE))
+      write_format(w, " <small>discovered by the superoptimiser</small>");
     write_format(w, "<td>");
     for (uint32_t i = 0; i < k->source_count; i++)
       write_format(w, "<code class=node>%s</code> ", escaped(a, k->sources[i]));
