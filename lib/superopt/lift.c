@@ -66,12 +66,15 @@ static const expr *abstract_operands(arena *a, const expr *e, void *data) {
   return e;
 }
 
+/* A concatenation or a tiling has more elements than its operand too, but no index of two dims. */
 static void refuse_window(const expr *e, void *data) {
   const lifter *l = data;
-  require(l,
-          e->op != OP_LOAD || dims_elements(&l->names->dims, dims_of(e)) <=
-                                  (double)shape_elements(&l->names->program->tensors[e->id].shape),
-          "it reads through a window");
+  for (int d = 0; e->op == OP_LOAD && d < e->count; d++)
+    require(l,
+            dim_count(dims_of(e->args[d])) < 2 ||
+                dims_elements(&l->names->dims, dims_of(e)) <=
+                    (double)shape_elements(&l->names->program->tensors[e->id].shape),
+            "it reads through a window");
 }
 
 static int lift_form(lifter *l, node_kind kind, const expr *e) {
@@ -79,6 +82,14 @@ static int lift_form(lifter *l, node_kind kind, const expr *e) {
   f.node.form = expr_map_operands(l->arena, e, abstract_operands, &f);
   expr_visit(f.node.form, refuse_window, l);
   return graph_add(l->graph, f.node);
+}
+
+/* The operation that gives the value, or null if that is another. It looks through the stages that
+ * do not fold, since a sum of products, or a shifted exponential, may be written in two. */
+static const expr *find_operation(const lifter *l, const expr *e, opcode op) {
+  for (int from; (from = producer_of(l, e)) >= 0 && !l->names->program->stages[from].combiner;)
+    e = named_value(l->arena, l->names, from);
+  return e->op == op ? e : NULL;
 }
 
 static int lift_value(lifter *l, const expr *e) {
@@ -89,21 +100,17 @@ static int lift_value(lifter *l, const expr *e) {
     int left = lift_value(l, e->args[0]);
     return graph_add(l->graph, (graph_node){kind, 2, {left, lift_value(l, e->args[1])}});
   }
+  const expr *shifted = e->op == OP_EXP ? find_operation(l, e->args[0], OP_SUB) : NULL;
+  if (shifted)
+    return lift_form(l, NODE_FUNCTION, expr_unary(l->arena, OP_EXP, shifted));
   const expr *bare = e->op == OP_CAST && e->args[0]->type != l->names->type ? e->args[0] : e;
   return lift_form(l, bare->op == OP_LOAD || bare->op == OP_CONSTANT ? NODE_LEAF : NODE_FUNCTION,
                    e);
 }
 
-/* Looks through the stages that do not fold, since a product may be written in two. */
-static const expr *find_factors(const lifter *l, const expr *term) {
-  for (int from; (from = producer_of(l, term)) >= 0 && !l->names->program->stages[from].combiner;)
-    term = named_value(l->arena, l->names, from);
-  return term->op == OP_MUL ? term : NULL;
-}
-
 static int lift_fold(lifter *l, const stage *s, const expr *term, dim_set over) {
   bool sums = stage_fold_operation(s) == OP_ADD;
-  const expr *product = sums ? find_factors(l, term) : NULL;
+  const expr *product = sums ? find_operation(l, term, OP_MUL) : NULL;
   if (product) {
     int left = lift_value(l, product->args[0]), right = lift_value(l, product->args[1]);
     if (dims_within(over, l->graph->nodes[left].dims & l->graph->nodes[right].dims))

@@ -10,7 +10,7 @@ import onnx
 import pytest
 
 from bench import fused, ptxas
-from test.onnx.support import Trial, assert_close, floats, make_model, node
+from test.onnx.support import Trial, assert_close, floats, integers, make_model, node
 
 DISCOVERED = "--fusion=discovered"
 
@@ -147,6 +147,24 @@ def test_a_plain_softmax_of_nothing_but_masks_stays_nan(command):
     model = make_model([node("Softmax", "x", "p"), node("MatMul", "p,v")], inputs)
     assert Trial(command).compare(model, inputs, DISCOVERED) == 1
     assert np.isnan(command.run(inputs)[0]).any(axis=1).tolist() == [False, True, False]
+
+
+def test_a_softmax_in_five_operators_and_a_cache_of_keys_share_one_loop(command):
+    inputs = heads(1, 601) | {"k1": floats(1, 2, 1, 8, seed=3), "v1": floats(1, 2, 1, 8, seed=4)}
+    nodes = [
+        node("Concat", "k,k1", "keys", axis=2),
+        node("Concat", "v,v1", "values", axis=2),
+        node("Einsum", "q,keys", "s", equation="bhqd,bhkd->bhqk"),
+        node("ReduceMax", "s,last", "peak"),
+        node("Sub", "s,peak", "shifted"),
+        node("Exp", "shifted", "powers"),
+        node("ReduceSum", "powers,last", "total"),
+        node("Div", "powers,total", "p"),
+        node("MatMul", "p,values"),
+    ]
+    trial = Trial(command)
+    assert trial.compare(make_model(nodes, inputs, {"last": integers(-1)}), inputs, DISCOVERED) == 1
+    assert traces(trial)[0].count("| accumulate") == 3
 
 
 # ---- Cutting ----
