@@ -171,8 +171,8 @@ enum {
   TS_UNDECIDED = 3  /* they agreed on random floats, but are outside what that test can prove */
 };
 
-/* The witness is an element on which they differ. Equal programs have one too, if inputs of up to
- * 100 make it overflow or NaN in just one of them. */
+/* The witness is an element on which they differ. Equal programs have one too, if rounding parts
+ * them there, or inputs of up to 100 make it overflow or NaN in just one of them. */
 typedef struct ts_equivalence {
   uint32_t struct_size; /* set by the caller, and then to the size that was filled in */
   ts_verdict verdict;
