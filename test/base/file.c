@@ -1,10 +1,9 @@
 /* Reading and replacing files, in a directory of the test's own. */
 #include "base/file.h"
 
+#include "support/holdings.h"
 #include "support/testing.h"
 
-#include <dirent.h>
-#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,29 +12,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-  (void)status, (void)kind, (void)walk;
-  return remove(path);
-}
-
-static void remove_tree(void *path) { nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS); }
-
-static void enter_empty_directory(arena *a) {
-  char *path = mkdtemp(arena_format(a, "%s/tensorsched-test-XXXXXX", P_tmpdir));
-  assert_non_null(path);
-  arena_defer(a, remove_tree, path);
-  assert_int_equal(chdir(path), 0);
-}
-
-static int count_entries(void) {
-  DIR *directory = opendir(".");
-  int count = -2;
-  while (readdir(directory))
-    count++;
-  closedir(directory);
-  return count;
-}
 
 static ts_status put(const char *path, const char *text, ts_error *error) {
   return file_replace(path, (file_piece[]){{text, 1}, {text + 1, strlen(text) - 1}}, 2, error);
@@ -58,7 +34,7 @@ ARENA_TEST(replacing_keeps_the_mode_and_follows_a_link) {
   struct stat status;
   assert_int_equal(stat("file", &status), 0);
   assert_int_equal(status.st_mode & ACCESSPERMS, 0640);
-  assert_int_equal(count_entries(), 2);
+  assert_int_equal(count_entries("."), 2);
 }
 
 ARENA_TEST(a_failed_write_leaves_the_old_file_and_nothing_else) {
@@ -74,7 +50,7 @@ ARENA_TEST(a_failed_write_leaves_the_old_file_and_nothing_else) {
   assert_int_equal(status, TS_ERROR_IO);
   assert_contains(error.message, "file: cannot write it: File too large");
   assert_holds(a, "file", "old");
-  assert_int_equal(count_entries(), 1);
+  assert_int_equal(count_entries("."), 1);
 }
 
 ARENA_TEST(a_pipe_is_written_and_read_to_its_end) {
@@ -99,7 +75,7 @@ ARENA_TEST(checking_a_path_names_the_obstacle_and_changes_nothing) {
   assert_int_equal(file_check_replaceable(".", &error), TS_ERROR_IO);
   assert_contains(error.message, "Is a directory");
   assert_int_equal(file_check_replaceable("", &error), TS_ERROR_IO);
-  assert_int_equal(count_entries(), 0);
+  assert_int_equal(count_entries("."), 0);
 }
 
 static void read_path(arena *a, void *path) { file_read(a, path, &(size_t){0}); }

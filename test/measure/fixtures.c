@@ -3,9 +3,6 @@
 
 #include "support/buffers.h"
 
-#include <errno.h>
-#include <sys/wait.h>
-
 const program *copy_program(arena *a) {
   ts_builder *b = ts_builder_create();
   ts_tensor x = ts_input(b, "x", TS_F32, SHAPE(COPY_ELEMENTS));
@@ -137,9 +134,4 @@ void assert_outcome(const candidate *c, ts_outcome outcome, const char *words) {
   assert_contains(message, words);
   if (outcome != TS_MEASURED)
     assert_true(c->seconds == 0 && c->measurement.sample_count == 0);
-}
-
-void assert_no_children(void) {
-  assert_int_equal(waitpid(-1, NULL, WNOHANG), -1);
-  assert_int_equal(errno, ECHILD);
 }

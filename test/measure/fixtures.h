@@ -3,6 +3,7 @@
 
 #include "measure/judge.h"
 #include "support/building.h"
+#include "support/holdings.h"
 #include "support/testing.h"
 
 /* Not a multiple of the alignment, so that its buffers have slack. */
@@ -34,4 +35,3 @@ typedef enum behaviour {
 image *assemble(arena *a, behaviour what);
 
 void assert_outcome(const candidate *c, ts_outcome outcome, const char *words);
-void assert_no_children(void);

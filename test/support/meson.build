@@ -8,6 +8,7 @@ support_sources = files(
   'buffers.c',
   'building.c',
   'cpu.c',
+  'holdings.c',
   'job.c',
   'random_formula.c',
   'random_program.c',
