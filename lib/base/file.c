@@ -65,8 +65,10 @@ const void *file_read(arena *a, const char *path, size_t *size) {
  *
  * The functions that return a bool leave the cause of a failure in errno. */
 
+#define OWN_DESCRIPTORS "/proc/thread-self/fd"
+
 typedef struct destination {
-  bool exists, in_place;
+  bool exists, in_place, has_temporary;
   mode_t mode;
   char path[PATH_MAX]; /* past any links */
   char temporary[PATH_MAX];
@@ -75,6 +77,12 @@ typedef struct destination {
 static bool fail_with(int cause) {
   errno = cause;
   return false;
+}
+
+/* With its last slash. */
+static int directory_length(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? (int)(slash + 1 - path) : 0;
 }
 
 static bool find_destination(const char *path, destination *d) {
@@ -93,18 +101,45 @@ static bool find_destination(const char *path, destination *d) {
   return !access(path, W_OK) && (d->in_place || realpath(path, d->path));
 }
 
-/* It lies beside the destination, since a rename cannot cross file systems. mkstemp would not give
- * it the mode that the umask asks for. */
-static bool create_temporary(destination *d, int *descriptor) {
+/* It lies beside the destination, since a rename cannot cross file systems. */
+static bool name_temporary(destination *d) {
   uint64_t tag;
   if (getentropy(&tag, sizeof tag))
     return false;
-  const char *slash = strrchr(d->path, '/');
-  if (snprintf(d->temporary, sizeof d->temporary, "%.*s.tensorsched-%016" PRIx64,
-               slash ? (int)(slash + 1 - d->path) : 0, d->path, tag) >= PATH_MAX)
-    return fail_with(ENAMETOOLONG);
+  return snprintf(d->temporary, sizeof d->temporary, "%.*s.tensorsched-%016" PRIx64,
+                  directory_length(d->path), d->path, tag) < PATH_MAX ||
+         fail_with(ENAMETOOLONG);
+}
+
+/* Where the system allows, it has no name until it is whole, so that a kill leaves nothing behind.
+ * mkstemp would not give it the mode that the umask asks for. */
+static bool create_temporary(destination *d, int *descriptor) {
+  if (!name_temporary(d))
+    return false;
+  char directory[PATH_MAX];
+  (void)snprintf(directory, sizeof directory, "%.*s.", directory_length(d->path), d->path);
+  *descriptor = access(OWN_DESCRIPTORS, X_OK)
+                    ? -1
+                    : open(directory, O_WRONLY | O_TMPFILE | O_CLOEXEC, DEFFILEMODE);
+  if (*descriptor >= 0)
+    return true;
   *descriptor = open(d->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, DEFFILEMODE);
-  return *descriptor >= 0;
+  d->has_temporary = *descriptor >= 0;
+  return d->has_temporary;
+}
+
+static bool link_temporary(destination *d, int descriptor) {
+  char source[sizeof OWN_DESCRIPTORS + 16];
+  (void)snprintf(source, sizeof source, OWN_DESCRIPTORS "/%d", descriptor);
+  d->has_temporary =
+      d->has_temporary || !linkat(AT_FDCWD, source, AT_FDCWD, d->temporary, AT_SYMLINK_FOLLOW);
+  return d->has_temporary;
+}
+
+static void remove_temporary(void *data) {
+  const destination *d = data;
+  if (d->has_temporary)
+    unlink(d->temporary);
 }
 
 static bool write_pieces(int descriptor, const file_piece *pieces, int count) {
@@ -129,37 +164,72 @@ static bool write_in_place(const char *path, const file_piece *pieces, int count
   return descriptor >= 0 && close_after(write_pieces(descriptor, pieces, count), descriptor);
 }
 
-static bool write_and_rename(destination *d, const file_piece *pieces, int count) {
+static bool write_temporary(destination *d, const file_piece *pieces, int count) {
   int descriptor;
   if (!create_temporary(d, &descriptor))
     return false;
   if (d->exists)
     (void)fchmod(descriptor, d->mode); /* some file systems have no modes */
-  bool written = write_pieces(descriptor, pieces, count) && !fsync(descriptor);
-  if (close_after(written, descriptor) && !rename(d->temporary, d->path))
-    return true;
-  int cause = errno;
-  unlink(d->temporary);
-  return fail_with(cause);
+  bool written = file_set_aside(&descriptor) && write_pieces(descriptor, pieces, count) &&
+                 !fsync(descriptor) && link_temporary(d, descriptor);
+  return close_after(written, descriptor);
+}
+
+static bool prepare(destination *d, const file_contents *f) {
+  return find_destination(f->path, d) && (d->in_place ? write_in_place(f->path, f->pieces, f->count)
+                                                      : write_temporary(d, f->pieces, f->count));
+}
+
+static bool take_over(destination *d) {
+  if (d->has_temporary && rename(d->temporary, d->path))
+    return false;
+  d->has_temporary = false;
+  return true;
 }
 
 static bool try_temporary(destination *d) {
   int descriptor;
-  return create_temporary(d, &descriptor) && close_after(!unlink(d->temporary), descriptor);
+  return create_temporary(d, &descriptor) && close_after(true, descriptor);
 }
 
-static ts_status conclude(bool succeeded, const char *path, ts_error *error) {
-  return succeeded ? TS_OK : error_set(error, TS_ERROR_IO, "%s: cannot write it: %m", path);
+#define CANNOT_WRITE "%s: cannot write it: %m"
+
+static ts_status conclude(destination *d, bool succeeded, const char *path, ts_error *error) {
+  ts_status status = succeeded ? TS_OK : error_set(error, TS_ERROR_IO, CANNOT_WRITE, path);
+  remove_temporary(d);
+  return status;
 }
 
 ts_status file_replace(const char *path, const file_piece *pieces, int count, ts_error *error) {
   destination d;
-  bool replaced = find_destination(path, &d) && (d.in_place ? write_in_place(path, pieces, count)
-                                                            : write_and_rename(&d, pieces, count));
-  return conclude(replaced, path, error);
+  bool replaced = prepare(&d, &(file_contents){path, pieces, count}) && take_over(&d);
+  return conclude(&d, replaced, path, error);
+}
+
+void file_replace_together(arena *a, const file_contents *files, int count) {
+  destination *all = NEW_ARRAY(a, destination, count);
+  for (int i = 0; i < count; i++) {
+    arena_defer(a, remove_temporary, &all[i]);
+    if (!prepare(&all[i], &files[i]))
+      arena_fail(a, TS_ERROR_IO, CANNOT_WRITE, files[i].path);
+  }
+  for (int i = 0; i < count; i++)
+    if (!take_over(&all[i]))
+      arena_fail(a, TS_ERROR_IO, CANNOT_WRITE, files[i].path);
 }
 
 ts_status file_check_replaceable(const char *path, ts_error *error) {
   destination d;
-  return conclude(find_destination(path, &d) && (d.in_place || try_temporary(&d)), path, error);
+  return conclude(&d, find_destination(path, &d) && (d.in_place || try_temporary(&d)), path, error);
+}
+
+bool file_set_aside(int *descriptor) {
+  if (*descriptor > STDERR_FILENO)
+    return true;
+  int moved = fcntl(*descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  if (moved < 0)
+    return false;
+  close(*descriptor);
+  *descriptor = moved;
+  return true;
 }

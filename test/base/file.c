@@ -4,6 +4,7 @@
 #include "support/holdings.h"
 #include "support/testing.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,6 +54,26 @@ ARENA_TEST(a_failed_write_leaves_the_old_file_and_nothing_else) {
   assert_int_equal(count_entries("."), 1);
 }
 
+/* The signal for a file that is too large kills the writer in the middle of its work. */
+ARENA_TEST(a_killed_writer_leaves_the_old_file_and_nothing_else) {
+  enter_empty_directory(a);
+  int nameless = open(".", O_WRONLY | O_TMPFILE, 0600);
+  if (nameless < 0)
+    skip();
+  close(nameless);
+  assert_int_equal(put("file", "old", NULL), TS_OK);
+  if (!fork()) {
+    (void)signal(SIGXFSZ, SIG_DFL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, 4});
+    _exit(put("file", "too long to fit", NULL));
+  }
+  int status;
+  assert_true(wait(&status) > 0 && WTERMSIG(status) == SIGXFSZ);
+  assert_holds(a, "file", "old");
+  assert_int_equal(count_entries("."), 1);
+}
+
 ARENA_TEST(a_pipe_is_written_and_read_to_its_end) {
   enter_empty_directory(a);
   const char *text = arena_format(a, "%300000d", 7);
@@ -90,6 +111,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(replacing_keeps_the_mode_and_follows_a_link),
       cmocka_unit_test(a_failed_write_leaves_the_old_file_and_nothing_else),
+      cmocka_unit_test(a_killed_writer_leaves_the_old_file_and_nothing_else),
       cmocka_unit_test(a_pipe_is_written_and_read_to_its_end),
       cmocka_unit_test(checking_a_path_names_the_obstacle_and_changes_nothing),
       cmocka_unit_test(what_cannot_be_read_is_named),

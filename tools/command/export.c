@@ -48,18 +48,13 @@ static request parse_request(const arguments *given) {
 /* A library and a header belong together, so none is written unless all can be. */
 static void write_files(arena *a, const char *directory, const export_file *files, int count) {
   make_directories(a, directory);
-  const char **paths = NEW_ARRAY(a, const char *, count);
-  ts_error error = {0};
-  for (int i = 0; i < count; i++) {
-    paths[i] = arena_format(a, "%s/%s", directory, files[i].name);
-    if (file_check_replaceable(paths[i], &error) != TS_OK)
-      arena_raise(a, &error);
-  }
-  for (int i = 0; i < count; i++) {
-    if (file_replace(paths[i], files[i].pieces, COUNT_OF(files[i].pieces), &error) != TS_OK)
-      arena_raise(a, &error);
-    fprintf(stderr, "wrote %s\n", paths[i]);
-  }
+  file_contents *contents = NEW_ARRAY(a, file_contents, count);
+  for (int i = 0; i < count; i++)
+    contents[i] = (file_contents){arena_format(a, "%s/%s", directory, files[i].name),
+                                  files[i].pieces, COUNT_OF(files[i].pieces)};
+  file_replace_together(a, contents, count);
+  for (int i = 0; i < count; i++)
+    fprintf(stderr, "wrote %s\n", contents[i].path);
 }
 
 void command_export(arena *a, const arguments *given) {
