@@ -1,6 +1,8 @@
 /* Starts and ends child processes, whatever the host does with its signals and descriptors. */
 #include "measure/child.h"
 
+#include "base/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -48,12 +50,15 @@ static void close_side(const int *sockets, const int *pipe_ends, int side) {
     close(pipe_ends[side]);
 }
 
+static bool set_aside(int *ends) {
+  return file_set_aside(&ends[OURS]) && file_set_aside(&ends[THEIRS]);
+}
+
 pid_t child_spawn(arena *a, const char *const *words, int *channel, int *errors) {
   int sockets[2] = {-1, -1}, pipe_ends[2] = {-1, -1};
   pid_t pid = 0;
-  /* The pipe comes last, so that its writing end is none of the three that it is copied over. */
   bool connected = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) == 0 &&
-                   pipe2(pipe_ends, O_CLOEXEC) == 0 &&
+                   set_aside(sockets) && pipe2(pipe_ends, O_CLOEXEC) == 0 && set_aside(pipe_ends) &&
                    fcntl(pipe_ends[OURS], F_SETFL, O_NONBLOCK) == 0;
   int failure = connected ? spawn(words, sockets[THEIRS], pipe_ends[THEIRS], &pid) : errno;
   close_side(sockets, pipe_ends, THEIRS);
