@@ -51,14 +51,20 @@ static void parse_image(reader *r, message kind, void *data) {
   }
 }
 
-static void collect(arena *a, process *compiler, compilation *job) {
+/* Gives false if the job has been submitted again. */
+static bool collect(arena *a, process *compiler, compilation *job) {
   process_receive(a, compiler, parse_image, job);
   ts_measurement end = process_end(a, compiler);
+  if (process_should_repeat(compiler)) {
+    submit(a, compiler, job);
+    return false;
+  }
   if (end.outcome == TS_MEASURED)
-    return;
+    return true;
   job->outcome = end.outcome == TS_CRASHED ? TS_REFUSED : end.outcome;
   job->message = end.message;
   job->seconds = end.outcome == TS_TIMED_OUT ? compiler->allowed_seconds : 0;
+  return true;
 }
 
 void compile_all(arena *a, compiler_pool *pool, compilation *jobs, int count) {
@@ -79,7 +85,8 @@ void compile_all(arena *a, compiler_pool *pool, compilation *jobs, int count) {
       busy++;
     }
     int ready = process_await_any(a, pool->processes, width);
-    collect(a, pool->processes[ready], assigned[ready]);
+    if (!collect(a, pool->processes[ready], assigned[ready]))
+      continue;
     cancelled |= assigned[ready]->outcome == TS_CANCELLED;
     assigned[ready] = NULL;
     busy--;
@@ -109,6 +116,8 @@ static const char *ask(process *compiler, message kind, const writer *request,
   process_send(compiler, kind, request->data, request->size);
   process_receive(a, compiler, parse_text, &q);
   ts_measurement end = process_end(a, compiler);
+  if (process_should_repeat(compiler))
+    return ask(compiler, kind, request, purpose);
   if (end.outcome != TS_MEASURED)
     arena_fail(a, TS_ERROR_HELPER, "cannot %s: %s", purpose, end.message);
   return q.answer;

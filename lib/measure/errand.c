@@ -78,7 +78,10 @@ static ts_measurement profile(arena *a, process *runner, double slowness, void *
 
 const double *runner_profile(arena *a, process *runner, const ts_module *module, int neighbours) {
   profiling p = {module, neighbours};
-  return profile(a, runner, 1, &p).outcome == TS_MEASURED ? p.launches.samples : NULL;
+  bool answered = profile(a, runner, 1, &p).outcome == TS_MEASURED;
+  if (process_should_repeat(runner))
+    return runner_profile(a, runner, module, neighbours);
+  return answered ? p.launches.samples : NULL;
 }
 
 const double *pool_profile(arena *a, runner_pool *pool, const helper_options *helpers,

@@ -101,6 +101,7 @@ static void report_death(process *p) {
   int status = stop(p);
   /* These come from outside, as when memory runs short, and say nothing of the work. */
   bool was_ended = WTERMSIG(status) == SIGKILL || WTERMSIG(status) == SIGTERM;
+  p->killed = was_ended || status < 0;
   if (status < 0)
     give_up(p, TS_CRASHED, "died");
   else if (WIFSIGNALED(status))
@@ -139,8 +140,8 @@ static int await_briefly(process *const *list, int count, short events, struct p
   for (int i = 0; i < count; i++)
     if (list[i]->busy && list[i]->fault)
       return i;
-  if (poll(watched, 2 * (nfds_t)count, (int)(1000 * CANCEL_SECONDS)) < 0 && errno == EINTR)
-    return -1;
+  /* A host's timer may interrupt every wait, so the deadlines count even then. */
+  (void)poll(watched, 2 * (nfds_t)count, (int)(1000 * CANCEL_SECONDS));
   for (int i = 0; i < count; i++) {
     if (errors[i].revents)
       hear_last_words(list[i]);
@@ -273,17 +274,10 @@ void process_hear_greeting(arena *a, process *p) {
   process_allow(p, START_SECONDS);
 }
 
-static void await_greeting(arena *a, process *p) {
-  process_hear_greeting(a, p);
-  if (p->fault && p->fault != TS_CANCELLED)
-    arena_fail(a, TS_ERROR_HELPER,
-               "cannot use %s: %s; use the helper programs that were built with this library",
-               helper_find(a, &p->options, p->name), process_end(a, p).message);
-}
-
 static void open_exchange(process *p) {
   p->busy = true;
   p->fault = TS_MEASURED;
+  p->killed = false;
   p->last_words[0] = '\0';
   process_allow(p, START_SECONDS);
 }
@@ -292,6 +286,18 @@ void process_hail(arena *a, process *p) {
   process_stop(p);
   process_launch(a, p);
   open_exchange(p);
+}
+
+static void await_greeting(arena *a, process *p) {
+  process_hear_greeting(a, p);
+  if (p->killed) {
+    process_hail(a, p);
+    process_hear_greeting(a, p);
+  }
+  if (p->fault && p->fault != TS_CANCELLED)
+    arena_fail(a, TS_ERROR_HELPER,
+               "cannot use %s: %s; use the helper programs that were built with this library",
+               helper_find(a, &p->options, p->name), process_end(a, p).message);
 }
 
 void process_begin(arena *a, process *p, double seconds) {
@@ -318,4 +324,9 @@ ts_measurement process_end(arena *a, process *p) {
     length--;
   return measurement_of(p->fault, arena_format(a, "%s %s%s%.*s", p->title, p->cause.message,
                                                length ? ": " : "", length, p->last_words));
+}
+
+bool process_should_repeat(process *p) {
+  p->repeating = p->killed && !p->repeating;
+  return p->repeating;
 }

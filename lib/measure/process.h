@@ -20,7 +20,9 @@ typedef struct process {
   pid_t pid;           /* 0 while there is none */
   int channel, errors; /* its standard input and output; its standard error, or -1 once closed */
   bool greeted;
-  bool busy; /* in an exchange */
+  bool busy;      /* in an exchange */
+  bool killed;    /* in the last one, and perhaps from outside */
+  bool repeating; /* that one is a second try */
   double allowed_seconds, deadline, next_cancel_check;
   ts_outcome fault; /* TS_MEASURED for none */
   ts_error cause;
@@ -59,6 +61,9 @@ void process_receive_data(process *p, void *to, size_t size);
 void process_cancel(process *p);
 /* Gives TS_MEASURED, or the fault with its message. */
 ts_measurement process_end(arena *a, process *p);
+/* Whether to make the exchange that has just ended once more, because the helper was killed. That
+ * says nothing of the work, unless it happens twice. Ask once after each exchange. */
+bool process_should_repeat(process *p);
 
 /* Waits until one of the processes that are in an exchange has an answer or a fault, and gives its
  * index. There must be one. A cancellation is a fault of them all. */

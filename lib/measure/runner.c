@@ -95,5 +95,7 @@ ts_measurement runner_run(arena *a, process *runner, run_exchange *x) {
   runner_submit(a, runner, x);
   while (!runner_collect(a, runner, x))
     continue;
+  if (process_should_repeat(runner))
+    return runner_run(a, runner, x);
   return x->end.outcome == TS_MEASURED ? x->verdict : x->end;
 }

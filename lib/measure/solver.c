@@ -52,6 +52,8 @@ static const bool *ask(solver *s, const cover_problem *p, const writer *request)
   process_send(s->process, MESSAGE_COVER, request->data, request->size);
   process_receive(a, s->process, parse_choice, &got);
   bool answered = process_end(a, s->process).outcome == TS_MEASURED;
+  if (process_should_repeat(s->process))
+    return ask(s, p, request);
   return answered && cover_cost(a, p, got.chosen) < cover_cost(a, p, start) ? got.chosen : start;
 }
 

@@ -3,6 +3,7 @@
 #include "schedule/intrinsic.h"
 #include "serve/serve.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +29,8 @@ static void handle(reader *request, message kind, void *unused) {
     (void)fputs("cannot select\n", stderr);
     abort();
   }
+  if (strcmp(trace, "killed") == 0)
+    (void)raise(SIGKILL);
   if (strcmp(trace, "orphan") == 0)
     serve_send(MESSAGE_DATA, NULL, 0);
   while (strcmp(trace, "hang") == 0 || strcmp(trace, "orphan") == 0)

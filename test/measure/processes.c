@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -96,6 +97,21 @@ TEST(a_host_may_ignore_sigchld) {
   assert_succeeds(survive_every_fault, "died");
   (void)signal(SIGCHLD, SIG_DFL);
   assert_no_children();
+}
+
+static void do_nothing(int number) { (void)number; }
+
+TEST(a_hang_ends_although_a_timer_of_the_hosts_interrupts_every_wait) {
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
+  assert_succeeds(survive_every_fault, "died of signal 6");
+  setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+}
+
+ARENA_TEST(a_job_that_gets_its_compiler_killed_twice_is_out_of_resources) {
+  compiler_pool *pool = scripted_pool(a, RUN_FAKE, 1);
+  assert_int_equal(compile_one(a, pool, "killed").outcome, TS_OUT_OF_RESOURCES);
+  assert_true(compiler_of(compile_one(a, pool, "fine")) > 0);
 }
 
 ARENA_TEST(a_compiler_that_is_killed_while_idle_is_replaced_unnoticed) {
@@ -223,6 +239,8 @@ int main(void) {
       cmocka_unit_test(a_pool_shares_out_jobs_and_keeps_its_compilers),
       cmocka_unit_test(a_compiler_that_dies_hangs_or_babbles_costs_one_job_and_leaves_no_child),
       cmocka_unit_test(a_host_may_ignore_sigchld),
+      cmocka_unit_test(a_hang_ends_although_a_timer_of_the_hosts_interrupts_every_wait),
+      cmocka_unit_test(a_job_that_gets_its_compiler_killed_twice_is_out_of_resources),
       cmocka_unit_test(a_compiler_that_is_killed_while_idle_is_replaced_unnoticed),
       cmocka_unit_test(a_helper_inherits_neither_signal_settings_nor_descriptors),
       cmocka_unit_test(a_wait_is_cancelled_and_the_pool_works_afterwards),
