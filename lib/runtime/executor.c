@@ -41,6 +41,7 @@ typedef struct mailbox {
 typedef struct pool {
   ts_executor executor;
   pthread_mutex_t turn;
+  pid_t owner; /* a forked child has none of the workers */
   uint32_t worker_count;
   mailbox mailboxes[];
 } pool;
@@ -89,10 +90,17 @@ static void *work(void *data) {
   return NULL;
 }
 
+/* Fails in a child that was forked during a turn, which will never end there. A child that was
+ * forked between turns finds every mailbox idle, and takes all its jobs back. */
+static bool take_turn(pool *p) {
+  return !pthread_mutex_trylock(&p->turn) ||
+         (getpid() == p->owner && !pthread_mutex_lock(&p->turn));
+}
+
 static void parallel_for(void *user, uint32_t count, ts_job job, void *data) {
   pool *p = user;
-  uint32_t posted = count ? (uint32_t)min64(count - 1, p->worker_count) : 0;
-  pthread_mutex_lock(&p->turn);
+  bool has_turn = take_turn(p);
+  uint32_t posted = has_turn && count ? (uint32_t)min64(count - 1, p->worker_count) : 0;
   for (mailbox *m = p->mailboxes; m < p->mailboxes + posted; m++) {
     m->job = job;
     m->data = data;
@@ -105,7 +113,8 @@ static void parallel_for(void *user, uint32_t count, ts_job job, void *data) {
       job(data, m->index);
     wait_while(m, RUNNING, AWAITED);
   }
-  pthread_mutex_unlock(&p->turn);
+  if (has_turn)
+    pthread_mutex_unlock(&p->turn);
 }
 
 /* The call fails only on a machine with more CPUs than a cpu_set_t holds. */
@@ -131,6 +140,14 @@ static void start_workers(pool *p, uint32_t count) {
   pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+static void stop_workers(pool *p) {
+  for (mailbox *m = p->mailboxes; m < p->mailboxes + p->worker_count; m++) {
+    announce(m, CLOSED);
+    pthread_join(m->worker, NULL);
+  }
+  pthread_mutex_destroy(&p->turn);
+}
+
 ts_status ts_executor_create(uint32_t threads, ts_executor **executor, ts_error *error) {
   if (!executor)
     return error_set(error, TS_ERROR_INVALID, "the place for the executor is null");
@@ -145,7 +162,7 @@ ts_status ts_executor_create(uint32_t threads, ts_executor **executor, ts_error 
   pool *p = aligned_alloc(MAILBOX_BYTES, sizeof *p + workers * sizeof(mailbox));
   if (!p)
     return error_set(error, TS_ERROR_MEMORY, "out of memory for %u threads", threads);
-  *p = (pool){{TS_EXECUTOR_SIZE, threads, p, parallel_for}, PTHREAD_MUTEX_INITIALIZER};
+  *p = (pool){{TS_EXECUTOR_SIZE, threads, p, parallel_for}, PTHREAD_MUTEX_INITIALIZER, getpid()};
   start_workers(p, workers);
   if (p->worker_count < workers) {
     ts_executor_destroy(&p->executor);
@@ -159,10 +176,7 @@ void ts_executor_destroy(ts_executor *executor) {
   if (!executor)
     return;
   pool *p = executor->user;
-  for (mailbox *m = p->mailboxes; m < p->mailboxes + p->worker_count; m++) {
-    announce(m, CLOSED);
-    pthread_join(m->worker, NULL);
-  }
-  pthread_mutex_destroy(&p->turn);
+  if (getpid() == p->owner)
+    stop_workers(p);
   free(p);
 }
