@@ -1,7 +1,10 @@
 /* Opens the SQLite file under a database of records, and runs statements on it. */
 #include "records/connection.h"
 
+#include "base/bytes.h"
+
 #include <arpa/inet.h>
+#include <libgen.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -74,7 +77,11 @@ bool sql_step(arena *a, database *db, sqlite3_stmt *statement) {
 }
 
 const char *sql_text(arena *a, sqlite3_stmt *row, int column) {
+  if (sqlite3_column_type(row, column) == SQLITE_NULL)
+    return NULL;
   const char *text = (const char *)sqlite3_column_text(row, column);
+  if (!text && sqlite3_errcode(sqlite3_db_handle(row)) == SQLITE_NOMEM)
+    arena_fail(a, TS_ERROR_MEMORY, "out of memory for the text of a record");
   return text ? arena_format(a, "%s", text) : NULL;
 }
 
@@ -181,6 +188,30 @@ void records_set_haste(database *db, bool (*is_in_haste)(void *user), void *user
 
 static void close_connection(void *db) { sqlite3_close_v2(((database *)db)->connection); }
 
+static void connect_to(arena *a, database *db, const char *name, int flags) {
+  sqlite3_close_v2(db->connection);
+  int code = sqlite3_open_v2(name, &db->connection, flags, NULL);
+  if (code == SQLITE_CANTOPEN)
+    arena_fail(a, TS_ERROR_IO, "%s: cannot open the database: %s", db->path,
+               strerror(sqlite3_system_errno(db->connection)));
+  sql_check(a, db, code);
+}
+
+/* Even a reader would make a log. It cannot in a read-only directory, and beside a read-only file
+ * it would leave one that keeps the file's owner from writing. So such a file is read as it is. */
+static void reconnect_if_read_only(arena *a, database *db) {
+  const char *path = sqlite3_db_filename(db->connection, "main");
+  if (has_log(db) || (!sqlite3_db_readonly(db->connection, "main") &&
+                      !eaccess(dirname(arena_format(a, "%s", path)), W_OK)))
+    return;
+  writer uri = {.arena = a};
+  write_format(&uri, "file:");
+  for (; *path; path++)
+    write_format(&uri, "%%%02x", (unsigned char)*path);
+  write_format(&uri, "?immutable=1");
+  connect_to(a, db, uri.data, SQLITE_OPEN_READONLY | SQLITE_OPEN_URI);
+}
+
 database *records_open(arena *a, const char *path, records_access access) {
   database *db = NEW(a, database);
   db->path = arena_format(a, "%s", path);
@@ -188,9 +219,8 @@ database *records_open(arena *a, const char *path, records_access access) {
   /* The prefix keeps SQLite from taking the path for a URI, or for ":memory:". */
   const char *literal = arena_format(a, "%s%s", *path == '/' ? "" : "./", path);
   int flags = SQLITE_OPEN_READWRITE | (access == RECORDS_CREATE ? SQLITE_OPEN_CREATE : 0);
-  if (sqlite3_open_v2(literal, &db->connection, flags, NULL) != SQLITE_OK)
-    arena_fail(a, TS_ERROR_IO, "%s: cannot open the database: %s", path,
-               strerror(sqlite3_system_errno(db->connection)));
+  connect_to(a, db, literal, flags);
+  reconnect_if_read_only(a, db);
   sqlite3_busy_handler(db->connection, keep_waiting, db);
   keep_log(db, has_log(db));
   if (check_header(a, db) && access != RECORDS_CREATE)
@@ -202,6 +232,7 @@ database *records_open(arena *a, const char *path, records_access access) {
     return db;
   if (!has_tables)
     records_transaction(a, db, create_tables, db);
-  start_log(a, db);
+  if (!sqlite3_db_readonly(db->connection, "main"))
+    start_log(a, db);
   return db;
 }

@@ -40,7 +40,8 @@ const char *records_machine(arena *a, const target *t, const char *model);
 typedef enum records_access { RECORDS_READ, RECORDS_WRITE, RECORDS_CREATE } records_access;
 
 /* The database is closed when the arena is released. Only RECORDS_CREATE makes a missing file. A
- * file that is damaged, another program's or a newer version's is refused and left as it is. */
+ * file that is damaged, another program's or a newer version's is refused and left as it is. One
+ * that is read-only opens, and then every write fails. */
 database *records_open(arena *a, const char *path, records_access access);
 
 /* A call waits a minute for another process's lock, or half a second if this says so. */
