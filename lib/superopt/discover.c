@@ -23,6 +23,20 @@ static bool load_routes(arena *a, const cone *c, const char *text, route_list *r
   return text && !*text;
 }
 
+typedef struct storing {
+  database *database;
+  const char *structure;
+  route_list routes;
+} storing;
+
+static void store_routes(arena *a, void *data) {
+  const storing *s = data;
+  writer text = {.arena = a};
+  for (int i = 0; i < s->routes.count; i++)
+    write_route(&text, &s->routes.items[i]);
+  routes_add(a, s->database, s->structure, text.size ? text.data : "");
+}
+
 static route_list routes_of(arena *a, const cone *c, const discoverer *d, discoveries *tally) {
   const char *structure = cone_text(a, c);
   route_list stored = {0};
@@ -33,12 +47,10 @@ static route_list routes_of(arena *a, const cone *c, const discoverer *d, discov
   generation found = generate_routes(a, c, &d->generator);
   tally->prefixes += found.prefixes;
   tally->is_complete &= found.is_complete;
-  if (d->database && found.is_complete) {
-    writer text = {.arena = a};
-    for (int i = 0; i < found.routes.count; i++)
-      write_route(&text, &found.routes.items[i]);
-    routes_add(a, d->database, structure, text.size ? text.data : "");
-  }
+  ts_error error = {0};
+  if (d->database && found.is_complete && !tally->why_unstored &&
+      arena_try_apart(store_routes, &(storing){d->database, structure, found.routes}, &error))
+    tally->why_unstored = arena_format(a, "%s", error.message);
   return found.routes;
 }
 

@@ -25,7 +25,8 @@ typedef struct discoveries {
   int routes, stored_routes;          /* all that were known, and those from the database */
   uint64_t prefixes;
   double seconds;
-  bool is_complete; /* unless the deadline came first */
+  bool is_complete;         /* unless the deadline came first */
+  const char *why_unstored; /* the failure of a write to the database, or null */
 } discoveries;
 
 discoveries discover(arena *a, const kernel_graph *written, const discoverer *d);

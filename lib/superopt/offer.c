@@ -31,6 +31,12 @@ typedef struct campaign {
 
 static void destroy_executor(void *executor) { ts_executor_destroy(executor); }
 
+/* Routes can be found again, so they are not worth a long wait for another process's lock. */
+static bool always(void *unused) {
+  (void)unused;
+  return true;
+}
+
 static void equip(campaign *c) {
   const tuning_request *r = c->request;
   ts_executor *executor;
@@ -43,6 +49,8 @@ static void equip(campaign *c) {
                    {c->options->exhaustive, c->options->deadline, executor},
                    r->database ? records_open(c->resources, r->database, RECORDS_CREATE) : NULL,
                    r->seed};
+  if (r->database)
+    records_set_haste(c->discoverer.database, always, NULL);
 }
 
 static discoveries search_piece(campaign *c, const piece *p) {

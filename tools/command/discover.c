@@ -87,6 +87,8 @@ static void report_text(const request *r, const planned_kernel *piece, const dis
 static void report(void *user, const planned_kernel *piece, const discoveries *found) {
   request *r = user;
   r->piece_count++;
+  if (found->why_unstored)
+    fprintf(stderr, "warning: a discovery is not stored: %s\n", found->why_unstored);
   (r->pieces ? report_json : report_text)(r, piece, found);
 }
 
