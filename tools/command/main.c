@@ -1,6 +1,7 @@
 /* The tensorsched command: picks a subcommand, and turns its failure into a message. */
 #include "command.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -152,6 +153,8 @@ static void dispatch(arena *a, void *data) {
 }
 
 int main(int argc, char **argv) {
+  /* A write past `ulimit -f` then fails with a message, as one to a full disk does. */
+  (void)signal(SIGXFSZ, SIG_IGN);
   arena a = {0};
   ts_error error = {0};
   ts_status status = arena_try(&a, dispatch, &(arguments){argc - 1, argv + 1}, &error);
