@@ -2,7 +2,8 @@
 
 import json
 import subprocess
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -85,6 +86,13 @@ class Shell:
             np.save(self.directory / f"input={i}.npy", array)
         bindings = [f"--input={name}=input={i}.npy" for i, name in enumerate(inputs)]
         return self.outputs(*bindings, *options)
+
+
+def wait_for(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def assert_is_layer(command: Shell, *options: str, rows: int = 13) -> None:

@@ -8,14 +8,13 @@ import signal
 import socket
 import sqlite3
 import subprocess
-import time
 from contextlib import closing
 from pathlib import Path
 
 import psutil
 import pytest
 
-from test.tools.support import assert_is_layer, layer
+from test.tools.support import assert_is_layer, layer, wait_for
 
 TUNE = ["tune", "m.onnx", "-o", "m.tsm", "--threads=1", "--strategy=random", "--db=r.db", "--json"]
 
@@ -24,13 +23,6 @@ TUNE = ["tune", "m.onnx", "-o", "m.tsm", "--threads=1", "--strategy=random", "--
 def runner(build, command):
     (command.directory / "m.onnx").write_bytes(layer())
     return shlex.quote(str(build / "tools/tensorsched-runner"))
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def stored_times(command):
