@@ -3,15 +3,20 @@
 #include "onnx/formula.h"
 #include "onnx/importer.h"
 
+#include <errno.h>
+
 static void parse_file(arena *a, void *data) {
   importer *im = data;
   const char *name = im->source->name;
   size_t size = im->source->size;
   const void *bytes = im->source->bytes ? im->source->bytes : file_read(a, name, &size);
+  errno = 0; /* it alone tells a lack of memory from damage */
   if (!size)
     arena_fail(a, TS_ERROR_FORMAT, "%s: the file is empty, and so not an ONNX model", name);
   im->model = tsonnx__model__unpack(NULL, size, bytes);
   im->graph = ONLY(im->model, graph);
+  if (!im->model && errno == ENOMEM)
+    arena_fail(a, TS_ERROR_MEMORY, "%s: out of memory for a model of %zu bytes", name, size);
   if (!im->graph)
     arena_fail(a, TS_ERROR_FORMAT, "%s: the file is truncated, damaged or not an ONNX model", name);
 }
