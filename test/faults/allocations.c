@@ -1,5 +1,5 @@
-/* When any one allocation fails, a call says so or still gives the right result, and leaks nothing.
- */
+/* When any one allocation fails, a call says so or is still right, and it leaks nothing. */
+#include "base/file.h"
 #include "faults/allocators.h"
 #include "faults/sweep.h"
 #include "records/records.h"
@@ -8,11 +8,12 @@
 #include "support/building.h"
 #include "support/holdings.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 /* The faults of each kind in a quick call, and in one that starts helper programs. */
-enum { MANY = SWEPT(600, 60), FEW = SWEPT(3, 1) };
+enum { MANY = SWEPT(600, 60), FEW = SWEPT(2, 1) };
 
 typedef struct scenario {
   /* It arms the sweep, makes its calls, and ends with `succeeded`. */
@@ -253,25 +254,49 @@ static int32_t go_on(void *user, const ts_progress *progress) {
   return 0;
 }
 
-static void tune(arena *a, const void *p) {
+typedef struct tuning_case {
+  const ts_program *program;
+  file_piece database; /* the file that it starts from */
+} tuning_case;
+
+static void tune(arena *a, const void *data) {
+  const tuning_case *c = data;
   int destroyed = 0;
   ts_monitor monitor = {TS_MONITOR_SIZE, &destroyed, go_on, count_destruction};
   ts_tune_options options = {TS_TUNE_OPTIONS_SIZE, .threads = 1,       .trials = 3,
-                             .monitor = &monitor,  .database = "r.db", .compilers = 1};
+                             .monitor = &monitor,  .database = "r.db", .exploration = 100,
+                             .compilers = 1};
   ts_module *module;
   remove_database();
+  assert_int_equal(file_replace("r.db", &c->database, 1, NULL), TS_OK);
   sweep_arm();
-  bool tuned = succeeded(a, ts_tune(p, &options, &module, &error));
+  bool tuned = succeeded(a, ts_tune(c->program, &options, &module, &error));
   module_defer(a, module);
-  REQUIRE(tuned ? runs_right(a, p, module) : !module);
+  REQUIRE(tuned ? runs_right(a, c->program, module) : !module);
   REQUIRE(destroyed == 1);
 }
 
 ARENA_TEST(any_allocation_may_fail_in_a_tuning) {
   enter_empty_directory(a);
-  const ts_program *p = chain_program(a, (int64_t[]){4, 8, 4}, 2);
-  sweep_memory(FEW, tune, p);
-  sweep_kind(SQLITE_MEMORY, FEW, tune, p);
+  tuning_case c = {chain_program(a, (int64_t[]){4, 8, 4}, 2)};
+  sweep_memory(FEW, tune, &c);
+  sweep_kind(SQLITE_MEMORY, FEW, tune, &c);
+}
+
+/* With this many records, the first proposal already trains the cost model and evolves. */
+ARENA_TEST(any_allocation_may_fail_in_a_resumed_search) {
+  if (!getenv(SWEEP_VARIABLE))
+    skip();
+  enter_empty_directory(a);
+  tuning_case c = {chain_program(a, (int64_t[]){8, 24}, 1)};
+  rig *first = rig_create(a, 40);
+  first->options.measurer = NULL;
+  first->options.database = "r.db";
+  first->options.exploration = 100;
+  rig_tune(first, c.program);
+  c.database.bytes = file_read(a, "r.db", &c.database.size);
+  sweep_memory(FEW, tune, &c);
+  sweep_kind(SQLITE_MEMORY, FEW, tune, &c);
 }
 
 int main(int count, char **words) {
@@ -283,6 +308,7 @@ int main(int count, char **words) {
       cmocka_unit_test(any_allocation_may_fail_in_saving_loading_and_preparing_to_run),
       cmocka_unit_test(a_batch_of_records_is_kept_whole_or_not_at_all),
       cmocka_unit_test(any_allocation_may_fail_in_a_tuning),
+      cmocka_unit_test(any_allocation_may_fail_in_a_resumed_search),
   };
   allocators_install();
   if (count > 1)

@@ -4,6 +4,7 @@
 #include "faults/sweep.h"
 
 #include <errno.h>
+#include <protobuf-c/protobuf-c.h>
 #include <pthread.h>
 #include <sqlite3.h>
 #include <stdlib.h>
@@ -113,6 +114,29 @@ WRAP(void, arena_defer, arena *a, void (*release)(void *object), void *object) {
     arena_fail(a, TS_ERROR_MEMORY, "out of memory");
   }
   __real_arena_defer(a, release, object);
+}
+
+/* ---- protobuf-c, whose own calls of malloc are beyond the linker's reach ---- */
+
+static void *allocate_field(void *unused, size_t size) {
+  (void)unused;
+  return __wrap_malloc(size);
+}
+
+static void free_field(void *unused, void *field) {
+  (void)unused;
+  __wrap_free(field);
+}
+
+static ProtobufCAllocator watched = {allocate_field, free_field};
+
+WRAP(ProtobufCMessage *, protobuf_c_message_unpack, const ProtobufCMessageDescriptor *kind,
+     ProtobufCAllocator *given, size_t size, const uint8_t *bytes) {
+  return __real_protobuf_c_message_unpack(kind, given ? given : &watched, size, bytes);
+}
+
+WRAP(void, protobuf_c_message_free_unpacked, ProtobufCMessage *message, ProtobufCAllocator *given) {
+  __real_protobuf_c_message_free_unpacked(message, given ? given : &watched);
 }
 
 /* ---- SQLite ---- */

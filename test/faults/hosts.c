@@ -3,6 +3,7 @@
 #include "search/rig.h"
 #include "support/holdings.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
 #include <pthread.h>
@@ -70,8 +71,10 @@ ARENA_TEST(a_host_may_close_its_standard_descriptors_and_still_write_to_them) {
 
 static void reap_children(int number) {
   (void)number;
+  int interrupted = errno;
   while (waitpid(-1, NULL, WNOHANG) > 0)
     continue;
+  errno = interrupted;
 }
 
 static void tune_among_signals(arena *a, void *p) {
@@ -130,10 +133,6 @@ ARENA_TEST(a_child_that_is_forked_amid_a_tuning_tunes_too_and_does_not_hold_it_u
 /* ---- One CPU ---- */
 
 static void tune_on_one_cpu(arena *a, void *p) {
-  cpu_set_t one;
-  CPU_ZERO(&one);
-  CPU_SET(sched_getcpu(), &one);
-  sched_setaffinity(0, sizeof one, &one);
   rig *by_default = rig_create(a, TRIALS), *for_four = rig_create(a, TRIALS);
   by_default->options.threads = 0;
   for_four->options.threads = 4;
@@ -143,7 +142,13 @@ static void tune_on_one_cpu(arena *a, void *p) {
 }
 
 ARENA_TEST(a_host_on_one_cpu_tunes_for_one_thread_or_for_as_many_as_it_asks) {
+  cpu_set_t usual, one;
+  CPU_ZERO(&one);
+  CPU_SET(sched_getcpu(), &one);
+  assert_false(sched_getaffinity(0, sizeof usual, &usual) ||
+               sched_setaffinity(0, sizeof one, &one));
   assert_succeeds_in_child(tune_on_one_cpu, (void *)matmul_program(a));
+  assert_int_equal(sched_setaffinity(0, sizeof usual, &usual), 0);
 }
 
 /* ---- Locales ---- */

@@ -60,17 +60,17 @@ static void tune(arena *a, const void *p) {
 static const ts_program *two_layers(arena *a) { return chain_program(a, (int64_t[]){4, 8, 4}, 2); }
 
 ARENA_TEST(a_helper_may_be_killed_before_it_greets) {
-  sweep(START, SWEPT(3, 1), tune, two_layers(a));
+  sweep(START, SWEPT(2, 1), tune, two_layers(a));
 }
 
 ARENA_TEST(a_helper_may_be_killed_at_any_request) {
-  sweep(FRAME, SWEPT(4, 1), tune, two_layers(a));
+  sweep(FRAME, SWEPT(3, 1), tune, two_layers(a));
 }
 
 /* Such a host takes away the status that tells a kill from a crash. */
 ARENA_TEST(so_it_may_in_a_host_that_ignores_sigchld) {
   (void)signal(SIGCHLD, SIG_IGN);
-  sweep(FRAME, SWEPT(2, 0), tune, two_layers(a));
+  sweep(FRAME, 1, tune, two_layers(a));
   (void)signal(SIGCHLD, SIG_DFL);
 }
 

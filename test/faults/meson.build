@@ -1,6 +1,7 @@
 allocators = []
 foreach name : ['malloc', 'calloc', 'aligned_alloc', 'posix_memalign', 'free', 'mmap64',
                 'munmap', 'pthread_create', 'pthread_join',
+                'protobuf_c_message_unpack', 'protobuf_c_message_free_unpacked',
                 'arena_alloc', 'arena_copy', 'arena_grow', 'arena_defer']
   allocators += '-Wl,--wrap=' + name
 endforeach

@@ -47,7 +47,7 @@ static void attempt_with_fault(call c, int64_t number) {
 }
 
 void sweep(const char *kind, int most, sweep_step *attempt, const void *data) {
-  const char *wanted = getenv("TENSORSCHED_FAULTS");
+  const char *wanted = getenv(SWEEP_VARIABLE);
   swept_kind = kind;
   attempt_with_fault((call){attempt, data}, 0);
   int64_t all = events, faults = min64(all, wanted ? strtol(wanted, NULL, 10) : most);

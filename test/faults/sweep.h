@@ -3,10 +3,12 @@
 
 #include "support/testing.h"
 
+#define SWEEP_VARIABLE "TENSORSCHED_FAULTS"
+
 typedef void sweep_step(arena *a, const void *data);
 
 /* Calls `attempt` in an arena of its own: once with no fault, to count the events of the kind, and
- * then with a fault at each of up to `most` of them, evenly spread. TENSORSCHED_FAULTS overrides
+ * then with a fault at each of up to `most` of them, evenly spread. SWEEP_VARIABLE overrides
  * `most`. No attempt may leave a descriptor or a child behind. */
 void sweep(const char *kind, int most, sweep_step *attempt, const void *data);
 

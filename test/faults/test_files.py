@@ -100,3 +100,14 @@ def test_a_read_only_database_serves_its_winners_and_is_left_alone(
     confined(command, OBEDIENT, *TUNE, "--trials=0", database)
     assert "readonly" in confined(command, OBEDIENT, "discover", "m.onnx", database).stderr
     assert {path.name: path.read_bytes() for path in shelf.iterdir()} == {"r.db": contents}
+
+
+def test_a_read_only_copy_has_the_records_that_are_still_in_its_log(command: Shell) -> None:
+    command.tune(layer(), "--trials=1", "--db=r.db")
+    with closing(sqlite3.connect(command.directory / "r.db")) as connection:
+        connection.executescript("UPDATE kernels SET name = 'logged'")
+        for end in ("", "-wal", "-shm"):
+            copy = command.directory / f"copy.db{end}"
+            copy.write_bytes((command.directory / f"r.db{end}").read_bytes())
+            copy.chmod(0o444)
+    assert "logged" in confined(command, OBEDIENT, "db", "list", "copy.db").stdout
