@@ -95,6 +95,7 @@ void *arena_alloc(arena *a, size_t count, size_t size) {
   void *memory = __builtin_mul_overflow(count, size, &bytes) ? NULL : try_alloc(a, bytes);
   if (!memory)
     arena_fail(a, TS_ERROR_MEMORY, "out of memory for %zu items of %zu bytes", count, size);
+  a->taken += bytes;
   return memory;
 }
 

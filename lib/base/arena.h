@@ -21,6 +21,7 @@ typedef struct arena {
   char *next, *end;
   arena_cleanup *cleanups;
   arena_handler *handler;
+  size_t taken; /* the bytes that were asked of it since it was last released */
 } arena;
 
 /* One that uses up these bytes before it allocates. They are zeros, aligned for any scalar. */

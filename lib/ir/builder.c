@@ -15,6 +15,8 @@ void ts_builder_destroy(ts_builder *builder) {
   free(builder);
 }
 
+int64_t builder_bytes(const ts_builder *b) { return b ? (int64_t)b->arena.taken : 0; }
+
 /* ---- Errors ---- */
 
 const ts_error *builder_error(const ts_builder *b) {

@@ -32,6 +32,8 @@ const ts_error *builder_error(const ts_builder *b);
 /* The tensor's name, role, type, shape and data, which live as long as the builder. Gives null once
  * an error is latched, as one is if `id` names no tensor. */
 const tensor *builder_tensor(ts_builder *b, ts_tensor id);
+/* The memory that it has taken so far. */
+int64_t builder_bytes(const ts_builder *b);
 /* The type of an expression, or 0 once an error is latched. */
 ts_type builder_type(ts_builder *b, ts_expr id);
 /* The temporaries that are made from now on get this name and this source. Both are copied. */
