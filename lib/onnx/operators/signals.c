@@ -35,15 +35,22 @@ typedef struct transform {
 /* Over [sample, its part, result, its part]. An inverse from one side counts the other side too. */
 static operand transform_matrix(node *n, transform t, const shape *s, ts_type type) {
   void *entries = arena_alloc(n->arena, (size_t)shape_elements(s), ts_type_size(type));
-  for (int64_t at = 0; at < shape_elements(s); at++) {
-    int64_t to = at % s->extents[3], k = at / s->extents[3] % s->extents[2];
-    int64_t row = at / s->extents[3] / s->extents[2], part = row % s->extents[1],
-            j = row / s->extents[1];
-    double angle = (t.inverse ? 2 : -2) * M_PI * (double)(j * k % t.length) / (double)t.length;
-    double entry = part == to ? cos(angle) : part ? -sin(angle) : sin(angle);
-    if (t.inverse)
-      entry *= (t.one_sided && j && 2 * j != t.length ? 2 : 1) / (double)t.length;
-    scalar_store(type, entries, at, (scalar){.real = entry});
+  double *cosines = NEW_ARRAY(n->arena, double, t.length),
+         *sines = NEW_ARRAY(n->arena, double, t.length);
+  for (int64_t i = 0; i < t.length; i++) {
+    double angle = (t.inverse ? 2 : -2) * M_PI * (double)i / (double)t.length;
+    cosines[i] = cos(angle);
+    sines[i] = sin(angle);
+  }
+  for (int64_t row = 0, at = 0; row < s->extents[0] * s->extents[1]; row++) {
+    int64_t j = row / s->extents[1], part = row % s->extents[1];
+    double scale =
+        t.inverse ? (t.one_sided && j && 2 * j != t.length ? 2 : 1) / (double)t.length : 1;
+    for (int64_t k = 0; k < s->extents[2]; k++)
+      for (int64_t to = 0, i = j * k % t.length; to < s->extents[3]; to++) {
+        double entry = part == to ? cosines[i] : part ? -sines[i] : sines[i];
+        scalar_store(type, entries, at++, (scalar){.real = entry * scale});
+      }
   }
   return table(n, type, *s, entries);
 }
