@@ -76,23 +76,28 @@ typedef struct search {
 
 static const body *read_graph(arena *a, const wire_graph *graph, int nesting);
 
-static void free_graph(void *graph) { tsonnx__graph__free_unpacked(graph, NULL); }
+static void *allocate(void *a, size_t size) { return arena_alloc(a, size, 1); }
+static void keep(void *a, void *memory) { (void)a, (void)memory; }
 
 static const body *read_subgraph(search *s, const wire_node *node, const wire_attribute *holder) {
   arena *a = s->arena;
   if (s->nesting == MAX_BODY_NESTING)
     arena_fail(a, TS_ERROR_LIMIT, "%s: subgraphs are nested over %d deep", describe_node(a, node),
                MAX_BODY_NESTING);
-  wire_graph *graph = tsonnx__graph__unpack(NULL, holder->graph.len, holder->graph.data);
+  ProtobufCAllocator in_arena = {allocate, keep, a};
+  wire_graph *graph = tsonnx__graph__unpack(&in_arena, holder->graph.len, holder->graph.data);
   if (!graph)
     arena_fail(a, TS_ERROR_FORMAT, "%s: its subgraph " QUOTED " is damaged", describe_node(a, node),
                holder->name);
-  arena_defer(a, free_graph, graph);
   return read_graph(a, graph, s->nesting + 1);
 }
 
 static void find_needs(search *s, step *st) {
   const wire_node *node = st->wire;
+  if (node->n_attributes > MAX_ATTRIBUTES)
+    arena_fail(s->arena, TS_ERROR_LIMIT, "%s: it has %zu attributes, and the limit is %d",
+               describe_node(s->arena, node), node->n_attributes, MAX_ATTRIBUTES);
+  s->body->bytes += (int64_t)tsonnx__node__get_packed_size(node);
   for (size_t i = 0; i < node->n_inputs; i++)
     if (*node->inputs[i])
       PUSH(s->arena, st->needs.items, st->needs.count, node->inputs[i]);
@@ -100,6 +105,7 @@ static void find_needs(search *s, step *st) {
   for (size_t i = 0; i < node->n_attributes; i++) {
     if (!node->attributes[i]->has_graph)
       continue;
+    s->body->bytes -= (int64_t)node->attributes[i]->graph.len;
     const body *inner = st->graphs[i] = read_subgraph(s, node, node->attributes[i]);
     for (size_t j = 0; j < inner->captures.count; j++)
       PUSH(s->arena, st->needs.items, st->needs.count, inner->captures.items[j]);
@@ -138,8 +144,16 @@ static void advance(search *s) {
   s->depth--;
 }
 
+static int64_t name_bytes(name_list names) {
+  size_t bytes = 0;
+  for (size_t i = 0; i < names.count; i++)
+    bytes += sizeof *names.items + strlen(names.items[i]);
+  return (int64_t)bytes;
+}
+
 static body *complete(arena *a, body begun, wire_node *const *nodes, size_t count, int nesting) {
   body *b = COPY_ARRAY(a, body, &begun, 1);
+  b->bytes = name_bytes(b->inputs) + name_bytes(b->outputs);
   step *steps = NEW_ARRAY(a, step, count);
   for (size_t i = 0; i < count; i++)
     steps[i] = (step){nodes[i], .position = (int64_t)i};
@@ -187,6 +201,9 @@ static const body *read_graph(arena *a, const wire_graph *graph, int nesting) {
 const body *body_of_graph(arena *a, const wire_graph *graph) { return read_graph(a, graph, 0); }
 
 const body *body_of_function(arena *a, const wire_function *function) {
+  if (function->n_defaults > MAX_ATTRIBUTES)
+    arena_fail(a, TS_ERROR_LIMIT, "the function " QUOTED " has %zu attributes, and the limit is %d",
+               function->name, function->n_defaults, MAX_ATTRIBUTES);
   body begun = {.inputs = {(const char **)function->inputs, function->n_inputs},
                 .outputs = {(const char **)function->outputs, function->n_outputs}};
   return complete(a, begun, function->nodes, function->n_nodes, 0);

@@ -5,6 +5,8 @@
 
 /* Of subgraphs and calls of functions. */
 enum { MAX_BODY_NESTING = 32 };
+/* Of a node or a function. They are searched one by one. */
+enum { MAX_ATTRIBUTES = 256 };
 
 typedef struct name_list {
   const char **items;
@@ -37,6 +39,7 @@ struct body {
   name_list inputs, outputs;
   name_list captures; /* what a subgraph reads but does not define */
   const step **order; /* the nodes that the outputs depend on, producers first, and then null */
+  int64_t bytes;      /* of the names and nodes that each pass reads, without its subgraphs */
 };
 
 /* Both fail on a cycle, and on a name that is defined twice or not at all. */

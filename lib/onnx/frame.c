@@ -1,7 +1,11 @@
 /* Passes through a body, and keeps the values of its names. */
 #include "onnx/importer.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+/* What an import may spend for each byte of a decoded initialiser, and of the file. */
+enum { WEIGHT_COPIES = 3, FILE_COPIES = 16 };
 
 frame *frame_create(importer *im, const body *b) {
   frame *f = NEW(im->arena, frame);
@@ -48,13 +52,15 @@ static void decode_once(arena *a, void *data) {
   d->result = (value *)file->decoded[number];
 }
 
-static value *initializer_value(const importer *im, const definition *wanted) {
+static value *initializer_value(importer *im, const definition *wanted) {
   decoding d = {im, wanted};
   ts_error error = {0};
   if (!im->file)
     decode(im->arena, &d);
   else if (arena_try(&im->file->memory, decode_once, &d, &error) != TS_OK)
     arena_raise(im->arena, &error);
+  im->spent -=
+      WEIGHT_COPIES * shape_elements(&d.result->shape) * (int64_t)ts_type_size(d.result->type);
   return COPY_ARRAY(im->arena, value, d.result, 1);
 }
 
@@ -80,6 +86,14 @@ value *frame_find(frame *f, const char *name) {
 
 void count_nodes(importer *im, int64_t count) {
   im->nodes += count;
+  int64_t spent = im->spent + (int64_t)im->arena->taken + builder_bytes(im->b) -
+                  FILE_COPIES * (int64_t)im->file_size;
+  im->is_exhausted = im->nodes > MAX_IMPORTED_NODES || spent > MAX_IMPORT_BYTES;
+  if (spent > MAX_IMPORT_BYTES)
+    arena_fail(im->arena, TS_ERROR_LIMIT,
+               "the model takes over %" PRId64 " GiB beyond its weights, once its functions are "
+                                               "expanded, its loops unrolled and its tables made",
+               MAX_IMPORT_BYTES >> 30);
   if (im->nodes > MAX_IMPORTED_NODES)
     arena_fail(
         im->arena, TS_ERROR_LIMIT,
@@ -94,6 +108,7 @@ void import_body(frame *f) {
     arena_fail(a, TS_ERROR_LIMIT, "functions and subgraphs are nested over %d deep",
                MAX_BODY_NESTING);
   const char *around = im->context;
+  im->spent += f->body->bytes;
   count_nodes(im, 1);
   for (const step *const *s = f->body->order; *s; s++) {
     im->context = describe_node(a, (*s)->wire);

@@ -13,6 +13,7 @@ static void parse_file(arena *a, void *data) {
   errno = 0; /* it alone tells a lack of memory from damage */
   if (!size)
     arena_fail(a, TS_ERROR_FORMAT, "%s: the file is empty, and so not an ONNX model", name);
+  im->file_size = size;
   im->model = tsonnx__model__unpack(NULL, size, bytes);
   im->graph = ONLY(im->model, graph);
   if (!im->model && errno == ENOMEM)
@@ -31,6 +32,7 @@ static void note_problem(importer *im, const ts_error *problem) {
 }
 
 static void take_failure(importer *im, ts_error *problem) {
+  im->spent += builder_bytes(im->trial_builder);
   ts_builder_destroy(im->trial_builder);
   ts_program_destroy(im->trial_program);
   im->trial_builder = NULL;
@@ -47,7 +49,7 @@ bool attempt(importer *im, const frame *f, void (*work)(arena *a, void *data), v
   ts_error problem = {0};
   if (arena_try(im->arena, work, data, &problem) == TS_OK)
     return true;
-  if (!f->recovers || problem.status == TS_ERROR_MEMORY || im->nodes > MAX_IMPORTED_NODES)
+  if (!f->recovers || problem.status == TS_ERROR_MEMORY || im->is_exhausted)
     arena_raise(im->arena, &problem);
   take_failure(im, &problem);
   builder_forgive(im->b);
@@ -67,6 +69,7 @@ static void import_output(arena *a, void *data) {
   importer *im = out->frame->importer;
   im->context = arena_format(a, "output " QUOTED, out->port->name);
   im->culprit = body_find(out->frame->body, out->port->name)->step;
+  count_nodes(im, 0);
   value *v = frame_find(out->frame, out->port->name);
   if (!v->type)
     return;
@@ -102,6 +105,7 @@ static void import_graph(arena *a, void *data) {
 }
 
 static void import_model(importer *im, ts_program **result) {
+  im->spent = -(int64_t)im->arena->taken;
   im->b = ts_builder_create();
   if (im->file)
     builder_start_borrowing(im->b);
@@ -149,13 +153,19 @@ onnx_file *onnx_open(arena *a, const ts_onnx_source *source) {
   ts_status status = arena_try(&file->memory, parse_file, &im, &problem);
   arena_release(&file->memory);
   file->model = im.model;
+  file->size = im.file_size;
   if (status != TS_OK)
     arena_raise(a, &problem);
   return file;
 }
 
 const program *onnx_program(arena *a, onnx_file *file, const ts_onnx_options *options) {
-  importer im = {a,           file->source, options, .model = file->model, ONLY(file->model, graph),
+  importer im = {a,
+                 file->source,
+                 options,
+                 .model = file->model,
+                 ONLY(file->model, graph),
+                 .file_size = file->size,
                  .file = file};
   ts_program *result = NULL;
   import_model(&im, &result);

@@ -36,6 +36,8 @@ static const char *place_name(arena *a, const wire_port *port, size_t d) {
 /* A size for an open dimension's place, such as "image:0", overrides one for its name. */
 int64_t *port_extents(const importer *im, const wire_port *port, bool *used) {
   const wire_shape *declared = ONLY(port_type(port), shape);
+  check_rank(im->arena, declared->n_dimensions,
+             arena_format(im->arena, "input " QUOTED, port->name));
   int64_t *extents = NEW_ARRAY(im->arena, int64_t, declared->n_dimensions);
   for (size_t d = 0; d < declared->n_dimensions; d++) {
     const wire_dimension *dimension = declared->dimensions[d];
@@ -63,7 +65,7 @@ static const char *dim_option(arena *a, const char *name) {
 static void require_sizes(arena *a, const wire_port *port, const wire_shape *declared,
                           const int64_t *extents) {
   const char *first = NULL, *options = "";
-  for (size_t d = 0; d < declared->n_dimensions && d < MAX_RANK; d++) {
+  for (size_t d = 0; d < declared->n_dimensions; d++) {
     const char *name = declared->dimensions[d]->name;
     if (extents[d] >= 0)
       continue;

@@ -68,6 +68,15 @@ static bool has_small_stages(const program *p) {
   return p->stage_count <= MAX_EVALUATED_STAGES + p->output_count;
 }
 
+/* What evaluating it counts as, towards MAX_IMPORT_BYTES. */
+static int64_t evaluation_bytes(const program *p) {
+  int64_t steps = 0;
+  for (const stage *s = p->stages; s < p->stages + p->stage_count; s++)
+    for (int i = 0; i < s->width; i++)
+      steps += shape_elements(&s->space) * shape_elements(&s->reduction) * s->values[i]->size;
+  return steps * (int64_t)sizeof(scalar);
+}
+
 static void evaluate(node *n, const program *p) {
   void **buffers = NEW_ARRAY(n->arena, void *, p->tensor_count);
   const int *result = p->outputs;
@@ -94,12 +103,15 @@ static bool try_evaluate(importer *im, node n) {
       any = true;
     }
   im->trial_builder = NULL;
+  im->spent += builder_bytes(n.b);
   ts_error error = {0};
   if (ts_builder_finish(n.b, &im->trial_program, &error) != TS_OK && any)
     arena_raise(n.arena, &error);
   bool small = any && has_small_stages(im->trial_program->program);
-  if (small)
+  if (small) {
+    im->spent += evaluation_bytes(im->trial_program->program);
     evaluate(&n, im->trial_program->program);
+  }
   ts_program_destroy(im->trial_program);
   im->trial_program = NULL;
   return small;

@@ -7,6 +7,9 @@
 
 /* Once functions are expanded and loops unrolled. */
 enum { MAX_IMPORTED_NODES = 250000 };
+/* A small file can repeat a large body, or ask for many large tables. So an import may spend this
+ * many bytes, on what it allocates, reads again or evaluates, beyond what its weights explain. */
+#define MAX_IMPORT_BYTES ((int64_t)2 << 30)
 
 typedef struct local_function {
   const wire_function *wire;
@@ -17,6 +20,7 @@ struct onnx_file {
   arena memory; /* of the initialisers */
   const ts_onnx_source *source;
   wire_model *model;
+  size_t size;
   key_set initializers; /* the addresses of those that were decoded */
   const value **decoded;
 };
@@ -32,6 +36,9 @@ typedef struct importer {
   const wire_graph *graph;
   local_function *functions; /* sorted */
   int64_t nodes;             /* imported so far */
+  size_t file_size;
+  int64_t spent;     /* towards MAX_IMPORT_BYTES, beyond what the arena and the builder hold */
+  bool is_exhausted; /* a limit on the whole is passed, so not even a check goes on */
   ts_builder *b;
   onnx_file *file; /* null if this is the only import of the model */
   /* What a failure leaves to be released, or to be named in its message. */
@@ -66,7 +73,7 @@ value *unknown_value(importer *im);
 void import_body(frame *f);
 /* Imports a subgraph of the node, and gives its outputs. */
 value **import_subgraph(node *n, const body *b, value *const *inputs, size_t input_count);
-/* Counts towards MAX_IMPORTED_NODES. */
+/* Counts towards MAX_IMPORTED_NODES, and fails past that or MAX_IMPORT_BYTES. */
 void count_nodes(importer *im, int64_t count);
 
 /* ---- functions.c ---- */

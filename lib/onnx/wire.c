@@ -6,10 +6,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-shape checked_shape(arena *a, const int64_t *extents, size_t rank, const char *what) {
+void check_rank(arena *a, size_t rank, const char *what) {
   if (rank > MAX_RANK)
     arena_fail(a, TS_ERROR_LIMIT, "%s has %zu dimensions, and the limit is %d", what, rank,
                MAX_RANK);
+}
+
+shape checked_shape(arena *a, const int64_t *extents, size_t rank, const char *what) {
+  check_rank(a, rank, what);
   shape s = {.rank = (int)rank};
   for (int d = 0; d < s.rank; d++) {
     if (extents[d] < 0)

@@ -42,6 +42,7 @@ typedef struct value {
 
 /* In these, `what` names the tensor in an error. */
 
+void check_rank(arena *a, size_t rank, const char *what);
 /* Fails unless the extents make a shape within the limits. */
 shape checked_shape(arena *a, const int64_t *extents, size_t rank, const char *what);
 /* A constant, whose data may point into the message. */
