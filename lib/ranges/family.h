@@ -8,8 +8,6 @@
 #include "ir/program.h"
 #include "runtime/ranges.h"
 
-enum { MAX_VARIANTS = 64 };
-
 typedef struct variant {
   const program *program;
   int rows;         /* its sizes, of which row 0 is the largest */

@@ -7,7 +7,7 @@ int64_t value_bytes(const module_value *v) {
   return layout_elements(&v->layout, &v->shape) * (int64_t)ts_type_size(v->type);
 }
 
-static const char *value_fault(const module_value *v) {
+const char *value_fault(const module_value *v) {
   if (v->kind < VALUE_INPUT || v->kind > VALUE_BY_SIZE)
     return "is of an unknown kind";
   if (!ts_type_size(v->type))
@@ -37,6 +37,9 @@ static const char *launch_fault(const module_parts *parts, const module_launch *
 }
 
 /* ---- Ranges ---- */
+
+/* Each size describes every input and output in memory, but a scalar takes no room in the file. */
+enum { MAX_SIZED_SCALARS = 1 << 21 };
 
 /* The values of the inputs, and then of the outputs. */
 static const int *find_ports(arena *a, const module_parts *parts, int *count) {
@@ -94,6 +97,15 @@ static const char *ranges_fault(arena *a, const module_parts *parts) {
   const int *ports = find_ports(a, parts, &port_count);
   if (r->size_count != count_sizes(r->dims, r->dim_count) || r->port_count != port_count)
     return "its sizes do not agree with its dimensions, inputs and outputs";
+  if (r->variant_count > MAX_VARIANTS)
+    return arena_format(a, "it has %d variants, and the limit is %d", r->variant_count,
+                        MAX_VARIANTS);
+  int64_t scalars = 0;
+  for (int i = 0; i < port_count; i++)
+    scalars += !parts->values[ports[i]].shape.rank;
+  if (scalars * r->size_count > MAX_SIZED_SCALARS)
+    return arena_format(a, "its sizes times its scalar inputs and outputs are over the limit of %d",
+                        MAX_SIZED_SCALARS);
   int64_t *rows = NEW_ARRAY(a, int64_t, r->variant_count);
   for (int v = 0; v < r->variant_count; v++)
     rows[v] = variant_rows(parts, &r->variants[v], ports);

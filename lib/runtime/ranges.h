@@ -4,7 +4,7 @@
 #include "base/bytes.h"
 
 /* Of all the dimensions together. */
-enum { MAX_SIZES = 1 << 14 };
+enum { MAX_SIZES = 1 << 14, MAX_VARIANTS = 64 };
 
 /* The launches for several sizes. They keep each tensor in the shape that holds the largest. */
 typedef struct module_variant {
