@@ -2,8 +2,8 @@
 #include "measure/compiler.h"
 
 #include "base/integer.h"
+#include "measure/compile_request.h"
 #include "measure/process.h"
-#include "schedule/intrinsic.h"
 
 enum { DEFAULT_TIMEOUT_SECONDS = 60 };
 
@@ -23,15 +23,8 @@ compiler_pool *compiler_pool_create(arena *a, const helper_options *options, int
 
 static void submit(arena *a, process *compiler, const compilation *job) {
   writer w = {.arena = a};
-  target_write(&w, job->target);
-  intrinsics_write(&w, job->target->intrinsics);
-  program_write(&w, job->program, false);
-  write_u32(&w, job->trace != NULL);
-  if (job->trace)
-    write_string(&w, job->trace);
-  write_u32(&w, job->trimming != NULL);
-  if (job->trimming)
-    write_blob(&w, job->trimming->axes, (size_t)job->trimming->count * sizeof(trimmed_axis));
+  compile_request_write(&w,
+                        &(compile_request){*job->target, job->program, job->trace, job->trimming});
   process_begin(a, compiler,
                 job->timeout_seconds > 0 ? job->timeout_seconds : DEFAULT_TIMEOUT_SECONDS);
   process_send(compiler, MESSAGE_COMPILE, w.data, w.size);

@@ -3,6 +3,7 @@ fs = import('fs')
 tuner_sources += files(
   'audit.c',
   'child.c',
+  'compile_request.c',
   'compiler.c',
   'cover.c',
   'derive.c',

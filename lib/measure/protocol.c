@@ -6,6 +6,8 @@
 
 #include <float.h>
 
+enum { LEAST_VALUE_BYTES = 32 };
+
 frame_header answer_header(message kind, const void *payload, size_t size) {
   return (frame_header){FRAME_MAGIC, kind, size, checksum_of(payload, size)};
 }
@@ -24,10 +26,15 @@ void kernel_data_write(writer *w, const kernel_data *k) {
 
 kernel_data kernel_data_read(reader *r) {
   kernel_data k = {.id = read_u64(r)};
-  k.count = read_count(r, sizeof(uint32_t));
+  k.count = read_count(r, LEAST_VALUE_BYTES);
   module_value *values = NEW_ARRAY(r->arena, module_value, k.count);
   for (int i = 0; i < k.count; i++) {
     values[i] = value_read(r);
+    const char *fault = values[i].kind > VALUE_CONSTANT || values[i].layout.count
+                            ? "is no row-major input, output or constant"
+                            : value_fault(&values[i]);
+    if (fault)
+      arena_fail(r->arena, TS_ERROR_FORMAT, "parameter %d of the %s %s", i, r->what, fault);
     values[i].name = arena_format(r->arena, "%s", values[i].name);
   }
   k.values = values;
@@ -57,6 +64,11 @@ run_request run_request_read(reader *r) {
   request.timing.core_cache_bytes = (int64_t)read_u64(r);
   request.timing.neighbours = (int)read_u32(r);
   request.every_length = read_u32(r);
+  if (request.threads < 1 || request.threads > MAX_THREADS || request.timing.neighbours < 0 ||
+      request.timing.neighbours > MAX_THREADS || request.timing.weights > WEIGHTS_IN_MEMORY ||
+      request.timing.core_cache_bytes < 0 || request.timing.core_cache_bytes > MAX_CACHE_BYTES)
+    arena_fail(r->arena, TS_ERROR_FORMAT, "the %s has threads or caches that are out of range",
+               r->what);
   return request;
 }
 

@@ -1,24 +1,13 @@
 /* The compiler program, which keeps LLVM and its failures out of the process that tunes. */
 #include "base/clock.h"
 #include "codegen/codegen.h"
-#include "schedule/intrinsic.h"
+#include "measure/compile_request.h"
 #include "serve/serve.h"
-
-static const trimming *read_trimming(reader *r) {
-  size_t size;
-  const void *bytes = read_blob(r, &size);
-  trimming t = {arena_copy(r->arena, bytes, size, 1), (int)(size / sizeof(trimmed_axis))};
-  return COPY_ARRAY(r->arena, trimming, &t, 1);
-}
 
 static void compile(arena *a, void *request) {
   double start = clock_seconds();
-  target t = target_read(request);
-  t.intrinsics = intrinsics_read(request);
-  const program *p = program_read(request);
-  const char *trace = read_u32(request) ? read_string(request) : NULL;
-  const trimming *trimmed = read_u32(request) ? read_trimming(request) : NULL;
-  image compiled = compile_trace(a, p, trace, &t, trimmed);
+  compile_request job = compile_request_read(request);
+  image compiled = compile_trace(a, job.program, job.trace, &job.target, job.trimming);
   writer w = {.arena = a};
   write_f64(&w, clock_seconds() - start);
   image_write(&w, &compiled);
