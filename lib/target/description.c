@@ -1,8 +1,6 @@
 /* Reads a target's JSON file. docs/vendors.md has the format. */
 #include "target/description.h"
 
-#include "base/file.h"
-
 #include <inttypes.h>
 #include <jansson.h>
 #include <string.h>
@@ -88,30 +86,23 @@ static void read_field(arena *a, const char *key, const json_t *value, target *t
     fields[i].read(a, value, t);
 }
 
-typedef struct description {
-  const char *text;
-  size_t size;
-  target (*find_base)(arena *a, const char *name);
-  target target;
-} description;
-
 static void release_json(void *value) { json_decref(value); }
 
-static json_t *parse(arena *a, const description *d) {
-  if (d->size > MAX_DESCRIPTION_BYTES)
+static json_t *parse(arena *a, const char *text, size_t size) {
+  if (size > MAX_DESCRIPTION_BYTES)
     arena_fail(a, TS_ERROR_LIMIT, "a target's file has at most %d bytes", MAX_DESCRIPTION_BYTES);
-  size_t mark = d->size >= 3 && !memcmp(d->text, "\xef\xbb\xbf", 3) ? 3 : 0;
+  size_t mark = size >= 3 && !memcmp(text, "\xef\xbb\xbf", 3) ? 3 : 0;
   json_error_t fault;
-  json_t *root = json_loadb(d->text + mark, d->size - mark, JSON_REJECT_DUPLICATES, &fault);
+  json_t *root = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &fault);
   if (!root)
     arena_fail(a, TS_ERROR_FORMAT, "line %d is not JSON in UTF-8: %s", fault.line, fault.text);
   arena_defer(a, release_json, root);
   return root;
 }
 
-static void describe(arena *a, void *data) {
-  description *d = data;
-  json_t *root = parse(a, d), *value = json_object_get(root, "version");
+target description_read(arena *a, const char *text, size_t size,
+                        target (*find_base)(arena *a, const char *name)) {
+  json_t *root = parse(a, text, size), *value = json_object_get(root, "version");
   if (value && read_integer(a, value, "version", 1, INT32_MAX) > DESCRIPTION_VERSION)
     arena_fail(a, TS_ERROR_FORMAT, "its \"version\" is newer than %d; upgrade tensorsched",
                DESCRIPTION_VERSION);
@@ -119,18 +110,7 @@ static void describe(arena *a, void *data) {
   if (!base || !json_object_get(root, "name"))
     arena_fail(a, TS_ERROR_INVALID,
                "a target is an object with a \"name\" and a \"base\", such as \"aarch64-sve\"");
-  d->target = d->find_base(a, base);
-  json_object_foreach(root, key, value) read_field(a, key, value, &d->target);
-}
-
-target description_read(arena *a, const char *path,
-                        target (*find_base)(arena *a, const char *name)) {
-  description d = {.find_base = find_base};
-  d.text = file_read(a, path, &d.size);
-  ts_error error = {0};
-  if (arena_try(a, describe, &d, &error) != TS_OK) {
-    error_prefix(&error, "%s", path);
-    arena_raise(a, &error);
-  }
-  return d.target;
+  target t = find_base(a, base);
+  json_object_foreach(root, key, value) read_field(a, key, value, &t);
+  return t;
 }

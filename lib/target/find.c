@@ -1,4 +1,5 @@
 /* Describes a target by its name. */
+#include "base/file.h"
 #include "target/description.h"
 #include "target/device.h"
 
@@ -98,8 +99,13 @@ static target find_named(arena *a, const char *name) {
              choices.data);
 }
 
+target target_of_text(arena *a, const char *text, size_t size) {
+  return with_vectors(description_read(a, text, size, find_named));
+}
+
 typedef struct search {
-  const char *name;
+  const char *name, *text;
+  size_t size;
   target *found;
 } search;
 
@@ -108,12 +114,25 @@ bool target_is_file(const char *name) {
   return suffix && !strcasecmp(suffix, ".json");
 }
 
-static void find(arena *a, void *data) {
+static void describe(arena *a, void *data) {
   const search *s = data;
-  *s->found = with_vectors(target_is_file(s->name) ? description_read(a, s->name, find_named)
-                                                   : find_named(a, s->name));
+  *s->found = target_of_text(a, s->text, s->size);
+}
+
+static void find(arena *a, void *data) {
+  search *s = data;
+  if (!target_is_file(s->name)) {
+    *s->found = with_vectors(find_named(a, s->name));
+    return;
+  }
+  s->text = file_read(a, s->name, &s->size);
+  ts_error error = {0};
+  if (arena_try(a, describe, s, &error) != TS_OK) {
+    error_prefix(&error, "%s", s->name);
+    arena_raise(a, &error);
+  }
 }
 
 ts_status target_find(const char *name, target *found, ts_error *error) {
-  return arena_try_apart(find, &(search){name, found}, error);
+  return arena_try_apart(find, &(search){name, .found = found}, error);
 }

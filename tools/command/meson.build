@@ -1,5 +1,6 @@
 probe_source = files('probes.c')
-command_sources = probe_source + files(
+npy_sources = files('npy.c', 'report.c')
+command_sources = probe_source + npy_sources + files(
   'advise.c',
   'arguments.c',
   'check.c',
@@ -11,7 +12,6 @@ command_sources = probe_source + files(
   'export.c',
   'inspect.c',
   'main.c',
-  'npy.c',
   'page/chart.c',
   'page/command.c',
   'page/figures.c',
@@ -21,7 +21,6 @@ command_sources = probe_source + files(
   'plugins.c',
   'progress.c',
   'record_lines.c',
-  'report.c',
   'roofline.c',
   'run.c',
   'sizes.c',

@@ -231,14 +231,19 @@ static void parse_file(arena *a, const npy_file *file, reading *r) {
     arena_fail(a, error.status, "%s: %s", file->path, error.message);
 }
 
-npy_file npy_open(arena *a, const char *path) {
-  npy_file file = {path};
-  file.bytes = file_read(a, path, &file.size);
+npy_file npy_parse(arena *a, const char *path, const void *bytes, size_t size) {
+  npy_file file = {path, bytes, size};
   reading r = {0};
   parse_file(a, &file, &r);
   file.rank = r.header.rank;
   file.shape = COPY_ARRAY(a, int64_t, r.header.extents, r.header.rank);
   return file;
+}
+
+npy_file npy_open(arena *a, const char *path) {
+  size_t size;
+  const void *bytes = file_read(a, path, &size);
+  return npy_parse(a, path, bytes, size);
 }
 
 void npy_read(arena *a, const npy_file *file, const ts_tensor_info *input, void *to) {
