@@ -6,7 +6,7 @@ unit_tests = {}
 
 foreach folder : ['support', 'base', 'target', 'runtime', 'ir', 'schedule', 'lower', 'codegen',
                   'emulator', 'measure', 'records', 'cost', 'search', 'graph', 'superopt', 'onnx', 'api',
-                  'faults', 'tools', 'project', 'formats']
+                  'faults', 'tools', 'fuzz', 'project', 'formats']
   subdir(folder)
 endforeach
 
