@@ -4,6 +4,7 @@
 #include "base/random.h"
 #include "graph/solve.h"
 #include "support/random_program.h"
+#include "support/seeds.h"
 #include "support/testing.h"
 
 #include <math.h>
@@ -242,27 +243,34 @@ ARENA_TEST(the_solvers_plan_is_as_cheap_as_any_by_brute_force) {
   assert_true(gains > 20);
 }
 
-ARENA_TEST(any_plan_of_a_random_program_keeps_its_outputs_and_is_found_by_its_marks) {
-  solver *s = start_solver(a);
-  int marked = 0;
-  for (uint64_t seed = 0; seed < SWEPT(300, 60); seed++) {
-    random_state r = {seed};
-    const program *p = random_program(a, &r);
-    const menu *m = menu_create(a, p, everything);
-    const plan *solved = solve_menu(a, s, m, random_costs(a, m, &r));
-    check_plan(a, p, solved, seed);
-    const char **marks = NEW_ARRAY(a, const char *, solved->kernel_count);
-    for (int i = 0; i < solved->kernel_count; i++)
-      marked += (marks[i] = solved->kernels[i].mark) != NULL;
-    const plan *found = menu_plan_by_marks(a, m, marks, (uint32_t)solved->kernel_count);
-    assert_int_equal(found->kernel_count, solved->kernel_count);
-    for (int i = 0; i < found->kernel_count; i++)
-      assert_true(program_same_structure(found->kernels[i].program, solved->kernels[i].program));
-  }
-  assert_true(marked > SWEPT(30, 5));
+static solver *shared_solver;
+static int marked;
+
+static void check_any_plan(arena *a, void *data) {
+  uint64_t seed = *(const uint64_t *)data;
+  random_state r = {seed};
+  const program *p = random_program(a, &r);
+  const menu *m = menu_create(a, p, everything);
+  const plan *solved = solve_menu(a, shared_solver, m, random_costs(a, m, &r));
+  check_plan(a, p, solved, seed);
+  const char **marks = NEW_ARRAY(a, const char *, solved->kernel_count);
+  for (int i = 0; i < solved->kernel_count; i++)
+    marked += (marks[i] = solved->kernels[i].mark) != NULL;
+  const plan *found = menu_plan_by_marks(a, m, marks, (uint32_t)solved->kernel_count);
+  assert_int_equal(found->kernel_count, solved->kernel_count);
+  for (int i = 0; i < found->kernel_count; i++)
+    assert_true(program_same_structure(found->kernels[i].program, solved->kernels[i].program));
 }
 
-int main(void) {
+ARENA_TEST(any_plan_of_a_random_program_keeps_its_outputs_and_is_found_by_its_marks) {
+  shared_solver = start_solver(a);
+  int seeds = for_each_seed(SWEPT(300, 60), check_any_plan);
+  assert_true(marked >= seeds / 10);
+}
+
+int main(int argc, char **argv) {
+  if (argc > 1)
+    cmocka_set_test_filter(argv[1]);
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_softmax_is_one_kernel_where_greedy_fusion_makes_four),
       cmocka_unit_test(a_stage_with_two_readers_may_be_computed_in_both),

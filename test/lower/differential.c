@@ -5,7 +5,6 @@
 #include "support/cpu.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 target target_with_lanes(arena *a, int lanes) {
@@ -84,21 +83,4 @@ image assert_agrees(arena *a, const program *p, const char *trace, const target 
     fail_msg("%s", difference);
   running_case[0] = '\0';
   return code;
-}
-
-int for_each_seed(int count, void (*check)(arena *a, void *seed)) {
-  uint64_t first = 1, last = (uint64_t)count;
-  if (cpu_emulated()) { /* each takes a share of the seeds */
-    last = (uint64_t)count / 6;
-    first = 1 + last * (uint64_t)cpu_emulated()->number;
-    last += first;
-  }
-  char *range = getenv("TENSORSCHED_SEEDS");
-  if (range) {
-    first = strtoull(range, &range, 10);
-    last = *range == '-' ? strtoull(range + 1, NULL, 10) : first;
-  }
-  for (uint64_t seed = first; seed <= last; seed++)
-    assert_succeeds(check, &seed);
-  return (int)(last - first + 1);
 }

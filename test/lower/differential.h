@@ -3,6 +3,7 @@
 
 #include "runtime/image.h"
 #include "support/buffers.h"
+#include "support/seeds.h"
 #include "support/testing.h"
 #include "target/target.h"
 
@@ -24,7 +25,3 @@ image assert_agrees(arena *a, const program *p, const char *trace, const target 
 /* A test that fails or crashes in there prints `context`, the program and the trace. */
 int print_failed_case(void **state);
 #define differential_test(name) cmocka_unit_test_teardown(name, print_failed_case)
-
-/* Calls `check` for each seed of the quick suite, or for FIRST-LAST in TENSORSCHED_SEEDS. Gives
- * their number. */
-int for_each_seed(int count, void (*check)(arena *a, void *seed));

@@ -167,7 +167,9 @@ ARENA_TEST(each_kind_of_wait_and_fence_of_a_generated_kernel_is_missed) {
   }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+  if (argc > 1)
+    cmocka_set_test_filter(argv[1]);
   setenv("TENSORSCHED_CPU", "cuda", true);
   const struct CMUnitTest tests[] = {
       differential_test(warpgroups_agree_all_over_their_spaces),

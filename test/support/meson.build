@@ -12,6 +12,7 @@ support_sources = files(
   'job.c',
   'random_formula.c',
   'random_program.c',
+  'seeds.c',
   'testing.c',
 )
 test_support = declare_dependency(dependencies: emulator,
