@@ -106,6 +106,26 @@ static void check_strided(arena *a, const setting *s, ts_type type) {
 
 ARENA_TEST(a_masked_gather_and_scatter_stop_at_a_guard_page) { check_everywhere(a, check_strided); }
 
+static void check_widened(arena *a, const setting *s, ts_type type) {
+  const expr *lane = expr_make(a, OP_LANE, TS_I64, s->lanes, 0, 0, NULL);
+  const expr *offset = expr_binary(a, OP_MUL, lane, index_vector(a, s->lanes, 3));
+  const expr *wide = expr_cast(a, TS_I64, expr_read(a, type, s->lanes, 0, offset, NULL));
+  loop_kernel k = kernel_of(a, 2, (ts_type[]){type, TS_I64}, 1,
+                            statement_write(a, 1, expr_index(a, 0), wide, NULL));
+  int64_t written[MAX_LANES];
+  run_kernel(a, &k, &s->target, (span[]){numbers(a, type, 3 * s->lanes), SPAN_OF(written)});
+  for (int i = 0; i < s->lanes; i++)
+    assert_int_equal(written[i], type == TS_I8 ? (int8_t)(3 * i + 1) : 3 * i + 1);
+}
+
+ARENA_TEST(gathered_narrow_integers_widen_to_indices) {
+  int count = 0;
+  const setting *settings = runnable_settings(a, &count);
+  for (int i = 0; i < count; i++)
+    for (ts_type *type = (ts_type[]){TS_U8, TS_I8, TS_U16, 0}; *type; type++)
+      check_widened(a, &settings[i], *type);
+}
+
 static void check_lookup(arena *a, const setting *s, ts_type type) {
   int64_t indices[MAX_LANES];
   for (int i = 0; i < s->lanes; i++)
@@ -170,6 +190,7 @@ int main(void) {
       cmocka_unit_test(zeros_take_the_place_of_what_a_constant_mask_leaves_out),
       cmocka_unit_test(a_scalar_mask_allows_a_wild_offset),
       cmocka_unit_test(a_masked_gather_and_scatter_stop_at_a_guard_page),
+      cmocka_unit_test(gathered_narrow_integers_widen_to_indices),
       cmocka_unit_test(offsets_may_come_from_a_buffer),
       cmocka_unit_test(padding_selects_its_fill),
       cmocka_unit_test(any_byte_but_zero_reads_as_true),

@@ -200,8 +200,11 @@ static LLVMValueRef load(emitter *em, ts_type type, int lanes, address at, LLVMV
   if (gathers || (mask && (lanes_of(mask) > 1 || em->machine->backend->gpu))) {
     LLVMValueRef arguments[] = {pointer, alignment_of(em, at), mask_of_lanes(em, mask, lanes),
                                 LLVMConstNull(loaded)};
-    return call_masked(em, gathers ? "llvm.masked.gather" : "llvm.masked.load", loaded, arguments,
-                       0);
+    LLVMValueRef value =
+        call_masked(em, gathers ? "llvm.masked.gather" : "llvm.masked.load", loaded, arguments, 0);
+    /* LLVM 22 aborts on SVE if it sees gathered bytes widened over several registers. */
+    bool hides = gathers && ts_type_size(type) == 1 && em->machine->least_scale > 1;
+    return hides ? LLVMBuildFreeze(em->builder, value, "") : value;
   }
   if (mask)
     pointer = choose(em, mask, pointer, zeros(em, type, lanes));
