@@ -164,6 +164,37 @@ TEST(banded_kernels_agree_all_over_their_spaces) {
   assert_true(banded_traces >= seeds || cpu_is_gpu());
 }
 
+/* A buffer ends where a page does, so one that is padded to 60 bytes past a boundary of 64 starts 4
+ * bytes past another. */
+static span four_bytes_past_a_boundary(arena *a, span given) {
+  size_t bytes = given.bytes / 64 * 64 + 64 + 60;
+  return (span){memcpy(arena_alloc(a, bytes, 1), given.data, given.bytes), bytes};
+}
+
+ARENA_TEST(buffers_that_start_4_bytes_past_a_boundary_give_the_same_result) {
+  if (cpu_is_gpu())
+    skip(); /* The runtime aligns a GPU's buffers, which runtime/cuda.c tests. */
+  enum { SIDE = 64, BYTES = sizeof(float[SIDE][SIDE]) };
+  maker m = {a, {1}, ts_builder_create()};
+  ts_tensor x = given(&m, "x", false, SHAPE(SIDE, SIDE));
+  ts_output(m.builder, "y", ts_matmul(m.builder, x, given(&m, "w", false, SHAPE(SIDE, SIDE))));
+  const program *p = finish_in(a, m.builder)->program;
+  for (int lanes = 8; lanes <= 16; lanes *= 2) {
+    setting where = {target_with_lanes(a, lanes), 1};
+    const ts_space *space = space_create(a, p, &where);
+    image code =
+        assert_agrees(a, p, space_trace(a, space, space->start), &where.target, &m.random, "");
+    span aligned[3], shifted[3];
+    for (int i = 0; i < 3; i++) {
+      aligned[i] = (span){random_elements(a, TS_F32, BYTES / sizeof(float), &m.random), BYTES};
+      shifted[i] = four_bytes_past_a_boundary(a, aligned[i]);
+    }
+    cpu_run(a, &code, aligned, true, false);
+    cpu_run(a, &code, shifted, true, false);
+    assert_memory_equal(aligned[2].data, shifted[2].data, BYTES);
+  }
+}
+
 typedef struct census {
   int hot_loops, most_accumulators, impurities;
 } census;
@@ -262,10 +293,13 @@ ARENA_TEST(an_unforeseen_contraction_starts_with_a_register_tile) {
   }
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+  if (argc > 1)
+    cmocka_set_test_filter(argv[1]);
   const struct CMUnitTest anywhere[] = {
       differential_test(operators_agree_all_over_their_spaces),
       differential_test(banded_kernels_agree_all_over_their_spaces),
+      differential_test(buffers_that_start_4_bytes_past_a_boundary_give_the_same_result),
   };
   const struct CMUnitTest at_set_widths[] = {
       cmocka_unit_test(a_tile_of_one_and_a_half_vectors_has_accumulators_of_one_width),

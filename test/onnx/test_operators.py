@@ -41,6 +41,14 @@ def test_asymmetric_pads_fall_on_their_own_side(trial: Trial, pads: Any, expecte
     assert_close(trial.run({"x": ones}), [np.array([[expected]], np.float32)])
 
 
+def test_pads_on_another_side_make_another_key(trial: Trial) -> None:
+    ones = np.ones((1, 1, 3, 3), np.float32)
+    for pads, keys in [([0, 0, 1, 1], 1), ([1, 1, 0, 0], 2), ([0, 0, 1, 1], 2)]:
+        model = make_model([node("Conv", "x,w", pads=pads)], {"x": ones}, {"w": ones})
+        trial.command.tune(model.SerializeToString(), "--trials=1", "--threads=1", "--db=r.db")
+        assert len(trial.command.json("db", "list", "r.db")["keys"]) == keys
+
+
 @pytest.mark.parametrize(
     "attributes",
     [
@@ -114,10 +122,12 @@ def test_nan_survives_relu_max_and_reduce_max_wherever_it_stands(trial: Trial) -
 
 @pytest.mark.on_every_target
 def test_softmax_is_stable_and_keeps_nan_to_its_row(trial: Trial) -> None:
-    x = np.array([[1e4] * 4, [-np.inf, 3, -np.inf, -np.inf], [-np.inf] * 4], np.float32)
+    x = np.full((39, 37), -np.inf, np.float32)
+    np.fill_diagonal(x[2:], 3)
+    x[0] = 1e4
     trial.save(make_model([node("Softmax", "x")], {"x": x}))
     trial.tune()
-    expected = np.array([[0.25] * 4, [0, 1, 0, 0], [np.nan] * 4], np.float32)
+    expected = np.array([[1 / 37] * 37, [np.nan] * 37, *np.eye(37)], np.float32)
     assert_close(trial.run({"x": x}), [expected])
 
 
@@ -207,9 +217,10 @@ def test_integer_division_has_a_value_for_every_divisor(trial: Trial) -> None:
 def test_products_of_bytes_are_summed_without_saturating(trial: Trial) -> None:
     x, w = np.full((5, 64), 255, np.uint8), np.full((64, 19), 127, np.int8)
     nodes = [node("Cast", name, f"wide_{name}", to=TensorProto.INT32) for name in "xw"]
-    trial.save(make_model([*nodes, node("MatMul", "wide_x,wide_w")], {"x": x}, {"w": w}))
+    nodes += [node("MatMul", "wide_x,wide_w", "a"), node("MatMulInteger", "x,w", "b")]
+    trial.save(make_model(nodes, {"x": x}, {"w": w}, "ab"))
     trial.tune()
-    assert_close(trial.run({"x": x}), [np.full((5, 19), 2072640, np.int32)])
+    assert_close(trial.run({"x": x}), [np.full((5, 19), 2072640, np.int32)] * 2)
 
 
 @pytest.mark.on_every_target

@@ -64,6 +64,24 @@ ARENA_TEST(records_come_best_first_and_are_only_hints_to_other_keys) {
   assert_traces(a, records_hints(a, db, &key, 4), "bcan");
 }
 
+ARENA_TEST(a_record_of_another_cpu_thread_count_or_compiler_is_a_hint_and_no_measurement) {
+  database *db = records_open(a, new_path(a), RECORDS_CREATE);
+  record_key key = matmul_key(a, 8, 1), others[] = {key, key, key};
+  target t = target_named(a, "x86-64-v3");
+  for (record_key *k = others; k < others + COUNT_OF(others); k++)
+    k->machine = key.machine = records_machine(a, &t, "one model");
+  others[0].machine = records_machine(a, &t, "another model");
+  others[1].threads = 2;
+  others[2].compiler = "a later compiler";
+  stored_record r = timed("a", &(double){0.1});
+  records_add(a, db, &key, &r, 1);
+  assert_traces(a, records_find(a, db, &key), "a");
+  for (int i = 0; i < COUNT_OF(others); i++) {
+    assert_traces(a, records_find(a, db, &others[i]), "");
+    assert_traces(a, records_hints(a, db, &others[i], 4), "a");
+  }
+}
+
 ARENA_TEST(records_pass_between_hosts_with_and_without_a_decimal_comma) {
   const char *path = new_path(a), *locales[] = {"comma", "C"};
   const double times[] = {1.0 / 3, 2.5};
@@ -139,6 +157,8 @@ ARENA_TEST(a_newer_foreign_or_damaged_file_is_refused_untouched) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(records_come_best_first_and_are_only_hints_to_other_keys),
+      cmocka_unit_test(
+          a_record_of_another_cpu_thread_count_or_compiler_is_a_hint_and_no_measurement),
       cmocka_unit_test(records_pass_between_hosts_with_and_without_a_decimal_comma),
       cmocka_unit_test(four_writers_create_one_file_and_a_killed_one_loses_nothing),
       cmocka_unit_test(a_newer_foreign_or_damaged_file_is_refused_untouched),
