@@ -78,6 +78,21 @@ static double typical_magnitude(const expectation *e, const void *values) {
   return mean;
 }
 
+static void note_epsilon(const expr *node, void *data) {
+  double *coarsest = data;
+  if (node->op != OP_LOAD)
+    *coarsest = fmax(*coarsest, type_epsilon(node->type));
+}
+
+/* An output is no more precise than the narrowest float that was computed on the way. */
+static double coarsest_epsilon(const program *p, ts_type output) {
+  double coarsest = type_epsilon(output);
+  for (const stage *s = p->stages; s < p->stages + p->stage_count; s++)
+    for (int i = 0; i < s->width; i++)
+      expr_visit(s->values[i], note_epsilon, &coarsest);
+  return coarsest;
+}
+
 int64_t tolerance_apply(const tolerance *t, int output, void *const *buffers,
                         const expectation *e) {
   if (e->count && !type_is_float(e->type) && !(t->tensors && t->tensors[output].absolute)) {
@@ -85,7 +100,8 @@ int64_t tolerance_apply(const tolerance *t, int output, void *const *buffers,
     return 0;
   }
   /* With nothing known, half of the digits must agree. */
-  tensor_slack s = t->tensors ? t->tensors[output] : (tensor_slack){0, sqrt(type_epsilon(e->type))};
+  tensor_slack s = t->tensors ? t->tensors[output]
+                              : (tensor_slack){0, sqrt(coarsest_epsilon(t->program, e->type))};
   double common = t->tensors ? 0 : s.relative * typical_magnitude(e, buffers[output]);
   const double *absolute = s.absolute ? buffers[s.absolute] : NULL;
   int64_t loose = 0;
