@@ -95,14 +95,16 @@ static double coarsest_epsilon(const program *p, ts_type output) {
 
 int64_t tolerance_apply(const tolerance *t, int output, void *const *buffers,
                         const expectation *e) {
-  if (e->count && !type_is_float(e->type) && !(t->tensors && t->tensors[output].absolute)) {
+  double epsilon = t->tensors ? 0 : coarsest_epsilon(t->program, e->type);
+  bool may_step = t->tensors ? t->tensors[output].absolute : epsilon > 0 && e->type != TS_BOOL;
+  if (e->count && !type_is_float(e->type) && !may_step) {
     expect_integers(e, buffers[output]);
     return 0;
   }
-  /* With nothing known, half of the digits must agree. */
-  tensor_slack s = t->tensors ? t->tensors[output]
-                              : (tensor_slack){0, sqrt(coarsest_epsilon(t->program, e->type))};
-  double common = t->tensors ? 0 : s.relative * typical_magnitude(e, buffers[output]);
+  /* With nothing known, half of the digits must agree, and an integer may be a step further off. */
+  tensor_slack s = t->tensors ? t->tensors[output] : (tensor_slack){0, sqrt(epsilon)};
+  double step = type_is_float(e->type) ? 0 : 1;
+  double common = t->tensors ? 0 : step + s.relative * typical_magnitude(e, buffers[output]);
   const double *absolute = s.absolute ? buffers[s.absolute] : NULL;
   int64_t loose = 0;
   for (int64_t i = 0; i < e->count; i++)

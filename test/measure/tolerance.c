@@ -184,6 +184,7 @@ ARENA_TEST(a_formula_too_large_to_analyse_is_held_to_half_of_its_digits) {
     value = ts_unary(b, TS_SQRT, ts_add(b, value, ts_float(b, TS_F32, 2)));
   ts_output(b, "y", TS_COMPUTE(b, value, i));
   ts_output(b, "widened", TS_COMPUTE(b, ts_cast(b, TS_F64, value), i));
+  ts_output(b, "whole", TS_COMPUTE(b, ts_cast(b, TS_I32, value), i));
   verdicts v = prepare(a, finish_in(a, b)->program, RANGE_SIGNED);
   assert_null(v.tolerance.tensors);
   const expectation *e = settle(a, &v);
@@ -192,6 +193,10 @@ ARENA_TEST(a_formula_too_large_to_analyse_is_held_to_half_of_its_digits) {
   const expectation *widened = &v.expected[v.program->outputs[1]];
   assert_true(expectation_accepts(widened, 0, &(double){2.0001}));
   assert_false(expectation_accepts(widened, 0, &(double){2.01}));
+  const expectation *whole = &v.expected[v.program->outputs[2]];
+  assert_true(expectation_accepts(whole, 0, &(int32_t){1}));
+  assert_true(expectation_accepts(whole, 0, &(int32_t){2}));
+  assert_false(expectation_accepts(whole, 0, &(int32_t){4}));
 }
 
 /* ---- Any program ---- */
