@@ -1,6 +1,7 @@
 """Tensors and weights beyond 2 GiB. These run only with TENSORSCHED_SLOW=1 in the environment."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -9,6 +10,12 @@ import pytest
 from test.onnx.support import floats, make_model, node
 
 pytestmark = pytest.mark.skipif(not os.environ.get("TENSORSCHED_SLOW"), reason="slow")
+
+
+@pytest.fixture
+def command(command):
+    """Checking 2 GiB of results takes minutes on a busy machine, and more under an emulator."""
+    return replace(command, timeout_seconds=3600)
 
 
 @pytest.mark.on_every_target

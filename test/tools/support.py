@@ -51,6 +51,7 @@ class Shell:
 
     program: Path
     directory: Path
+    timeout_seconds: float = 120
 
     def __call__(self, *arguments: str, status: int = 0) -> subprocess.CompletedProcess[str]:
         result = subprocess.run(
@@ -59,7 +60,7 @@ class Shell:
             capture_output=True,
             text=True,
             errors="surrogateescape",
-            timeout=120,
+            timeout=self.timeout_seconds,
         )
         assert result.returncode == status, result.stderr
         return result
