@@ -63,6 +63,31 @@ static void check_constant_mask(arena *a, const setting *s, ts_type type) {
 
 ARENA_TEST(a_constant_mask_stops_at_a_guard_page) { check_everywhere(a, check_constant_mask); }
 
+/* Writes `count` numbers, each narrowed from the type `from`, under a constant mask. */
+static void check_narrowed(arena *a, const setting *s, ts_type from, ts_type type, int count) {
+  const expr *start = expr_index(a, 0), *mask = first_lanes(a, s->lanes, expr_index(a, count));
+  const expr *wide = expr_read(a, from, s->lanes, 0, start, NULL);
+  const expr *value = expr_cast(a, type, expr_binary(a, OP_MUL, wide, wide));
+  loop_kernel k =
+      kernel_of(a, 2, (ts_type[]){from, type}, 1, statement_write(a, 1, start, value, mask));
+  span to = zeros(a, type, count);
+  run_kernel(a, &k, &s->target, (span[]){numbers(a, from, s->lanes), to});
+  for (int64_t i = 1; i <= count; i++)
+    assert_int_equal(scalar_load(type, to.data, i - 1).integer,
+                     scalar_from_int(type, i * i).integer);
+}
+
+ARENA_TEST(a_narrowed_value_in_a_lone_lane_stops_at_a_guard_page) {
+  static const ts_type pairs[][2] = {{TS_F32, TS_BF16}, {TS_I32, TS_I8}, {TS_I64, TS_I32}};
+  int count = 0;
+  const setting *settings = runnable_settings(a, &count);
+  for (const setting *s = settings; s < settings + count; s++)
+    for (int i = 0; i < COUNT_OF(pairs) && s->lanes > 1; i++) {
+      check_narrowed(a, s, pairs[i][0], pairs[i][1], 1);
+      check_narrowed(a, s, pairs[i][0], pairs[i][1], s->lanes / 2 + 1);
+    }
+}
+
 static void check_selected_zeros(arena *a, const setting *s, ts_type type) {
   int count = s->lanes - s->lanes / 4;
   const expr *start = expr_index(a, 0), *mask = first_lanes(a, s->lanes, expr_index(a, count));
@@ -187,6 +212,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_computed_mask_stops_at_a_guard_page),
       cmocka_unit_test(a_constant_mask_stops_at_a_guard_page),
+      cmocka_unit_test(a_narrowed_value_in_a_lone_lane_stops_at_a_guard_page),
       cmocka_unit_test(zeros_take_the_place_of_what_a_constant_mask_leaves_out),
       cmocka_unit_test(a_scalar_mask_allows_a_wild_offset),
       cmocka_unit_test(a_masked_gather_and_scatter_stop_at_a_guard_page),

@@ -195,6 +195,9 @@ static void add_chains(arena *a, trial *t) {
   add(a, t, expr_binary(a, OP_SUB, expr_binary(a, OP_MUL, t->x, t->y), t->x));
   const expr *wide = expr_cast(a, TS_F64, t->x);
   add(a, t, expr_cast(a, t->type, expr_binary(a, OP_ADD, wide, expr_cast(a, TS_F64, t->y))));
+  /* These end by copying the sign of an f64, which LLVM would convert by itself. */
+  add(a, t, expr_unary(a, OP_ATAN, expr_unary(a, OP_NEG, t->x)));
+  add(a, t, expr_cast(a, t->type, expr_unary(a, OP_ATAN, expr_binary(a, OP_ADD, wide, wide))));
 }
 
 ARENA_TEST(halves_are_rounded_after_each_operation) { check_everywhere(a, add_chains); }

@@ -22,6 +22,11 @@ typedef struct machine {
   /* Whether LLVM would draw neighbouring vector loads together. In an unrolled reduction that loads
    * the next step's operands early, and spills accumulators, so the loads are made volatile. */
   bool clusters_loads;
+  /* Whether LLVM would go from f64 straight to f16, by a library call, for the sign of a copysign.
+   */
+  bool merges_narrowings;
+  /* Whether LLVM 22 would store a truncated value at its former width, if the mask has one lane. */
+  bool overwrites_lone_lanes;
   /* LLVM's intrinsics on 4, 8 and 16 lanes, or nulls: for OP_PAIR_DOT, and for the saturated halves
    * of OP_SHORT_QUAD_DOT. */
   const char *pair_dots[DOT_WIDTHS], *short_dots[DOT_WIDTHS];

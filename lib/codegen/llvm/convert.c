@@ -81,6 +81,11 @@ static LLVMValueRef narrow_to_f16(emitter *em, LLVMValueRef x) {
   return convert(em, LLVMTrunc, apply(em, LLVMOr, bits, sign), TS_U16);
 }
 
+static LLVMValueRef narrow_to_f32(emitter *em, LLVMValueRef x) {
+  x = convert(em, LLVMFPTrunc, x, TS_F32);
+  return em->machine->merges_narrowings ? float_intrinsic(em, "llvm.arithmetic.fence", x) : x;
+}
+
 /* A float holds both ends of a narrow type, so it is clamped first. The lower bound of an unsigned
  * one takes NaN too. */
 static LLVMValueRef saturate_narrow(emitter *em, LLVMValueRef x, ts_type to) {
@@ -125,8 +130,9 @@ LLVMValueRef emit_cast(emitter *em, ts_type from, ts_type to, LLVMValueRef x) {
     return type_is_float(from) ? compare_float(em, LLVMRealUNE, x, 0)
                                : compare_int(em, LLVMIntNE, x, 0);
   if (type_is_float(from))
-    return type_is_float(to) ? convert(em, to == TS_F64 ? LLVMFPExt : LLVMFPTrunc, x, to)
-                             : saturate(em, x, to);
+    return to == TS_F64   ? convert(em, LLVMFPExt, x, to)
+           : to == TS_F32 ? narrow_to_f32(em, x)
+                          : saturate(em, x, to);
   if (type_is_float(to))
     return convert(em, type_is_signed(from) ? LLVMSIToFP : LLVMUIToFP, x, to);
   return LLVMBuildIntCast2(em->builder, x, value_type(em, to, lanes_of(x)), type_is_signed(from),

@@ -239,22 +239,47 @@ LLVMValueRef emit_read(emitter *em, const expr *read) {
   return *slot;
 }
 
+/* The only lane that a constant mask leaves on, or null. */
+static LLVMValueRef lone_lane(emitter *em, LLVMValueRef mask) {
+  LLVMValueRef found = NULL;
+  for (int i = 0; LLVMIsAConstantVector(mask) && i < lanes_of(mask); i++) {
+    if (LLVMIsNull(LLVMGetAggregateElement(mask, (unsigned)i)))
+      continue;
+    if (found)
+      return NULL;
+    found = index_constant(em, i);
+  }
+  return found;
+}
+
+static void store_masked(emitter *em, ts_type type, LLVMValueRef value, address at,
+                         LLVMValueRef mask) {
+  LLVMValueRef pointer = displace(em, type, at.pointer, at.offset);
+  bool scatters = lanes_of(pointer) > 1;
+  LLVMValueRef lane = em->machine->overwrites_lone_lanes && !scatters ? lone_lane(em, mask) : NULL;
+  if (lane) {
+    value = LLVMBuildExtractElement(em->builder, value, lane, "");
+    LLVMSetAlignment(LLVMBuildStore(em->builder, value, displace(em, type, pointer, lane)),
+                     at.alignment);
+    return;
+  }
+  if (is_predicate(mask))
+    value = to_scalable(em, value);
+  else
+    mask = mask_of_lanes(em, mask, lanes_of(value));
+  LLVMValueRef arguments[] = {value, pointer, alignment_of(em, at), mask};
+  call_masked(em, scatters ? "llvm.masked.scatter" : "llvm.masked.store", LLVMTypeOf(value),
+              arguments, 1);
+}
+
 void emit_write(emitter *em, const statement *write, const expr *mask) {
   ts_type type = stored_type(write->value->type);
   LLVMValueRef value = emit_cast(em, write->value->type, type, emit_expr(em, write->value));
   address at = address_of(em, write->id, write->offset);
-  LLVMValueRef pointer = displace(em, type, at.pointer, at.offset);
-  bool scatters = lanes_of(pointer) > 1;
-  if (scatters || mask) {
-    LLVMValueRef lanes = emit_mask(em, mask, type, at);
-    if (is_predicate(lanes))
-      value = to_scalable(em, value);
-    else
-      lanes = mask_of_lanes(em, lanes, lanes_of(value));
-    LLVMValueRef arguments[] = {value, pointer, alignment_of(em, at), lanes};
-    call_masked(em, scatters ? "llvm.masked.scatter" : "llvm.masked.store", LLVMTypeOf(value),
-                arguments, 1);
+  if (mask || lanes_of(at.offset) > 1) {
+    store_masked(em, type, value, at, emit_mask(em, mask, type, at));
   } else {
+    LLVMValueRef pointer = displace(em, type, at.pointer, at.offset);
     LLVMSetAlignment(LLVMBuildStore(em->builder, value, pointer), at.alignment);
   }
   em->buffer_versions[write->id]++;
