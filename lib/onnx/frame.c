@@ -1,7 +1,6 @@
 /* Passes through a body, and keeps the values of its names. */
 #include "onnx/importer.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 /* What an import may spend for each byte of a decoded initialiser, and of the file. */
@@ -91,9 +90,9 @@ void count_nodes(importer *im, int64_t count) {
   im->is_exhausted = im->nodes > MAX_IMPORTED_NODES || spent > MAX_IMPORT_BYTES;
   if (spent > MAX_IMPORT_BYTES)
     arena_fail(im->arena, TS_ERROR_LIMIT,
-               "the model takes over %" PRId64 " GiB beyond its weights, once its functions are "
-                                               "expanded, its loops unrolled and its tables made",
-               MAX_IMPORT_BYTES >> 30);
+               "the model takes over %d GiB beyond its weights, once its functions are expanded, "
+               "its loops unrolled and its tables made",
+               (int)(MAX_IMPORT_BYTES >> 30));
   if (im->nodes > MAX_IMPORTED_NODES)
     arena_fail(
         im->arena, TS_ERROR_LIMIT,
