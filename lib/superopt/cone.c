@@ -15,7 +15,8 @@ static bool cut_cone(const kernel_graph *g, node_set goals, int goal, cone *c) {
   dim_set summed = 0;
   for (int n = goal; n >= 0; n--) {
     const graph_node *own = &g->nodes[n];
-    if (!(reached >> n & 1) || !kind_is_algebra(own->kind) || (n != goal && goals >> n & 1))
+    if (!(reached & node_bit(n)) || !kind_is_algebra(own->kind) ||
+        (n != goal && goals & node_bit(n)))
       continue;
     inner |= node_bit(n);
     summed |= own->over;
@@ -28,11 +29,11 @@ static bool cut_cone(const kernel_graph *g, node_set goals, int goal, cone *c) {
   uint8_t places[MAX_NODES] = {0};
   for (int n = 0; n <= goal; n++) {
     const graph_node *own = &g->nodes[n];
-    if (!(reached >> n & 1))
+    if (!(reached & node_bit(n)))
       continue;
-    places[n] = (uint8_t)(inner >> n & 1 ? atoms + c->written.count : c->atom_count);
+    places[n] = (uint8_t)(inner & node_bit(n) ? atoms + c->written.count : c->atom_count);
     c->dims[places[n]] = own->dims;
-    if (inner >> n & 1)
+    if (inner & node_bit(n))
       c->written.steps[c->written.count++] =
           (route_step){(uint8_t)own->kind, places[own->operands[0]],
                        places[own->operands[own->count - 1]], (uint16_t)own->over};
