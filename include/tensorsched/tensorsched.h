@@ -375,7 +375,8 @@ typedef struct ts_progress {
 } ts_progress;
 #define TS_PROGRESS_SIZE TS_SIZE_THROUGH(ts_progress, notice)
 
-/* `update` returns nonzero to stop the search, and ts_tune then returns the best module so far. */
+/* `update` returns nonzero to stop the search, and ts_tune then returns the best module so far. It
+ * is not called again, not even for the trials of that batch that had ended and so still count. */
 typedef struct ts_monitor {
   uint32_t struct_size;
   void *user;

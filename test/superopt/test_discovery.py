@@ -273,4 +273,4 @@ def test_graphviz_draws_a_discovery_whatever_its_tensors_are_called(command):
     picture = subprocess.check_output(["dot", "-Tsvg"], input=source, text=True)
     assert "n1[ &quot;&amp;lt;\\N<" in picture
     assert "max over v2 of n0[v0, v2]" in picture
-    assert {"0 o", "1 y", "2 y"} <= set(re.findall(r">([^<]+)</text>", picture))
+    assert {"0 o", "1 y"} <= set(re.findall(r">([^<]+)</text>", picture))

@@ -40,10 +40,12 @@ def test_a_record_of_another_key_or_shape_is_tried_first(
 ) -> None:
     options = ["--trials=16", f"--threads={threads}", "--strategy=random", "--db=r.db"]
     command.tune(layer(rows), *options)
-    execute(command, "DELETE FROM records WHERE trace NOT LIKE '%.unroll 4%'")
+    start = command.tune(layer(), "--trials=0", "--threads=1")["kernels"][0]["trace"]
+    other = ".unroll 2" if ".unroll 4" in start else ".unroll 4"
+    execute(command, f"DELETE FROM records WHERE trace NOT LIKE '%{other}%'")
     command.tune(layer(), "--trials=2", "--threads=1", "--strategy=droplet", "--db=r.db")
     own = "SELECT trace FROM records WHERE key = (SELECT max(id) FROM keys) ORDER BY id LIMIT 2"
-    assert [".unroll 4" in trace for (trace,) in execute(command, own)] == [False, True]
+    assert [other in trace for (trace,) in execute(command, own)] == [False, True]
 
 
 def test_a_tampered_winner_is_reported_and_passed_over(command: Shell) -> None:

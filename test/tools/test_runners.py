@@ -29,9 +29,8 @@ def stored_times(command):
     try:
         address = f"file:{command.directory}/r.db?mode=ro"
         with closing(sqlite3.connect(address, uri=True)) as connection:
-            return connection.execute("SELECT count(*) FROM records WHERE seconds > 0").fetchone()[
-                0
-            ]
+            [(count,)] = connection.execute("SELECT count(*) FROM records WHERE seconds > 0")
+            return count
     except sqlite3.OperationalError:
         return 0
 
@@ -192,7 +191,9 @@ def test_an_interrupt_keeps_the_best_so_far_and_ends_the_runners(command, runner
         tuner.send_signal(signal.SIGINT)
         report = json.loads(tuner.communicate(timeout=30)[0])
     assert report["interrupted"]
-    assert_nothing_is_lost(command, report, report["outcomes"]["measured"])
+    assert stored_times(command) >= report["trials"] >= report["outcomes"]["measured"] > 0
+    assert report["kernels"][0]["checked"]
+    assert_is_layer(command)
     assert not any(
         is_running(int(pid)) for pid in (command.directory / "started").read_text().split()
     )
