@@ -60,16 +60,8 @@ bool load_is_permuted(const expr *load, const shape *loaded, const stage *s) {
 }
 
 int dimension_along(const program *p, const stage *s, const expr *load, int axis) {
-  int found = -1;
-  for (int d = 0; d < load->count; d++) {
-    if (!expr_uses(load->args[d], axis))
-      continue;
-    if (found >= 0 || load->args[d]->op != OP_VARIABLE ||
-        p->tensors[load->id].shape.extents[d] != stage_axis_extent(s, axis))
-      return -1;
-    found = d;
-  }
-  return found;
+  int d = load_dimension(load, axis);
+  return d >= 0 && p->tensors[load->id].shape.extents[d] == stage_axis_extent(s, axis) ? d : -1;
 }
 
 int common_axis(const program *p, const stage *s, const expr *x, const expr *y) {

@@ -176,3 +176,15 @@ bool expr_has_function(const expr *e) {
     found = expr_has_function(e->args[i]);
   return found;
 }
+
+int load_dimension(const expr *load, int variable) {
+  int found = -1;
+  for (int d = 0; d < load->count; d++) {
+    if (!expr_uses(load->args[d], variable))
+      continue;
+    if (found >= 0 || load->args[d]->op != OP_VARIABLE)
+      return -1;
+    found = d;
+  }
+  return found;
+}

@@ -160,6 +160,8 @@ bool expr_has_function(const expr *e);
 static inline bool expr_uses(const expr *e, int variable) {
   return e->last_variable >= variable && expr_has(e, OP_VARIABLE, variable);
 }
+/* The dimension whose index is just this variable, if no other dimension follows it; or -1. */
+int load_dimension(const expr *load, int variable);
 
 /* Calls `visit` on every node, operands first. */
 void expr_visit(const expr *e, void (*visit)(const expr *node, void *data), void *data);

@@ -95,18 +95,6 @@ operands stage_operands(const sketch *k, const stage *definition) {
   return c.found;
 }
 
-int operand_dimension(const operand *o, int axis) {
-  int found = -1;
-  for (int d = 0; d < o->load->count; d++) {
-    if (!expr_uses(o->load->args[d], axis))
-      continue;
-    if (found >= 0 || o->load->args[d]->op != OP_VARIABLE)
-      return -1;
-    found = d;
-  }
-  return found;
-}
-
 bool operand_repacks_freely(const operand *o, int axis) {
   return o->tensor->role == ROLE_CONSTANT && operand_dimension(o, axis) >= 0;
 }

@@ -28,8 +28,9 @@ typedef struct operands {
 
 operands stage_operands(const sketch *k, const stage *definition);
 
-/* The dimension whose index is just this axis, if no other dimension follows the axis; or -1. */
-int operand_dimension(const operand *o, int axis);
+static inline int operand_dimension(const operand *o, int axis) {
+  return load_dimension(o->load, axis);
+}
 /* Whether a layout could make vectors along the axis adjacent at no cost when the kernel runs. */
 bool operand_repacks_freely(const operand *o, int axis);
 /* The bytes that it touches while each axis covers `sizes` values. */
