@@ -34,6 +34,7 @@ codegen_sources += files(
   'llvm/memory.c',
   'llvm/module.c',
   'llvm/scalable.c',
+  'llvm/scattered.c',
   'llvm/scope.c',
   'llvm/statements.c',
   'llvm/trigonometry.c',

@@ -5,7 +5,6 @@
 #include "graph/draft.h"
 #include "graph/groups.h"
 #include "graph/specialize.h"
-#include "graph/toom_cook.h"
 #include "graph/winograd.h"
 
 #include <stdlib.h>
@@ -20,8 +19,7 @@ enum { PLAIN_INPUTS = 1, PLAIN_RESULTS = 2, LAYOUT_CHOICES = 4 };
 typedef struct mapped_weights {
   const draft *whole;
   int source, result;
-  int points;
-  unsigned dimensions;
+  winograd_form form;
 } mapped_weights;
 
 typedef struct cook {
@@ -172,20 +170,19 @@ static void add_item(cook *c, const group *ordered, int sides, bool is_greedy) {
 }
 
 /* Kernels that map the same weights in the same way share the result. */
-static mapped_weights *map_weights(cook *c, int source, const winograd_form *form, int points) {
+static mapped_weights *map_weights(cook *c, int source, const winograd_form *form) {
   for (int i = c->mapped_count - 1; i >= 0; i--)
-    if (c->mapped[i]->source == source && c->mapped[i]->points == points &&
-        c->mapped[i]->dimensions == form->dimensions)
+    if (c->mapped[i]->source == source && c->mapped[i]->form.points == form->points &&
+        convolutions_gather_alike(c->mapped[i]->form.direct, form->direct))
       return c->mapped[i];
-  mapped_weights made = {c->whole, source, draft_add_tensor(c->whole, *form->weights), points,
-                         form->dimensions};
+  mapped_weights made = {c->whole, source, draft_add_tensor(c->whole, *form->weights), *form};
   PUSH(c->arena, c->mapped, c->mapped_count, COPY_ARRAY(c->arena, mapped_weights, &made, 1));
   return c->mapped[c->mapped_count - 1];
 }
 
 static const void *compute_mapped(arena *a, const void *recipe) {
   const mapped_weights *w = recipe;
-  return toom_cook_weights(a, &w->whole->tensors[w->source], w->points, w->dimensions);
+  return winograd_weights(a, &w->form, w->whole->tensors[w->source].data);
 }
 
 static void add_winograd_items(cook *c, menu_item direct) {
@@ -195,10 +192,11 @@ static void add_winograd_items(cook *c, menu_item direct) {
       continue;
     menu_item item = direct;
     int *tensors = NEW_ARRAY(c->arena, int, form.program->tensor_count);
+    int result = form.direct->stage->results[0];
     for (int t = 0; t < form.program->tensor_count; t++)
-      tensors[t] = direct.kernel.tensors[t < direct.kernel.program->tensor_count ? t : form.result];
+      tensors[t] = direct.kernel.tensors[t < direct.kernel.program->tensor_count ? t : result];
     int *weights = &tensors[form.weights - form.program->tensors];
-    const mapped_weights *mapped = map_weights(c, *weights, &form, points);
+    const mapped_weights *mapped = map_weights(c, *weights, &form);
     *weights = mapped->result;
     PUSH(c->arena, item.late, item.late_count,
          (late_constant){*weights, form.weights, compute_mapped, mapped});

@@ -2,6 +2,7 @@ tuner_sources += files(
   'align_channels.c',
   'assemble.c',
   'chain.c',
+  'convolution.c',
   'draft.c',
   'fold_constants.c',
   'fold_scales.c',

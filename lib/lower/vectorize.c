@@ -4,8 +4,9 @@
 #include "lower/lower.h"
 #include "lower/widen.h"
 
-/* A loop of up to this many vectors is written out, so that each can have its own register. */
-enum { MAX_WRITTEN_VECTORS = 8 };
+/* A loop of up to this many vectors is written out, so that each can have its own register. One
+ * that takes its variable apart may be longer, since its places then become constants. */
+enum { MAX_WRITTEN_VECTORS = 8, MAX_DIVIDED_VECTORS = 32 };
 
 typedef struct widths {
   int64_t widest;
@@ -60,7 +61,7 @@ static const statement *one_vector(arena *a, const statement *loop, const scope 
 
 static const statement *written_out(arena *a, const statement *loop, const scope *at, int lanes,
                                     int count) {
-  const statement *vectors[MAX_WRITTEN_VECTORS];
+  const statement *vectors[MAX_DIVIDED_VECTORS];
   for (int i = 0; i < count; i++) {
     const expr *first = expr_index(a, (int64_t)i * lanes);
     vectors[i] = one_vector(a, loop, at, lanes, first, expr_binary(a, OP_SUB, loop->value, first));
@@ -107,13 +108,27 @@ static const statement *strip_mined(arena *a, const statement *loop, const scope
   return statement_block(a, COUNT_OF(parts), parts);
 }
 
+typedef struct division {
+  int variable;
+  bool found;
+} division;
+
+static void note_division(const expr *e, void *data) {
+  division *d = data;
+  d->found |= expr_is_by_constant(e, OP_FLOOR_MOD) && e->args[0]->op == OP_VARIABLE &&
+              e->args[0]->id == d->variable;
+}
+
 static const statement *vectorize(arena *a, const statement *s, const scope *at) {
   if (s->kind != STATEMENT_LOOP || s->loop != LOOP_VECTOR)
     return map_in_scope(a, s, at, vectorize);
   int lanes = vector_lanes(s->children[0], at->target);
   int64_t vectors = ceil_div(index_bounds(a, at->known, s->value).high, lanes);
-  return vectors <= MAX_WRITTEN_VECTORS ? written_out(a, s, at, lanes, (int)vectors)
-                                        : strip_mined(a, s, at, lanes);
+  division d = {s->id};
+  statement_visit_exprs(s->children[0], note_division, &d);
+  return vectors <= (d.found ? MAX_DIVIDED_VECTORS : MAX_WRITTEN_VECTORS)
+             ? written_out(a, s, at, lanes, (int)vectors)
+             : strip_mined(a, s, at, lanes);
 }
 
 static const expr *drop_scalar_fold(arena *a, const expr *e, void *data) {

@@ -116,8 +116,8 @@ static const program *winograd_kernel(maker *m) {
   int points = height == 3 && between(m, 0, 1) ? 4 : 6;
   winograd_form form = winograd_rewrite(m->arena, p, points);
   assert_non_null(form.program);
-  form.weights->data = toom_cook_weights(
-      m->arena, &p->tensors[form.weights - form.program->tensors], points, form.dimensions);
+  form.weights->data =
+      winograd_weights(m->arena, &form, p->tensors[form.weights - form.program->tensors].data);
   return form.program;
 }
 

@@ -170,6 +170,13 @@ void find_indexed_factors(emitter *em, open_loop *loop, const statement *body);
 /* Null unless the sum adds a product with one of those factors. */
 LLVMValueRef emit_indexed_sum(emitter *em, const expr *sum);
 
+/* ---- scattered.c ---- */
+
+/* Null unless the read is a gather that is best done lane by lane. */
+LLVMValueRef gather_by_lanes(emitter *em, const expr *read);
+/* Emits the first few statements if they are such scatters, and gives the number of those. */
+int scatter_by_lanes(emitter *em, const statement *const *list, int available);
+
 /* ---- scalable.c: a vector as the first lanes of one of the target's scalable vectors ---- */
 
 /* Whether the target has such vectors, and one of them holds one of this type. */

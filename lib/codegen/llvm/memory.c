@@ -235,6 +235,8 @@ LLVMValueRef emit_read(emitter *em, const expr *read) {
                                                   {at.pointer, at.offset, mask}});
   ts_type stored = stored_type(read->type);
   if (!*slot)
+    *slot = gather_by_lanes(em, read);
+  if (!*slot)
     *slot = emit_cast(em, stored, read->type, load(em, stored, read->lanes, at, mask));
   return *slot;
 }

@@ -99,6 +99,8 @@ static void emit_loop(emitter *em, const statement *s) {
 static void emit_masked_write(emitter *em, const statement *s) {
   if (em->kernel->buffers[s->id].pipelined && em->machine->backend->gpu->start_copy(em, s))
     return;
+  if (scatter_by_lanes(em, &s, 1))
+    return;
   if (!s->mask || s->mask->lanes > 1) {
     emit_write(em, s, s->mask);
     return;
@@ -122,10 +124,13 @@ static void emit_signal(emitter *em, const statement *s) {
 }
 
 static void emit_block(emitter *em, const statement *s) {
-  for (int i = 0, prepared = 0; i < s->count; i++) {
-    if (i == prepared)
-      prepared += emit_functions_abreast(em, s->children + i, s->count - i);
-    emit_statement(em, s->children[i]);
+  for (int i = 0, prepared = 0; i < s->count;) {
+    if (i >= prepared)
+      prepared = i + emit_functions_abreast(em, s->children + i, s->count - i);
+    int scatters = scatter_by_lanes(em, s->children + i, s->count - i);
+    if (!scatters)
+      emit_statement(em, s->children[i]);
+    i += scatters ? scatters : 1;
   }
 }
 

@@ -70,10 +70,12 @@ static double miss_rate(const sketch *k, double bytes) {
 static double band_cycles(const sketch *k, const band *b, load l) {
   double tasks = (double)band_count(b), threads = k->setting->threads;
   double share = tasks > 1 ? ceil(tasks / threads) / tasks : 1 / threads;
+  /* Memory is slower than the last cache. */
+  double spilled = 2 * l.kept > (double)k->setting->target.cache_bytes[2] ? 2 * l.kept : l.kept;
   return share *
          (l.cycles +
           l.repeated * (1 / CACHED_BYTES + miss_rate(k, l.kept + l.given) / FETCHED_BYTES) +
-          tasks * l.kept * miss_rate(k, l.kept + fmin(l.given, l.kept / 4)) / SPILLED_BYTES);
+          tasks * spilled * miss_rate(k, l.kept + fmin(l.given, l.kept / 4)) / SPILLED_BYTES);
 }
 
 /* ---- The choices ---- */

@@ -96,28 +96,30 @@ static scheduled_stage *fit_guest(const sketch *k, const scheduled_stage *st, ca
   return guest;
 }
 
-/* Gives the loop over the vectors of a tile. */
+/* Gives the loop over single tiles. In a band the loops keep the order of the axes, so that vectors
+ * which lie across the rows of the result write to only one set of rows at a time. */
 static int loop_over_tiles(sketch *k, int name, const shape *tile, int vector, int lanes) {
   schedule *s = k->schedule;
   shape space = schedule_stage(s, name)->definition.space, outer = {0};
   loop_list order = {0}, unrolled = {0};
-  for (int axis = 0; axis < space.rank; axis++) {
-    split parts = {axis_loop(k, name, axis), -1};
-    if (axis == vector)
-      continue;
-    int64_t steps = space.extents[axis];
-    if (tile->extents[axis] > 1) {
-      parts = schedule_split(s, name, parts.outer, tile->extents[axis]);
-      list_add(&unrolled, parts.inner);
-      steps = ceil_div(steps, tile->extents[axis]);
-    }
-    list_add(&order, parts.outer);
-    outer.extents[outer.rank++] = steps;
-  }
   split vectors = (target_is_agnostic(&k->setting->target)
                        ? schedule_split_scalable
                        : schedule_split)(s, name, axis_loop(k, name, vector), lanes);
-  list_add(&order, vectors.outer);
+  int place = band_of(k, name) ? vector : space.rank - 1;
+  for (int axis = 0; axis < space.rank; axis++) {
+    split parts = {axis_loop(k, name, axis), -1};
+    if (axis != vector && tile->extents[axis] > 1) {
+      parts = schedule_split(s, name, parts.outer, tile->extents[axis]);
+      list_add(&unrolled, parts.inner);
+    }
+    if (axis != vector) {
+      list_add(&order, parts.outer);
+      outer.extents[outer.rank++] = ceil_div(space.extents[axis], tile->extents[axis]);
+    }
+    if (axis == place)
+      list_add(&order, vectors.outer);
+  }
+  int each_tile = list_last(&order);
   for (int i = 0; i < unrolled.count; i++)
     list_add(&order, unrolled.loops[i]);
   list_add(&order, vectors.inner);
@@ -126,7 +128,7 @@ static int loop_over_tiles(sketch *k, int name, const shape *tile, int vector, i
     schedule_unroll(s, name, unrolled.loops[i]);
   schedule_vectorize(s, name, vectors.inner);
   spread_over_threads(k, name, outer.rank, outer.extents, (double)shape_elements(&space));
-  return vectors.outer;
+  return each_tile;
 }
 
 static void host_guest(sketch *k, const casting *c, int loop) {

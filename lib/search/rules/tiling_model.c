@@ -13,6 +13,8 @@ static const double FOLD_LATENCY = 4, SUSTAINED_LOADS = 1.6;
 static const double LOOP_EXIT_CYCLES = 4, TILE_CYCLES = 30, TASK_CYCLES = 100, PHASE_CYCLES = 3000;
 /* What a level delivers in a cycle, and what can be counted on of each cache. */
 static const double SECOND_LEVEL_BYTES = 24, FAR_BYTES = 6, COPY_BYTES = 12;
+/* Until the processor has noticed a stream of weights, and fetches it ahead. */
+static const double STREAM_CYCLES = 200;
 static const double USABLE_CACHE = 0.75;
 enum { PAGE_BYTES = 4096, CACHE_WAYS = 8, NEAR_PAGES = 64 };
 
@@ -92,6 +94,8 @@ static double tile_cycles(const tiling_problem *p, const tiling *t, int64_t rows
   double spills = tiling_is_direct(p, t) ? 1 : 4 * slices + 4;
   if (p->adjacent != p->column)
     spills += p->operands.lanes * (tiling_is_direct(p, t) ? 0.5 : 3);
+  if (!p->row_count)
+    spills += slices * STREAM_CYCLES;
   return terms * step + exits * LOOP_EXIT_CYCLES + slices * TILE_CYCLES + spills * folds;
 }
 
