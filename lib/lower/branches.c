@@ -1,5 +1,5 @@
-/* Takes the choice between two loaded values, as a concatenation makes it, out of a vector loop.
- * Otherwise every vector would read all the alternatives, under masks. */
+/* Takes a choice between loaded values, as a concatenation or a padding makes it, out of a vector
+ * loop. Otherwise every vector would read all the alternatives, under masks. */
 #include "ir/facts.h"
 #include "lower/passes.h"
 
@@ -14,6 +14,13 @@ static const expr *find_choice(const expr *e) {
   for (int i = 0; !found && e->reads && e->op != OP_READ && i < e->count; i++)
     found = find_choice(e->args[i]);
   return found;
+}
+
+/* The condition of a copy that fills in for what it does not read, or null. A GPU's copies do that
+ * themselves. */
+static const expr *find_padding(const expr *e, const target *t) {
+  bool pads = e->op == OP_SELECT && !e->args[0]->reads && e->args[1]->reads && !e->args[2]->reads;
+  return pads && !target_is_gpu(t) ? e->args[0] : NULL;
 }
 
 /* The first iteration at which the condition changes, if that is known; or 0. */
@@ -43,6 +50,25 @@ static const statement *part_loop(arena *a, const statement *loop, const expr *c
   return statement_block(a, 2, parts);
 }
 
+/* The same for one of the bounds that make up a condition. Those that the whole loop shares go
+ * first, since they leave less code. */
+static const statement *part_by_bound(arena *a, const statement *loop, const expr *condition,
+                                      bool shared) {
+  if (condition->op != OP_AND)
+    return expr_uses(condition, loop->id) == shared ? NULL : part_loop(a, loop, condition);
+  const statement *parted = part_by_bound(a, loop, condition->args[0], shared);
+  return parted ? parted : part_by_bound(a, loop, condition->args[1], shared);
+}
+
+static const statement *part(arena *a, const statement *loop, const target *t) {
+  const expr *choice = find_choice(loop->children[0]->value);
+  const expr *inside = find_padding(loop->children[0]->value, t);
+  const statement *parted = choice ? part_loop(a, loop, choice) : NULL;
+  for (int shared = 1; inside && !parted && shared >= 0; shared--)
+    parted = part_by_bound(a, loop, inside, shared);
+  return parted;
+}
+
 /* The loops of a register tile must stay as they are: those that are unrolled, or that fold. */
 static const statement *separate(arena *a, const statement *s, const scope *at, int *pieces_left) {
   if (s->kind == STATEMENT_LOOP && s->loop == LOOP_VECTOR) {
@@ -50,8 +76,7 @@ static const statement *separate(arena *a, const statement *s, const scope *at, 
     if (write->kind != STATEMENT_WRITE || expr_has(write->value, OP_READ, write->id) ||
         *pieces_left <= 0)
       return s;
-    const expr *condition = find_choice(write->value);
-    const statement *parted = condition ? part_loop(a, s, condition) : NULL;
+    const statement *parted = part(a, s, at->target);
     if (!parted)
       return s;
     --*pieces_left;
@@ -69,7 +94,8 @@ static const statement *separate(arena *a, const statement *s, const scope *at, 
 }
 
 static void note_choice(const statement *s, void *any) {
-  *(bool *)any |= s->kind == STATEMENT_WRITE && find_choice(s->value);
+  *(bool *)any |=
+      s->kind == STATEMENT_WRITE && (s->value->op == OP_SELECT || find_choice(s->value));
 }
 
 const statement *separate_branches(arena *a, const statement *s, const scope *at) {
