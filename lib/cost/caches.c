@@ -132,6 +132,6 @@ void survey_caches(arena *a, survey *s) {
     const work *w = &s->works[i];
     for (access *x = w->accesses; x < w->accesses + w->access_count; x++)
       for (int cache = 0; cache < PRIVATE_CACHES; cache++)
-        x->missed[cache] = missed_bytes(s, w, x, s->target->cache_bytes[cache]);
+        x->missed[cache] = w->share * missed_bytes(s, w, x, s->target->cache_bytes[cache]);
   }
 }

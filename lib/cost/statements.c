@@ -10,7 +10,7 @@ static const double SPECIAL_COSTS[OP_COUNT] = {
     [OP_DIV] = 16,  [OP_SQRT] = 24, [OP_EXP] = 14,      [OP_LOG] = 20,
     [OP_TANH] = 28, [OP_ERF] = 28,  [OP_FLOOR_DIV] = 5, [OP_FLOOR_MOD] = 7,
     [OP_SIN] = 250, [OP_COS] = 250, [OP_ATAN] = 100,    [OP_SHORT_QUAD_DOT] = 2};
-static const double LANE_FOLD_COST = 8;
+static const double LANE_FOLD_COST = 8, RARE = 1e-3;
 
 typedef struct hint {
   int buffer;
@@ -32,6 +32,7 @@ typedef struct position {
   level *loop;
   const facts *known;
   double largest_task; /* over the mean one */
+  double share;        /* as a work's */
 } position;
 
 /* The copies of an expression in one tile: the compiler shares what a loop does not change. */
@@ -118,7 +119,8 @@ static void measure_loops(work *w, const walk *k, position at) {
     w->tiles *= l->trips.mean;
   /* `l` is now the thread's tasks, which may all be large ones. */
   double tasks = (double)k->survey->kernel->phases[k->phase].tasks;
-  w->tiles *= fmin(tasks, l->trips.mean * at.largest_task);
+  w->share = at.share;
+  w->tiles *= at.share * fmin(tasks, l->trips.mean * at.largest_task);
 }
 
 static double residence(const work *w) {
@@ -170,6 +172,15 @@ static position enter_loop(const walk *k, const statement *s, position at) {
   return at;
 }
 
+/* A bound is taken to cut the range of its gap, and any other condition to hold half the time. */
+static double likelihood(arena *a, const facts *known, const expr *condition) {
+  if ((condition->op != OP_LT && condition->op != OP_LE) || !expr_is_index(condition->args[0]))
+    return 0.5;
+  interval gap = bounds(a, known, expr_binary(a, OP_SUB, condition->args[1], condition->args[0]));
+  double holding = (double)gap.high + (condition->op == OP_LE);
+  return fmin(fmax(holding / ((double)gap.high - (double)gap.low + 1), RARE), 1 - RARE);
+}
+
 static void walk_statement(walk *k, const statement *s, position at) {
   if (s->kind == STATEMENT_WRITE)
     add_work(k, s, at);
@@ -179,8 +190,13 @@ static void walk_statement(walk *k, const statement *s, position at) {
     PUSH(k->arena, k->hints, k->hint_count, (hint){s->id, at.loop});
   else if (s->kind == STATEMENT_LOOP)
     at = enter_loop(k, s, at);
-  for (int i = 0; i < s->count; i++)
-    walk_statement(k, s->children[i], at);
+  bool chooses = s->kind == STATEMENT_IF && !statement_is_nothing(s->children[1]);
+  double holds = chooses ? likelihood(k->arena, at.known, s->value) : 1;
+  for (int i = 0; i < s->count; i++) {
+    position inside = at;
+    inside.share *= chooses && i ? 1 - holds : holds;
+    walk_statement(k, s->children[i], inside);
+  }
 }
 
 void survey_statements(arena *a, survey *s) {
@@ -192,6 +208,6 @@ void survey_statements(arena *a, survey *s) {
     level *tasks = NEW(a, level);
     *tasks = (level){runs, LOOP_SERIAL, ph->variable, 1, {share, share, share}};
     const facts *known = assume_range(a, NULL, expr_axis(a, ph->variable), 0, ph->tasks - 1);
-    walk_statement(&(walk){a, s, i}, ph->body, (position){tasks, known, 1});
+    walk_statement(&(walk){a, s, i}, ph->body, (position){tasks, known, 1, 1});
   }
 }

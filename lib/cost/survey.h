@@ -66,6 +66,7 @@ typedef struct work {
   double residence;                              /* tiles for which the results stay in registers */
   double arithmetic, special, logic, prefetches; /* instructions in one tile */
   double compute_cycles, near_cycles, far_cycles;
+  double share; /* of its loops' iterations, in which the conditions around it hold */
 } work;
 
 typedef struct survey {

@@ -4,6 +4,7 @@
 #include "base/integer.h"
 #include "graph/links.h"
 #include "ir/linear.h"
+#include "ir/scalar.h"
 
 #include <string.h>
 
@@ -108,10 +109,10 @@ const convolution *match_convolution(arena *a, const program *kernel, int most_t
   if (!s || !shape_elements(&s->space) || !shape_elements(&s->reduction))
     return NULL;
   convolution c = {s, match_weighted_sum(kernel, s)};
-  if (c.sum.channel < 0 || s->values[0]->op != OP_MUL || c.sum.other->op != OP_LOAD ||
-      c.sum.other->type != TS_F32 || expr_uses(c.sum.other, c.sum.channel) ||
-      count_loads(a, kernel, c.sum.weights->id) > 1 || !match_rows(&c) ||
-      !match_weights(a, &c, &kernel->tensors[c.sum.weights->id].shape))
+  if (c.sum.channel < 0 || c.sum.other->op != OP_LOAD ||
+      ts_type_size(c.sum.other->type) != sizeof(uint32_t) ||
+      expr_uses(c.sum.other, c.sum.channel) || count_loads(a, kernel, c.sum.weights->id) > 1 ||
+      !match_rows(&c) || !match_weights(a, &c, &kernel->tensors[c.sum.weights->id].shape))
     return NULL;
   match_terms(a, &c, most_taps, most_windows);
   return c.window_count ? COPY_ARRAY(a, convolution, &c, 1) : NULL;
@@ -140,7 +141,7 @@ const expr *convolution_pixel(arena *a, const convolution *c, const int64_t *ext
       inside = expr_both(a, inside, expr_by(a, OP_LT, place, reach));
   }
   const expr *pixel = expr_substitute(a, c->sum.other, stage_axis_count(c->stage), axes);
-  return inside ? expr_select(a, inside, pixel, expr_float(a, TS_F32, 0)) : pixel;
+  return inside ? expr_select(a, inside, pixel, expr_scalar(a, pixel->type, (scalar){0})) : pixel;
 }
 
 shape convolution_weight_shape(const convolution *c) {
@@ -166,24 +167,26 @@ static bool weight_offset(const convolution *c, int64_t nth, int64_t *offset) {
   return true;
 }
 
-const float *convolution_weights(arena *a, const convolution *c, const float *written) {
+const void *convolution_weights(arena *a, const convolution *c, const void *written) {
   shape s = convolution_weight_shape(c);
   int64_t each = shape_elements(&s) / s.extents[0], *offsets = NEW_ARRAY(a, int64_t, each);
   bool *exists = NEW_ARRAY(a, bool, each);
   for (int64_t i = 0; i < each; i++)
     exists[i] = weight_offset(c, i, &offsets[i]);
-  float *gathered = NEW_ARRAY(a, float, shape_elements(&s)), *to = gathered;
+  uint32_t *gathered = NEW_ARRAY(a, uint32_t, shape_elements(&s)), *to = gathered;
   for (int64_t filter = 0; filter < s.extents[0]; filter++) {
     int64_t first = c->first_weight + filter * c->weight_strides[c->sum.channel];
-    for (int64_t i = 0; i < each; i++)
-      *to++ = exists[i] ? written[first + offsets[i]] : 0;
+    for (int64_t i = 0; i < each; i++, to++)
+      if (exists[i])
+        memcpy(to, (const uint32_t *)written + first + offsets[i], sizeof *to);
   }
   return gathered;
 }
 
 bool convolutions_gather_alike(const convolution *x, const convolution *y) {
   shape own = convolution_weight_shape(x), other = convolution_weight_shape(y);
-  bool alike = shape_equal(&own, &other) && x->first_weight == y->first_weight &&
+  bool alike = x->stage->values[0]->op == y->stage->values[0]->op && shape_equal(&own, &other) &&
+               x->first_weight == y->first_weight &&
                x->weight_strides[x->sum.channel] == y->weight_strides[y->sum.channel];
   for (int64_t i = 0; alike && i < shape_elements(&own) / own.extents[0]; i++) {
     int64_t offsets[2];

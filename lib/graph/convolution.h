@@ -33,7 +33,7 @@ typedef struct convolution {
   int64_t first_weight, weight_strides[MAX_AXES]; /* in elements */
 } convolution;
 
-/* The kernel's one reduction must be an f32 sum whose constant weights all its rows share. Of the
+/* The kernel's one reduction must be a sum in 32 bits whose constant weights all rows share. Of the
  * windows with at most `most_taps` in a phase, it takes the innermost. Null if there is none. */
 const convolution *match_convolution(arena *a, const program *kernel, int most_taps,
                                      int most_windows);
@@ -44,5 +44,5 @@ const expr *convolution_pixel(arena *a, const convolution *c, const int64_t *ext
                               const expr *const *rows, const expr *channel);
 /* The weights by filter, channel, and the tap of each window. */
 shape convolution_weight_shape(const convolution *c);
-const float *convolution_weights(arena *a, const convolution *c, const float *written);
+const void *convolution_weights(arena *a, const convolution *c, const void *written);
 bool convolutions_gather_alike(const convolution *x, const convolution *y);

@@ -303,7 +303,16 @@ static const int *fuse_nothing(arena *a, const program *p) {
   return sinks;
 }
 
+/* A kernel that is tuned as a program of its own has words of which nothing is known. */
+static bool is_packed_already(const program *p) {
+  bool found = false;
+  for (const stage *s = p->stages; s < p->stages + p->stage_count; s++)
+    found |= stage_contracts(s) && op_is_dot(s->values[0]->op);
+  return found;
+}
+
 const menu *menu_create(arena *a, const program *p, menu_options options) {
+  options.winograd &= !is_packed_already(p);
   p = rewrite_program(a, p, options.features, options.allowed);
   stage_graph *g = stage_graph_create(
       a, p, (options.fusion == TS_FUSION_NONE ? fuse_nothing : fuse_greedily)(a, p));

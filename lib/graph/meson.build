@@ -31,4 +31,5 @@ tuner_sources += files(
   'weighted_sum.c',
   'widen_factors.c',
   'winograd.c',
+  'winograd_words.c',
 )

@@ -235,8 +235,9 @@ const program *pack_small_bytes(arena *a, const program *p) {
   return pack_all(a, p, (form){OP_SHORT_QUAD_DOT, 4, {INT8_MIN / 2, -INT8_MIN / 2}});
 }
 
+/* Differences of bytes leave Winograd's maps room in 16 bits. */
 const program *pack_pairs(arena *a, const program *p) {
-  return pack_all(a, p, (form){OP_PAIR_DOT, 2, {INT16_MIN, INT16_MAX}});
+  return pack_all(a, p, (form){OP_PAIR_DOT, 2, {-UINT8_MAX, UINT8_MAX}});
 }
 
 const program *pack_bf16(arena *a, const program *p) {

@@ -6,6 +6,7 @@
 
 #include "base/integer.h"
 #include "graph/draft.h"
+#include "graph/winograd_words.h"
 
 /* With fewer channels, or a smaller saving, the maps cost more than they save. */
 enum { LEAST_CHANNELS = 8 };
@@ -23,6 +24,20 @@ typedef struct rewriter {
 /* Of one tile. */
 static int outputs_of(const window *w, int points) { return points - (int)w->taps + 1; }
 
+static opcode product_of(const convolution *c) { return c->stage->values[0]->op; }
+
+static bool has_words(const convolution *c) { return pairs_in_word(product_of(c)); }
+
+static int64_t channels_of(const convolution *c) {
+  return c->channels * max64(1, pairs_in_word(product_of(c)));
+}
+
+static bool has_form(const convolution *c, int points) {
+  if (has_words(c))
+    return points == WORD_POINTS && words_have_room(c->stage);
+  return product_of(c) == OP_MUL && c->sum.other->type == TS_F32;
+}
+
 static bool is_worthwhile(const convolution *c, int points) {
   double saving = 1;
   for (const window *w = c->windows; w < c->windows + c->window_count; w++) {
@@ -30,7 +45,7 @@ static bool is_worthwhile(const convolution *c, int points) {
     saving *= (double)(extent * stage_axis_extent(c->stage, w->tap)) /
               (double)(ceil_div(extent, outputs_of(w, points)) * points * w->phases);
   }
-  return saving >= LEAST_SAVING && c->channels >= LEAST_CHANNELS &&
+  return saving >= LEAST_SAVING && channels_of(c) >= LEAST_CHANNELS &&
          c->stage->space.extents[c->sum.channel] >= LEAST_CHANNELS &&
          c->window_count + c->row_count < MAX_RANK;
 }
@@ -42,7 +57,7 @@ static const convolution *match(arena *a, const program *kernel, int points) {
   const convolution *c = match_convolution(a, kernel, points - 1, MAX_WINDOWS);
   if (c && points == MAX_POINTS && c->window_count > 1)
     c = c->windows[1].taps > SHORT_TAPS ? match_convolution(a, kernel, points - 1, 1) : NULL;
-  return c && is_worthwhile(c, points) ? c : NULL;
+  return c && has_form(c, points) && is_worthwhile(c, points) ? c : NULL;
 }
 
 /* Adds a stage, and gives its result's element at the first variables. */
@@ -50,7 +65,8 @@ static const expr *add_stage(rewriter *r, const char *role, stage s) {
   arena *a = r->arena;
   const char *name =
       arena_format(a, "%s.%s", r->draft->tensors[r->direct->stage->results[0]].name, role);
-  s.results[0] = draft_add_tensor(r->draft, (tensor){name, ROLE_TEMPORARY, TS_F32, s.space});
+  s.results[0] =
+      draft_add_tensor(r->draft, (tensor){name, ROLE_TEMPORARY, s.values[0]->type, s.space});
   PUSH(a, r->stages, r->stage_count, s);
   return stage_element(a, &s);
 }
@@ -70,6 +86,22 @@ static shape tiled_space(const rewriter *r, int64_t channels) {
   return s;
 }
 
+/* The words' second pairs count as further channels. */
+static const expr *pixel_of(const rewriter *r, const shape *image, const expr *const *axes) {
+  arena *a = r->arena;
+  const convolution *c = r->direct;
+  const expr *channel = axes[c->row_count];
+  const expr *pixel = convolution_pixel(a, c, image->extents, axes, channel);
+  if (has_words(c))
+    pixel = number_of_word(a, product_of(c), pixel, 0);
+  if (channels_of(c) == c->channels)
+    return pixel;
+  const expr *word =
+      convolution_pixel(a, c, image->extents, axes, expr_by(a, OP_ADD, channel, -c->channels));
+  return expr_select(a, expr_by(a, OP_LT, channel, c->channels), pixel,
+                     number_of_word(a, product_of(c), word, 1));
+}
+
 /* The image with its channels last, and zeros to fill its last tiles. */
 static const expr *add_image(rewriter *r) {
   const convolution *c = r->direct;
@@ -77,13 +109,12 @@ static const expr *add_image(rewriter *r) {
   shape space = {c->row_count + 1};
   for (int i = 0; i <= c->row_count; i++) {
     axes[i] = expr_axis(r->arena, i);
-    space.extents[i] = i < c->row_count ? c->stage->space.extents[c->rows[i]] : c->channels;
+    space.extents[i] = i < c->row_count ? c->stage->space.extents[c->rows[i]] : channels_of(c);
   }
   for (const window *w = c->windows; w < c->windows + c->window_count; w++)
     space.extents[w->place] =
         round_up(space.extents[w->place], outputs_of(w, r->points)) + w->taps - 1;
-  const expr *pixel = convolution_pixel(r->arena, c, space.extents, axes, axes[c->row_count]);
-  return add_stage(r, "image", (stage){1, .values = {pixel}, space});
+  return add_stage(r, "image", (stage){1, .values = {pixel_of(r, &space, axes)}, space});
 }
 
 /* The map along one window, of `element`. With 0 outputs it is that of the inputs. */
@@ -112,9 +143,12 @@ static const expr *add_input_maps(rewriter *r, const expr *pixel) {
         expr_scale_add(a, axes[along->place], outputs_of(along, r->points), expr_axis(a, w));
   }
   const expr *element = expr_substitute(a, pixel, c->row_count + 1, axes);
-  shape space = tiled_space(r, c->channels);
-  for (int w = 0; w < c->window_count; w++)
-    element = add_stage(r, "points", (stage){1, .values = {map_window(r, element, w, 0)}, space});
+  shape space = tiled_space(r, channels_of(c));
+  for (int w = 0; w < c->window_count; w++) {
+    const expr *value = map_window(r, element, w, 0);
+    value = has_words(c) && w + 1 == c->window_count ? pair_of_number(a, value) : value;
+    element = add_stage(r, "points", (stage){1, .values = {value}, space});
+  }
   return element;
 }
 
@@ -125,10 +159,12 @@ static const expr *add_products(rewriter *r, const expr *element) {
   const expr *channel = expr_axis(a, space.rank);
   const expr *place[] = {expr_axis(a, space.rank - 1), channel, expr_axis(a, 0), expr_axis(a, 1)};
   const expr *product =
-      expr_binary(a, OP_MUL, expr_replace_variable(a, element, space.rank - 1, channel),
-                  expr_load(a, TS_F32, (int)c->sum.weights->id, 2 + c->window_count, place));
-  return add_stage(r, "products",
-                   (stage){1, .values = {product}, space, {1, {c->channels}}, c->stage->combiner});
+      expr_binary(a, has_words(c) ? OP_PAIR_DOT : OP_MUL,
+                  expr_replace_variable(a, element, space.rank - 1, channel),
+                  expr_load(a, element->type, (int)c->sum.weights->id, 2 + c->window_count, place));
+  return add_stage(
+      r, "products",
+      (stage){1, .values = {product}, space, {1, {channels_of(c)}}, c->stage->combiner});
 }
 
 /* The last map gives the convolution's own result. */
@@ -152,6 +188,8 @@ static void add_output_maps(rewriter *r, const expr *element) {
   }
   const expr *value = map_window(r, element, 0, outputs_of(c->windows, r->points));
   value = expr_substitute(a, value, space.rank, axes);
+  if (has_words(c))
+    value = expr_binary(a, OP_FLOOR_DIV, value, expr_int(a, TS_I32, 1 << c->window_count));
   PUSH(a, r->stages, r->stage_count, (stage){1, {c->stage->results[0]}, {value}, c->stage->space});
 }
 
@@ -172,15 +210,19 @@ winograd_form winograd_rewrite(arena *a, const program *kernel, int points) {
   form.program->stages = r.stages;
   form.program->stage_count = r.stage_count;
   form.weights->shape = toom_cook_shape(convolution_weight_shape(c), points, tap_dimensions(c));
+  form.weights->shape.extents[1] = channels_of(c);
   form.weights->data = NULL;
   return form;
 }
 
-const float *winograd_weights(arena *a, const winograd_form *form, const float *written) {
+const void *winograd_weights(arena *a, const winograd_form *form, const void *written) {
+  const convolution *c = form->direct;
   arena *scratch = arena_child(a);
-  tensor gathered = {.shape = convolution_weight_shape(form->direct),
-                     .data = convolution_weights(scratch, form->direct, written)};
-  const float *mapped = toom_cook_weights(a, &gathered, form->points, tap_dimensions(form->direct));
+  tensor gathered = {.shape = convolution_weight_shape(c),
+                     .data = convolution_weights(scratch, c, written)};
+  const void *mapped =
+      has_words(c) ? (const void *)map_word_weights(a, product_of(c), &gathered, tap_dimensions(c))
+                   : toom_cook_weights(a, &gathered, form->points, tap_dimensions(c));
   arena_release(scratch);
   return mapped;
 }

@@ -12,7 +12,7 @@ typedef struct winograd_form {
   int points;
 } winograd_form;
 
-/* `points` is 4, 6 or 8. */
+/* `points` is 4, 6 or 8. Any packed words must come from pack_words.c, which bounds their parts. */
 winograd_form winograd_rewrite(arena *a, const program *kernel, int points);
 /* The data of the form's weights, from that of the kernel's. */
-const float *winograd_weights(arena *a, const winograd_form *form, const float *written);
+const void *winograd_weights(arena *a, const winograd_form *form, const void *written);

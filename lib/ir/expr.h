@@ -74,8 +74,8 @@ enum {
   X(LANE, "lane", 0, ON_INTEGERS)               /* the vector 0, 1, 2, ... */                      \
   X(FIRST_LANES, "first_lanes", 1, ON_INTEGERS) /* the mask lane < operand, a scalar i64 */        \
   X(FOLD_LANES, "fold_lanes", 1, ON_ALL)        /* to a scalar, in any order, by operation `id` */ \
-  X(INTERLEAVE, "interleave", 2, ON_ALL) /* lanes in turn, of first (`id` 0) or second halves */   \
-  X(EXTRACT, "extract", 1, ON_ALL)       /* lane `id` of a vector */                               \
+  X(INTERLEAVE, "interleave", 2, ON_ALL)        /* see expr_interleave in lower/loops.h */         \
+  X(EXTRACT, "extract", 1, ON_ALL)              /* lane `id` of a vector */                        \
   X(THREAD, "thread", 0, ON_INTEGERS) /* its number in its block, on a GPU like the next five */   \
   X(SHUFFLE, "shuffle", 2, ON_ALL)    /* see lower/warps.h for these */                            \
   X(MATRICES, "matrices", 1, ON_ALL)                                                               \

@@ -1,6 +1,7 @@
 /* Takes a choice between loaded values, as a concatenation or a padding makes it, out of a vector
  * loop. Otherwise every vector would read all the alternatives, under masks. */
 #include "ir/facts.h"
+#include "lower/lower.h"
 #include "lower/passes.h"
 
 /* Of one loop. Several choices in it multiply. */
@@ -17,10 +18,15 @@ static const expr *find_choice(const expr *e) {
 }
 
 /* The condition of a copy that fills in for what it does not read, or null. A GPU's copies do that
- * themselves. */
-static const expr *find_padding(const expr *e, const target *t) {
+ * themselves, and a short loop is faster without branches. */
+static const expr *find_padding(const statement *loop, const target *t) {
+  enum { LEAST_VECTORS = 3 };
+  const expr *e = loop->children[0]->value;
   bool pads = e->op == OP_SELECT && !e->args[0]->reads && e->args[1]->reads && !e->args[2]->reads;
-  return pads && !target_is_gpu(t) ? e->args[0] : NULL;
+  return pads && !target_is_gpu(t) && loop->value->op == OP_CONSTANT &&
+                 loop->value->integer > (LEAST_VECTORS - 1) * vector_lanes(loop->children[0], t)
+             ? e->args[0]
+             : NULL;
 }
 
 /* The first iteration at which the condition changes, if that is known; or 0. */
@@ -61,12 +67,10 @@ static const statement *part_by_bound(arena *a, const statement *loop, const exp
 }
 
 static const statement *part(arena *a, const statement *loop, const target *t) {
-  const expr *choice = find_choice(loop->children[0]->value);
-  const expr *inside = find_padding(loop->children[0]->value, t);
-  const statement *parted = choice ? part_loop(a, loop, choice) : NULL;
-  for (int shared = 1; inside && !parted && shared >= 0; shared--)
-    parted = part_by_bound(a, loop, inside, shared);
-  return parted;
+  const expr *condition = find_choice(loop->children[0]->value);
+  condition = condition ? condition : find_padding(loop, t);
+  const statement *parted = condition ? part_by_bound(a, loop, condition, true) : NULL;
+  return parted || !condition ? parted : part_by_bound(a, loop, condition, false);
 }
 
 /* The loops of a register tile must stay as they are: those that are unrolled, or that fold. */

@@ -74,6 +74,17 @@ const statement *statement_signal(arena *a, statement_kind kind, int id) {
   return make(a, (statement){kind, .id = id});
 }
 
+const expr *expr_interleave(arena *a, const expr *x, const expr *y, int group, int run, int half) {
+  return expr_make(a, OP_INTERLEAVE, x->type, x->lanes, group << 16 | run << 8 | half, 2,
+                   (const expr *[]){x, y});
+}
+
+int interleaved_lane(const expr *e, int lane) {
+  int group = (int)e->id >> 16, run = (int)e->id >> 8 & UINT8_MAX, half = (int)e->id & 1;
+  int turn = lane % group / run;
+  return turn % 2 * e->lanes + lane - lane % group + half * group / 2 + turn / 2 * run + lane % run;
+}
+
 const expr *expr_read(arena *a, ts_type type, int lanes, int buffer, const expr *offset,
                       const expr *mask) {
   return expr_make(a, OP_READ, type, lanes, buffer, mask ? 2 : 1, (const expr *[]){offset, mask});

@@ -69,9 +69,9 @@ static const expr *after_rounds(arena *a, const square *q, int rounds, int vecto
   if (!rounds)
     return expr_read(a, q->read->type, q->size, (int)q->read->id,
                      expr_index(a, q->corner + vector % q->rows * q->stride), NULL);
-  const expr *pair[] = {after_rounds(a, q, rounds - 1, vector / 2),
-                        after_rounds(a, q, rounds - 1, (vector + q->size) / 2)};
-  return expr_make(a, OP_INTERLEAVE, q->read->type, q->size, vector % 2, 2, pair);
+  return expr_interleave(a, after_rounds(a, q, rounds - 1, vector / 2),
+                         after_rounds(a, q, rounds - 1, (vector + q->size) / 2), q->size, 1,
+                         vector % 2);
 }
 
 /* A column at a fixed place in a private tile comes from transposing the square around it. Its

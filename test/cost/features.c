@@ -1,6 +1,7 @@
 /* The features and the analytic estimate, on schedules whose counts can be worked out by hand. */
 #include "matmuls.h"
 #include "search/space.h"
+#include "support/building.h"
 #include "support/random_program.h"
 #include "support/testing.h"
 
@@ -135,6 +136,34 @@ TEST(any_program_has_finite_features_and_a_positive_estimate) {
     assert_succeeds(describe_random_program, &seed);
 }
 
+/* It is padded with a value that is read, as codes are with their zero point. */
+static const ts_candidate *describe_copy(arena *a, int64_t border) {
+  enum { SIDE = 60, DEPTH = 64 };
+  ts_builder *b = ts_builder_create();
+  ts_tensor image = ts_input(b, "x", TS_F32, SHAPE(SIDE, SIDE, DEPTH));
+  ts_expr at[2], inside = 0;
+  for (int d = 0; d < 2; d++) {
+    at[d] = ts_axis(b, SIDE + border);
+    ts_expr before = ts_binary(b, TS_LT, at[d], ts_int(b, TS_I64, SIDE));
+    inside = d ? ts_binary(b, TS_AND, inside, before) : before;
+  }
+  ts_expr c = ts_axis(b, DEPTH / 2), sum = ts_float(b, TS_F32, 0);
+  ts_tensor fill = ts_input(b, "fill", TS_F32, SHAPE(DEPTH / 2));
+  for (int half = 0; half < 2; half++) {
+    ts_expr channel = ts_add(b, c, ts_int(b, TS_I64, half * DEPTH / 2));
+    sum = ts_add(b, sum,
+                 ts_select(b, inside, TS_AT(b, image, at[0], at[1], channel), TS_AT(b, fill, c)));
+  }
+  ts_output(b, "y", TS_COMPUTE(b, sum, at[0], at[1], c));
+  return describe(a, finish_in(a, b)->program, TRACE "vectorize t2 l2\n");
+}
+
+ARENA_TEST(a_border_costs_what_it_covers) {
+  const ts_candidate *padded = describe_copy(a, 2);
+  assert_true(padded->features[KERNEL_STATEMENTS] == 3);
+  assert_true(padded->prior_seconds < 1.2 * describe_copy(a, 0)->prior_seconds);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_prior_ranks_scalar_vector_and_tiled_products),
@@ -146,6 +175,7 @@ int main(void) {
       cmocka_unit_test(prefetching_hides_the_wait_for_cold_weights),
       cmocka_unit_test(three_tasks_keep_two_threads_for_two_turns),
       cmocka_unit_test(a_copy_for_each_task_shows_as_scratch),
+      cmocka_unit_test(a_border_costs_what_it_covers),
       cmocka_unit_test(a_bad_trace_is_refused),
       cmocka_unit_test(any_program_has_finite_features_and_a_positive_estimate),
   };

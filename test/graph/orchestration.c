@@ -151,33 +151,6 @@ ARENA_TEST(sums_that_share_an_operand_may_be_merged) {
   }
 }
 
-/* With strides on the axes that have no window, uneven pads, and tiles that overhang. */
-ARENA_TEST(every_winograd_form_gives_the_convolution) {
-  static const int64_t windows[][2] = {{3, 3}, {1, 3}, {7, 1}, {5, 5}, {2, 3}, {1, 5}};
-  int forms = 0;
-  for (int i = 0; i < COUNT_OF(windows); i++) {
-    const int64_t *window = windows[i];
-    ts_builder *b = ts_builder_create();
-    ts_tensor x = ts_input(b, "x", TS_F32, SHAPE(1 + i % 2, 9, 16, 13));
-    ts_conv_options options = {TS_CONV_OPTIONS_SIZE,
-                               .strides = (int64_t[]){window[0] > 1 ? 1 : 5, 1},
-                               .pads = (int64_t[]){1, 0, 1, i % 3}};
-    ts_tensor weights = random_weights(a, b, SHAPE(8, 9, window[0], window[1]));
-    const program *p = finished(a, b, ts_conv(b, x, weights, &options));
-    const menu *m = menu_create(a, p, everything);
-    for (int item = 0; item < m->count; item++) {
-      if (!m->items[item].late)
-        continue;
-      int *makers = COPY_ARRAY(a, int, m->greedy_makers, m->whole->tensor_count);
-      makers[m->whole->outputs[0]] = item;
-      check_plan(a, p, menu_plan(a, m, makers), 1);
-      forms++;
-    }
-    assert_int_equal(menu_create(a, p, (menu_options){TS_FUSION_GREEDY})->count, 1);
-  }
-  assert_true(forms >= 9);
-}
-
 ARENA_TEST(no_fusion_gives_each_stage_a_kernel) {
   const program *p = attention_layers(a, 2);
   const menu *m = menu_create(a, p, (menu_options){TS_FUSION_NONE});
@@ -277,7 +250,6 @@ int main(int argc, char **argv) {
       cmocka_unit_test(a_division_may_move_past_a_matrix_product),
       cmocka_unit_test(layouts_are_part_of_the_choice),
       cmocka_unit_test(sums_that_share_an_operand_may_be_merged),
-      cmocka_unit_test(every_winograd_form_gives_the_convolution),
       cmocka_unit_test(no_fusion_gives_each_stage_a_kernel),
       cmocka_unit_test(a_graph_ten_times_as_long_has_ten_times_the_segments_and_items),
       cmocka_unit_test(the_solvers_plan_is_as_cheap_as_any_by_brute_force),

@@ -104,16 +104,18 @@ TEST(operators_agree_all_over_their_spaces) { for_each_seed(SWEPT(40, 5), check_
 /* ---- Kernels that run by bands ---- */
 
 static const program *winograd_kernel(maker *m) {
-  int64_t channels = between(m, 8, 20), filters = between(m, 8, 36),
-          height = between(m, 0, 2) ? 3 : 1;
-  int64_t size[] = {between(m, 1, 2), between(m, 7, 18), between(m, 7, 18)};
-  ts_tensor x = given(m, "x", false, SHAPE(size[0], channels, size[1], size[2]));
-  ts_tensor w = given(m, "w", true, SHAPE(filters, channels, height, 3));
-  ts_conv_options options = {TS_CONV_OPTIONS_SIZE, .pads = (int64_t[]){1, 1, 1, 1}};
+  int64_t stride = between(m, 0, 2) ? 1 : 2, width = stride == 1 ? 3 : 7;
+  int64_t channels = between(m, 8, 20) / stride, filters = between(m, 8, 36),
+          height = between(m, 0, 2) ? width : 1;
+  int64_t size[] = {between(m, 1, 2), between(m, 7, 18), between(m, 7, 18) + 14 * (stride - 1)};
+  ts_tensor x = given(m, "x", false, SHAPE(size[0], channels, size[1 + (stride > 1)], size[2]));
+  ts_tensor w = given(m, "w", true, SHAPE(filters, channels, height, width));
+  ts_conv_options options = {TS_CONV_OPTIONS_SIZE, .strides = (int64_t[]){stride, stride},
+                             .pads = (int64_t[]){1, 1, 1, 1}};
   ts_output(m->builder, "y", ts_conv(m->builder, x, w, &options));
   const program *p =
       plan_program(m->arena, finish_in(m->arena, m->builder)->program)->kernels->program;
-  int points = height == 3 && between(m, 0, 1) ? 4 : 6;
+  int points = height == 3 && between(m, 0, 1) ? 4 : stride > height ? 8 : 6;
   winograd_form form = winograd_rewrite(m->arena, p, points);
   assert_non_null(form.program);
   form.weights->data =

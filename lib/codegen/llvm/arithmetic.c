@@ -147,10 +147,10 @@ LLVMValueRef emit_binary(emitter *em, opcode op, ts_type type, LLVMValueRef x, L
 static LLVMValueRef take_lanes(emitter *em, LLVMValueRef x, int first, int count) {
   if (count == 1)
     return LLVMBuildExtractElement(em->builder, x, index_constant(em, first), "");
-  LLVMValueRef *lanes = NEW_ARRAY(em->arena, LLVMValueRef, count);
+  int *lanes = NEW_ARRAY(em->arena, int, count);
   for (int i = 0; i < count; i++)
-    lanes[i] = LLVMConstInt(value_type(em, TS_I32, 1), (unsigned)(first + i), false);
-  return LLVMBuildShuffleVector(em->builder, x, x, LLVMConstVector(lanes, (unsigned)count), "");
+    lanes[i] = first + i;
+  return pick_lanes(em, x, x, count, lanes);
 }
 
 LLVMValueRef emit_fold(emitter *em, opcode op, ts_type type, LLVMValueRef x) {

@@ -89,6 +89,8 @@ int lanes_of(LLVMValueRef x);
 LLVMValueRef broadcast(emitter *em, LLVMValueRef x, int lanes);
 /* A vector that has lane `lane` of `x` in each of its own. */
 LLVMValueRef broadcast_lane(emitter *em, LLVMValueRef x, int lane, int lanes);
+/* These lanes of x, or beyond its own of y. */
+LLVMValueRef pick_lanes(emitter *em, LLVMValueRef x, LLVMValueRef y, int count, const int *lanes);
 LLVMValueRef index_constant(emitter *em, int64_t value);
 /* A constant with the type and the lanes of `x`. */
 LLVMValueRef int_like(emitter *em, LLVMValueRef x, int64_t value);

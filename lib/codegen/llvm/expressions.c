@@ -27,12 +27,10 @@ static LLVMValueRef lane_numbers(emitter *em, ts_type type, int lanes) {
 }
 
 static LLVMValueRef interleave(emitter *em, const expr *e, const LLVMValueRef *x) {
-  LLVMValueRef *picks = NEW_ARRAY(em->arena, LLVMValueRef, e->lanes);
+  int *picks = NEW_ARRAY(em->arena, int, e->lanes);
   for (int i = 0; i < e->lanes; i++)
-    picks[i] = LLVMConstInt(value_type(em, TS_I32, 1),
-                            (uint64_t)(i % 2 * e->lanes + e->id * e->lanes / 2 + i / 2), false);
-  return LLVMBuildShuffleVector(em->builder, x[0], x[1], LLVMConstVector(picks, (unsigned)e->lanes),
-                                "");
+    picks[i] = interleaved_lane(e, i);
+  return pick_lanes(em, x[0], x[1], e->lanes, picks);
 }
 
 /* The mask as a comparison, with the count clamped so that it fits in lanes of i32. */

@@ -97,34 +97,22 @@ static bool follows(emitter *em, const statement *first, const statement *s, int
   return true;
 }
 
-static LLVMValueRef shuffle(emitter *em, LLVMValueRef x, LLVMValueRef y, int count,
-                            const int *lanes) {
-  LLVMValueRef *picks = NEW_ARRAY(em->arena, LLVMValueRef, count);
-  for (int i = 0; i < count; i++)
-    picks[i] = LLVMConstInt(value_type(em, TS_I32, 1), (uint64_t)lanes[i], false);
-  return LLVMBuildShuffleVector(em->builder, x, y, LLVMConstVector(picks, (unsigned)count), "");
+static const expr *zip_pair(arena *a, const statement *const *writes, int lane) {
+  return expr_interleave(a, writes[0]->value, writes[1]->value, QUAD, 1, lane % QUAD / 2);
 }
 
-/* In each quad, takes runs from one half of x's and of y's in turn. */
-static LLVMValueRef zip_quads(emitter *em, LLVMValueRef x, LLVMValueRef y, int run, int half) {
-  int lanes = lanes_of(x), *picks = NEW_ARRAY(em->arena, int, lanes);
-  for (int i = 0; i < lanes; i++) {
-    int turn = i % QUAD / run;
-    picks[i] = turn % 2 * lanes + i - i % QUAD + half * QUAD / 2 + turn / 2 * run + i % run;
-  }
-  return shuffle(em, x, y, lanes, picks);
-}
-
-/* The elements that 1, 2 or 4 vectors have in one lane. */
-static LLVMValueRef across(emitter *em, const LLVMValueRef *vectors, int count, int lane) {
+/* The elements that 1, 2 or 4 writes have in one lane. */
+static LLVMValueRef across(emitter *em, const statement *const *writes, int count, int lane) {
+  arena *a = em->arena;
   if (count == 1)
-    return LLVMBuildExtractElement(em->builder, vectors[0], index_constant(em, lane), "");
-  LLVMValueRef zipped = zip_quads(em, vectors[0], vectors[1], 1, lane % QUAD / 2);
+    return LLVMBuildExtractElement(em->builder, emit_expr(em, writes[0]->value),
+                                   index_constant(em, lane), "");
+  const expr *zipped = zip_pair(a, writes, lane);
   if (count == QUAD)
-    zipped = zip_quads(em, zipped, zip_quads(em, vectors[2], vectors[3], 1, lane % QUAD / 2), 2,
-                       lane % 2);
+    zipped = expr_interleave(a, zipped, zip_pair(a, writes + 2, lane), QUAD, 2, lane % 2);
+  LLVMValueRef x = emit_expr(em, zipped);
   int first = lane - lane % QUAD + lane * count % QUAD;
-  return shuffle(em, zipped, zipped, count, (int[]){first, first + 1, first + 2, first + 3});
+  return pick_lanes(em, x, x, count, (int[]){first, first + 1, first + 2, first + 3});
 }
 
 int scatter_by_lanes(emitter *em, const statement *const *list, int available) {
@@ -138,14 +126,13 @@ int scatter_by_lanes(emitter *em, const statement *const *list, int available) {
     while (count < available && count < QUAD && follows(em, first, list[count], count))
       count++;
   count = count == 3 ? 2 : count;
-  LLVMValueRef values[QUAD];
-  for (int i = 0; i < count; i++)
-    values[i] = emit_expr(em, list[i]->value);
+  LLVMValueRef *pieces = NEW_ARRAY(em->arena, LLVMValueRef, first->offset->lanes);
   for (int i = 0; i < first->offset->lanes; i++)
-    if (lanes >> i & 1) {
+    pieces[i] = lanes >> i & 1 ? across(em, list, count, i) : NULL;
+  for (int i = 0; i < first->offset->lanes; i++)
+    if (pieces[i]) {
       LLVMValueRef to = emit_address(em, first->id, lane_of(em, first->offset, i));
-      LLVMSetAlignment(LLVMBuildStore(em->builder, across(em, values, count, i), to),
-                       (unsigned)bytes);
+      LLVMSetAlignment(LLVMBuildStore(em->builder, pieces[i], to), (unsigned)bytes);
     }
   em->buffer_versions[first->id]++;
   return count;

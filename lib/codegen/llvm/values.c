@@ -36,13 +36,18 @@ LLVMValueRef broadcast(emitter *em, LLVMValueRef x, int lanes) {
   return broadcast_lane(em, first, 0, lanes);
 }
 
+LLVMValueRef pick_lanes(emitter *em, LLVMValueRef x, LLVMValueRef y, int count, const int *lanes) {
+  LLVMValueRef *picks = NEW_ARRAY(em->arena, LLVMValueRef, count);
+  for (int i = 0; i < count; i++)
+    picks[i] = LLVMConstInt(element_type(em, TS_I32), (unsigned)lanes[i], false);
+  return LLVMBuildShuffleVector(em->builder, x, y, LLVMConstVector(picks, (unsigned)count), "");
+}
+
 LLVMValueRef broadcast_lane(emitter *em, LLVMValueRef x, int lane, int lanes) {
-  LLVMValueRef *picks = NEW_ARRAY(em->arena, LLVMValueRef, lanes);
-  picks[0] = LLVMConstInt(element_type(em, TS_I32), (unsigned)lane, false);
-  for (int i = 1; i < lanes; i++)
-    picks[i] = picks[0];
-  return LLVMBuildShuffleVector(em->builder, x, LLVMGetPoison(LLVMTypeOf(x)),
-                                LLVMConstVector(picks, (unsigned)lanes), "");
+  int *picks = NEW_ARRAY(em->arena, int, lanes);
+  for (int i = 0; i < lanes; i++)
+    picks[i] = lane;
+  return pick_lanes(em, x, LLVMGetPoison(LLVMTypeOf(x)), lanes, picks);
 }
 
 LLVMValueRef index_constant(emitter *em, int64_t value) {
