@@ -96,9 +96,7 @@ static inline bool target_fuses(const target *t) {
 }
 
 /* How many vectors a function such as exp works on at once, to hide its latency. */
-static inline int target_functions_abreast(const target *t) {
-  return target_is_gpu(t) ? 1 : t->vector_registers < 32 ? 3 : 4;
-}
+static inline int target_functions_abreast(const target *t) { return target_is_gpu(t) ? 1 : 4; }
 
 /* A multiply-add may take one factor from any of the first INDEXED_LANES lanes of a register, so
  * that one load serves that many steps of a row. */

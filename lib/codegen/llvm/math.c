@@ -113,6 +113,10 @@ static LLVMValueRef power_of_two(emitter *em, ts_type type, LLVMValueRef field) 
   return reinterpret(em, apply_int(em, LLVMShl, field, precision_of(type)->fraction_bits), type);
 }
 
+static bool scales_at_once(const emitter *em, ts_type type, LLVMValueRef x) {
+  return type == TS_F32 && lanes_of(x) == 16 && em->machine->scale_by_power;
+}
+
 /* e^x = 2^n e^r, where r = x - n ln 2, and |x| is at most exp_limit. Unless the result is known to
  * be normal, the power is applied as two factors, each within range, so the last product overflows
  * or underflows as the exact result does. */
@@ -129,7 +133,7 @@ static LLVMValueRef bounded_exp(emitter *em, ts_type type, LLVMValueRef x, bool 
   LLVMValueRef series = evaluate(em, &p->exp, r), one = float_like(em, x, 1);
   LLVMValueRef result = multiply_add(em, multiply_add(em, series, r, one), r, one);
 
-  if (type == TS_F32 && lanes_of(x) == 16 && em->machine->scale_by_power) {
+  if (scales_at_once(em, type, x)) {
     enum { CURRENT_ROUNDING = 4 };
     LLVMValueRef arguments[] = {result, n, result, LLVMConstAllOnes(value_type(em, TS_I16, 1)),
                                 LLVMConstInt(value_type(em, TS_I32, 1), CURRENT_ROUNDING, false)};
@@ -148,9 +152,14 @@ static LLVMValueRef at_most(emitter *em, ts_type type, LLVMValueRef x, double li
   return emit_binary(em, OP_MIN, type, x, float_like(em, x, limit));
 }
 
-/* A product that underflows takes a hundred cycles, and masked attention scores would all do so. */
+/* A product that underflows takes a hundred cycles, and masked attention scores would all do so.
+ * Two factors avoid that by being 0 at the lower limit, and one instruction needs a mask. */
 LLVMValueRef emit_exp(emitter *em, ts_type type, LLVMValueRef x) {
   const precision *p = precision_of(type);
+  if (!scales_at_once(em, type, x)) {
+    x = emit_binary(em, OP_MAX, type, x, float_like(em, x, -p->exp_limit));
+    return bounded_exp(em, type, at_most(em, type, x, p->exp_limit), false);
+  }
   LLVMValueRef vanishes = compare_float(em, LLVMRealOLT, x, p->exp_least),
                zero = float_like(em, x, 0);
   x = choose(em, vanishes, zero, at_most(em, type, x, p->exp_limit));
