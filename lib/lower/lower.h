@@ -18,6 +18,7 @@ const loop_kernel *lower(arena *a, const program *p, const char *trace, const ta
 /* A space axis of one of a schedule's stages. */
 typedef struct trimmed_axis {
   int stage, axis;
+  int twin; /* the first of the axes whose limit is always the same, which may be this one */
 } trimmed_axis;
 
 /* If there are any axes, the kernel gets a last parameter with an i64 limit for each. Elements at

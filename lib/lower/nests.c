@@ -109,8 +109,14 @@ static void apply_stops(arena *a, const nests *all, const nest *n, int depth, lo
   int variable = n->first_variable + depth;
   for (const stop *s = n->stops; s < n->stops + n->stop_count; s++) {
     limits stopped = *l;
-    if (stop_applies(all, n, s, depth))
+    int64_t step = stop_step(all, n, s, depth);
+    if (step)
       apply_constraint(a, n, s->constraint, variable, &stopped);
+    if (step > 1 && stopped.extent != l->extent) {
+      const expr *steps =
+          expr_by(a, OP_FLOOR_DIV, expr_by(a, OP_ADD, stopped.extent->args[1], step - 1), step);
+      stopped.extent = expr_binary(a, OP_MIN, l->extent, expr_by(a, OP_MUL, steps, step));
+    }
     if (mark == MARK_PARALLEL && stopped.extent != l->extent)
       stopped.guard = expr_both(
           a, stopped.guard, expr_binary(a, OP_LT, expr_axis(a, variable), stopped.extent->args[1]));

@@ -115,4 +115,5 @@ void declare_bindings(arena *a, nests *all);
 void define_bindings(arena *a, nests *all);
 const expr *bind_sizes(arena *a, const nests *all, const expr *e);
 void find_stops(arena *a, const nests *all, nest *n);
-bool stop_applies(const nests *all, const nest *n, const stop *s, int depth);
+/* The loop may end early after any multiple of so many iterations, or not at all if this is 0. */
+int64_t stop_step(const nests *all, const nest *n, const stop *s, int depth);

@@ -2,12 +2,14 @@
  *
  * A clamped scalar input becomes a variable. A reduction then stops where such a variable masks all
  * further terms, and a space axis where the caller's limit for it says that no more is needed. */
+#include "base/integer.h"
 #include "ir/facts.h"
 #include "lower/nests.h"
 #include "lower/passes.h"
 
 /* A longer vector loop is no register tile. */
 enum { LONGEST_TILE = 128 };
+enum { FEW_ROWS = 64, TILE_SIZES = 3 };
 
 /* ---- Variables ---- */
 
@@ -55,6 +57,8 @@ void declare_bindings(arena *a, nests *all) {
     const shape *space = &schedule_stage(s, t->stage)->definition.space;
     if (t->axis < 0 || t->axis >= space->rank)
       arena_fail(a, TS_ERROR_INVALID, "t%d has no space axis %d to trim", t->stage, t->axis);
+    if (t->twin < 0 || t->twin > t - all->trimming->axes)
+      arena_fail(a, TS_ERROR_INVALID, "a trimmed axis has no earlier twin %d", t->twin);
     PUSH(a, k->bindings, k->binding_count, (binding){.most = space->extents[t->axis]});
   }
   k->variable_count = k->binding_count;
@@ -125,22 +129,33 @@ void find_stops(arena *a, const nests *all, nest *n) {
   const stage *definition = &n->stage->definition;
   if (definition->combiner && definition->width == 1)
     find_masks(a, all, n, n->values[0]);
-  for (int i = 0; i < all->trimming->count; i++)
-    if (all->trimming->axes[i].stage == stage_name(n->stage))
-      add_stop(a, n, n->axes[all->trimming->axes[i].axis],
-               expr_axis(a, bound_variable(all, all->size_count + i)), false);
+  for (int i = 0; i < all->trimming->count; i++) {
+    const trimmed_axis *t = &all->trimming->axes[i];
+    if (t->stage == stage_name(n->stage))
+      add_stop(a, n, n->axes[t->axis], expr_axis(a, bound_variable(all, all->size_count + t->twin)),
+               false);
+  }
 }
 
-/* The results of a register tile stay whole, but its terms need not. A GPU's block stays whole too,
- * since its threads work together. */
-bool stop_applies(const nests *all, const nest *n, const stop *s, int depth) {
+/* Each size of a tile has code of its own, which pays only where there are few tiles. */
+static int64_t rows_at_a_time(const nests *all, const stop *s, int64_t rows) {
+  const expr *limit = s->constraint.value->args[1];
+  bool is_short = limit->op == OP_VARIABLE && all->kernel->bindings[limit->id].most <= FEW_ROWS;
+  return is_short && rows > TILE_SIZES ? ceil_div(rows, TILE_SIZES) : 0;
+}
+
+/* A register tile keeps whole vectors, but not all its terms. A GPU's block stays whole, since its
+ * threads work together. */
+int64_t stop_step(const nests *all, const nest *n, const stop *s, int depth) {
   const loop *l = &n->stage->loops[n->stage->nest[depth]];
   if (l->reduces != s->reduces)
-    return false;
+    return 0;
   if (all->on_gpu)
     return l->mark == MARK_PARALLEL ||
            (l->reduces && l->mark == MARK_NONE && !stage_has_threads(all->schedule, n->stage));
   if (l->mark == MARK_VECTOR)
     return !n->stage->definition.combiner && n->extents[depth] > LONGEST_TILE;
-  return l->mark == MARK_UNROLL ? l->reduces : l->mark != MARK_INTRINSIC;
+  if (l->mark == MARK_UNROLL && !l->reduces)
+    return rows_at_a_time(all, s, n->extents[depth]);
+  return l->mark != MARK_INTRINSIC;
 }

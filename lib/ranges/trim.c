@@ -101,6 +101,24 @@ static module_value limits_of(const job *j, int launch) {
       VALUE_BY_SIZE, "limits", TS_I64, {2, {j->rows, w->trimming.count}}, .data = table};
 }
 
+static bool need_alike(const job *j, const worksheet *w, int x, int y) {
+  bool alike = true;
+  for (int launch = 0; launch < j->result.plan->kernel_count; launch++)
+    for (int row = 0; alike && sheet_of(j, launch) == w && row < j->rows; row++)
+      alike = needs_of(j, launch, row)[x] == needs_of(j, launch, row)[y];
+  return alike;
+}
+
+static void list_short_axes(const job *j, worksheet *w) {
+  for (int i = 0; i < w->axis_count; i++) {
+    if (!w->is_short[i])
+      continue;
+    for (int other = 0; !w->is_short[other] || !need_alike(j, w, other, i); other++)
+      w->axes[i].twin += w->is_short[other];
+    PUSH(j->arena, w->trimming.axes, w->trimming.count, w->axes[i]);
+  }
+}
+
 static void tabulate_limits(job *j, module_value *limits) {
   const module_ranges *ranges = &j->trimmer->family->ranges;
   arena *scratch = arena_child(j->arena);
@@ -110,9 +128,7 @@ static void tabulate_limits(job *j, module_value *limits) {
     arena_release(scratch);
   }
   for (worksheet *w = j->sheets; w < j->sheets + j->result.set.count; w++)
-    for (int i = 0; i < w->axis_count; i++)
-      if (w->is_short[i])
-        PUSH(j->arena, w->trimming.axes, w->trimming.count, w->axes[i]);
+    list_short_axes(j, w);
   for (int i = 0; i < j->result.plan->kernel_count; i++)
     limits[i] = limits_of(j, i);
 }

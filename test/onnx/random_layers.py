@@ -274,8 +274,9 @@ def block(g: Graph) -> None:
     shape = [g.random.randint(*bounds) for bounds in [(1, 2), (8, 24), (3, 13), (3, 18)]]
     x = g.data(shape, "f4", constant=0)
     for _ in range(g.random.randint(1, 2)):
-        weights = g.data((g.random.randint(8, 24), x.shape[1], 3, 3), "f4", 0.1, constant=1)
-        x = g.add("Conv", x, weights, pads=[1] * 4)
+        size, stride = g.random.choice([(3, 1), (3, 1), (5, 2), (7, 2)])
+        weights = g.data((g.random.randint(8, 24), x.shape[1], size, size), "f4", 0.1, constant=1)
+        x = g.add("Conv", x, weights, pads=[size // 2] * 4, strides=[stride] * 2)
         x = g.add("Relu", x, exact=True) if g.chance() else x
 
 

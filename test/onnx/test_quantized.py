@@ -65,24 +65,33 @@ def test_padding_counts_as_the_zero_point(trial, channels):
     trial.compare(model, inputs)
 
 
-@pytest.mark.parametrize(
-    ("target", "kind", "most"),
-    [("host", np.uint8, 127), on_x86("x86-64", np.int8, 127), on_x86("x86-64-v2", np.uint8, 64)],
-)
-@pytest.mark.on_every_target
-def test_winograd_on_codes_is_exact_at_the_extremes(trial, target, kind, most):
+def convolve_extremes(trial, kind, most, *options):
+    """Gives how many times as large the weights have become."""
     x, w = codes(kind, 1, 160, 12, 14), codes(np.int8, 96, 160, 3, 3, most=most)
     x[..., :4, :4], x[..., -4:, -4:] = np.iinfo(kind).max, np.iinfo(kind).min
     w[0], w[1] = most, -most
     zero = np.array(np.iinfo(kind).min + 1, kind)
     convolution = node("ConvInteger", "x,w,zero", pads=[1, 1, 1, 1])
     trial.save(make_model([convolution], {"x": x}, {"w": w, "zero": zero}))
-    trial.tune(*([] if target == "host" else [f"--target={target}"]))
+    trial.tune(*options)
     padded = np.pad(x[0].astype(np.int32) - zero, [(0, 0), (1, 1), (1, 1)])
     windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (1, 2))
     [y] = trial.run({"x": x})
     np.testing.assert_array_equal(y[0], np.einsum("cyxrs,fcrs->fyx", windows, w.astype(np.int32)))
-    assert target == "host" or constant_bytes(trial) > 3 * w.nbytes
+    return constant_bytes(trial) / w.nbytes
+
+
+@pytest.mark.on_every_target
+def test_integer_convolutions_are_exact_at_the_extremes(trial):
+    convolve_extremes(trial, np.uint8, 127)
+
+
+@needs_x86
+@pytest.mark.parametrize(
+    ("target", "kind", "most"), [("x86-64", np.int8, 127), ("x86-64-v2", np.uint8, 64)]
+)
+def test_winograd_on_codes_is_exact_too(trial, target, kind, most):
+    assert convolve_extremes(trial, kind, most, f"--target={target}") > 3
 
 
 def network():
