@@ -17,6 +17,10 @@ target target_with_lanes(arena *a, int lanes) {
   do
     found = target_named(a, names[level--]);
   while (target_check_host(found.architecture, found.features, NULL) != TS_OK);
+  /* LLVM 22 may drop the mask from half of an AVX access that it splits. No real target has vectors
+   * that it must split, so these do without AVX. */
+  if (found.vector_bytes < 4 * lanes && found.features & FEATURE_AVX)
+    found = target_named(a, "x86-64-v2");
   found.vector_bytes = 4 * lanes;
   found.vector_registers = lanes == 16 ? 32 : 16;
   return found;
