@@ -136,8 +136,7 @@ static inline bool statement_is_nothing(const statement *s) {
 /* The mask may be null. */
 const expr *expr_read(arena *a, ts_type type, int lanes, int buffer, const expr *offset,
                       const expr *mask);
-/* In each group of lanes, takes runs from the first or the second half of x's and of y's in turn.
- */
+/* In each group of lanes, takes runs from one half of x's and of y's in turn. */
 const expr *expr_interleave(arena *a, const expr *x, const expr *y, int group, int run, int half);
 /* The lane of x, or beyond those of y, that such an expression has in this one. */
 int interleaved_lane(const expr *e, int lane);

@@ -5,6 +5,7 @@
 
 #include <elf.h>
 #include <llvm-c/Target.h>
+#include <llvm/Config/llvm-config.h>
 #include <string.h>
 
 enum { MAX_SVE_SCALE = 16 };
@@ -34,8 +35,13 @@ static machine describe(arena *a, const target *t) {
   for (int i = 0; i < COUNT_OF(feature_names); i++)
     if (t->features & feature_names[i].bit)
       write_format(&features, ",%s", feature_names[i].name);
-  machine m = {&aarch64_backend,     t, "generic", features.data, .converts_f16 = true,
-               .rounds_floats = true};
+  machine m = {&aarch64_backend,
+               t,
+               "generic",
+               features.data,
+               .converts_f16 = true,
+               .rounds_floats = true,
+               .rounds_twice = LLVM_VERSION_MAJOR < 22};
   if (t->features & FEATURES_SVE_LENGTH) {
     m.least_scale = m.most_scale = features_vector_bytes(t->features) / SHORTEST_VECTOR_BYTES;
   } else if (t->features & FEATURE_SVE) {

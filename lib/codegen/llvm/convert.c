@@ -119,6 +119,17 @@ static LLVMValueRef saturate(emitter *em, LLVMValueRef x, ts_type to) {
   return choose(em, compare_float(em, LLVMRealUNO, x, 0), zero, result);
 }
 
+/* Folds the bits that an f64 would lose into its last, which leaves the nearest f32 the same. */
+static LLVMValueRef round_to_odd(emitter *em, LLVMValueRef x, bool is_signed) {
+  const int64_t lost = 0x7ff, exact = (int64_t)1 << 53;
+  LLVMValueRef sticky = apply_int(em, LLVMAdd, apply_int(em, LLVMAnd, x, lost), lost);
+  LLVMValueRef odd = apply_int(em, LLVMAnd, apply(em, LLVMOr, x, sticky), ~lost);
+  LLVMValueRef fits = is_signed
+                          ? compare_int(em, LLVMIntULT, apply_int(em, LLVMAdd, x, exact), 2 * exact)
+                          : compare_int(em, LLVMIntULT, x, exact);
+  return choose(em, fits, x, odd);
+}
+
 LLVMValueRef emit_cast(emitter *em, ts_type from, ts_type to, LLVMValueRef x) {
   if (from == to)
     return x;
@@ -133,6 +144,8 @@ LLVMValueRef emit_cast(emitter *em, ts_type from, ts_type to, LLVMValueRef x) {
     return to == TS_F64   ? convert(em, LLVMFPExt, x, to)
            : to == TS_F32 ? narrow_to_f32(em, x)
                           : saturate(em, x, to);
+  if (to == TS_F32 && ts_type_size(from) == 8 && lanes_of(x) > 1 && em->machine->rounds_twice)
+    x = round_to_odd(em, x, type_is_signed(from));
   if (type_is_float(to))
     return convert(em, type_is_signed(from) ? LLVMSIToFP : LLVMUIToFP, x, to);
   return LLVMBuildIntCast2(em->builder, x, value_type(em, to, lanes_of(x)), type_is_signed(from),

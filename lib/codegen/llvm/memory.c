@@ -176,7 +176,24 @@ static bool is_predicate(LLVMValueRef mask) {
   return mask && LLVMGetTypeKind(LLVMTypeOf(mask)) == LLVMScalableVectorTypeKind;
 }
 
+static LLVMValueRef load(emitter *em, ts_type type, int lanes, address at, LLVMValueRef mask);
+
+/* For a GPU, LLVM 19 reads 16 bytes in one instruction even if they are not aligned. */
+static LLVMValueRef load_bytes_by_halves(emitter *em, ts_type type, address at) {
+  enum { HALF = GPU_ALIGNMENT / 2 };
+  LLVMValueRef first = load(em, type, HALF, at, NULL);
+  at.offset = apply_int(em, LLVMAdd, at.offset, HALF);
+  int lanes[GPU_ALIGNMENT];
+  for (int i = 0; i < GPU_ALIGNMENT; i++)
+    lanes[i] = i;
+  return pick_lanes(em, first, load(em, type, HALF, at, NULL), GPU_ALIGNMENT, lanes);
+}
+
 static LLVMValueRef load(emitter *em, ts_type type, int lanes, address at, LLVMValueRef mask) {
+  if (LLVM_VERSION_MAJOR < 22 && em->machine->backend->gpu && lanes == GPU_ALIGNMENT &&
+      ts_type_size(type) == 1 && at.alignment < GPU_ALIGNMENT && lanes_of(at.offset) == 1 &&
+      (!mask || mask == LLVMConstAllOnes(LLVMTypeOf(mask))))
+    return load_bytes_by_halves(em, type, at);
   LLVMTypeRef loaded = value_type(em, type, lanes);
   LLVMValueRef pointer = displace(em, type, at.pointer, at.offset);
   if (is_predicate(mask)) {

@@ -1,6 +1,5 @@
 /* Emits gathers and scatters lane by lane, where each lane's place is plain arithmetic. LLVM would
- * compute the addresses in vectors and then take those apart, and CPUs' own gathers are no faster.
- */
+ * compute the addresses in vectors and then take those apart, and a CPU's gather is no faster. */
 #include "codegen/llvm/emitter.h"
 #include "ir/linear.h"
 #include "ir/simplify.h"

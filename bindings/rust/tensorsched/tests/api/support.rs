@@ -50,7 +50,7 @@ pub fn scratch(name: &str) -> PathBuf {
 pub fn onnx_model(operator: &str) -> Vec<u8> {
     fn field(number: u8, parts: &[&[u8]]) -> Vec<u8> {
         let body = parts.concat();
-        [&[number << 3 | 2, body.len() as u8], &body[..]].concat()
+        [&[(number << 3) | 2, body.len() as u8], &body[..]].concat()
     }
     let shape = field(2, &[&field(1, &[&field(2, &[b"n"])])]);
     let floats = field(2, &[&field(1, &[&[1 << 3, 1], &shape])]);
