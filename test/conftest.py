@@ -1,6 +1,7 @@
 """Finds the build that the Python tests examine, and gives each test its command."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ from test.tools.support import Shell
 
 # ONNX Runtime, the oracle of many tests, would otherwise report them to its makers.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# A shell's background job starts with Ctrl-C ignored, which several tests press.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

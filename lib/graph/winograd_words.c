@@ -12,7 +12,7 @@ int pairs_in_word(opcode product) {
 
 bool words_have_room(const stage *sum) {
   int64_t most_terms = INT32_MAX / (4 * UINT8_MAX * UINT8_MAX);
-  return shape_elements(&sum->reduction) <= most_terms / 2 / pairs_in_word(sum->values[0]->op);
+  return shape_elements(&sum->reduction) * 2 * pairs_in_word(sum->values[0]->op) <= most_terms;
 }
 
 static const expr *with(arena *a, opcode op, const expr *x, int32_t constant) {

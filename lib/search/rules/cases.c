@@ -108,13 +108,15 @@ static int loop_over_tiles(sketch *k, int name, const shape *tile, int vector, i
   int place = band_of(k, name) ? vector : space.rank - 1;
   for (int axis = 0; axis < space.rank; axis++) {
     split parts = {axis_loop(k, name, axis), -1};
+    int64_t steps = space.extents[axis];
     if (axis != vector && tile->extents[axis] > 1) {
       parts = schedule_split(s, name, parts.outer, tile->extents[axis]);
       list_add(&unrolled, parts.inner);
+      steps = ceil_div(steps, tile->extents[axis]);
     }
     if (axis != vector) {
       list_add(&order, parts.outer);
-      outer.extents[outer.rank++] = ceil_div(space.extents[axis], tile->extents[axis]);
+      outer.extents[outer.rank++] = steps;
     }
     if (axis == place)
       list_add(&order, vectors.outer);
