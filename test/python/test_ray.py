@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from collections import Counter
 
 import psutil
@@ -91,10 +92,12 @@ def test_workers_compile_and_time_on_cores_of_their_own_and_one_may_die(cluster)
         watch(progress)
         if lost and progress.trials > 20 and len({*programs(RUNNER)} - {*lost}) == 2:
             replaced.append(True)
+        elif lost and progress.measurement:
+            time.sleep(0.2)  # or the other worker might use up the space before a new one is there
         return replaced
 
     lost, replaced, watch = [], [], Watch(look_and_kill)
-    assert_is_product(tune(until_replaced, trials=None, time=60))
+    assert_is_product(tune(until_replaced, trials=None, time=180))
     assert replaced
     assert set(watch.outcomes) == {ts.Outcome.MEASURED}
     assert "started again" in watch.notices[0]
