@@ -1,5 +1,6 @@
 """A Ray cluster of two nodes on loopback, with one core and one make-believe GPU each."""
 
+import fcntl
 import os
 import subprocess
 import sys
@@ -34,7 +35,12 @@ def private_environment(home: Path) -> dict[str, str]:
 @contextmanager
 def running(python: str | Path, variables: Mapping[str, str]) -> Iterator[Cluster]:
     # Ray's sockets need a shorter path than pytest's.
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
+    with (
+        Path(__file__).open() as turn,
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home,
+    ):
+        # Workers claim the machine's cores, so tests that run at once have their clusters in turn.
+        fcntl.flock(turn, fcntl.LOCK_EX)
         environment, pipe = private_environment(Path(home)), subprocess.PIPE
         with subprocess.Popen(
             [python, "-P", __file__],
