@@ -13,6 +13,7 @@ from tensorsched._ray_worker import COMPILER, RUNNER, Worker, physical_cores
 
 from test.python import cluster as local
 from test.python.support import assert_is_product, helpers_alive, product
+from test.tools.support import wait_for
 
 pytestmark = pytest.mark.skipif(len(physical_cores()) < 2, reason="it takes two physical cores")
 
@@ -128,11 +129,22 @@ def test_an_exception_gives_the_workers_back(cluster):
 
 
 def test_tuning_outlives_a_whole_node(cluster):
-    watch = Watch(cluster.kill_second_node)
-    module = tune(watch, trials=60)
-    assert_is_product(module)
-    assert module.kernels[0].trials == 60
-    assert watch.notices
+    def kill_and_wait():
+        assert len(programs(RUNNER)) == 2
+        cluster.kill_second_node()
+        wait_for(lambda: len(programs(RUNNER)) < 2)
+
+    def until_after_the_loss(progress):
+        watch(progress)
+        if watch.notices and progress.measurement:
+            later.append(progress.trials)
+        elif progress.measurement:
+            time.sleep(0.2)  # Ray takes seconds to notice a dead node
+        return len(later) >= 10
+
+    later, watch = [], Watch(kill_and_wait)
+    assert_is_product(tune(until_after_the_loss, ts.ray.RayMeasurer(2), trials=None, time=40))
+    assert len(later) == 10
     assert set(watch.outcomes) == {ts.Outcome.MEASURED}
 
 
