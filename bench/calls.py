@@ -14,7 +14,7 @@ import onnx
 import onnxruntime
 import torch
 
-from bench import command, peer
+from bench import BUILD, command, peer
 
 _CALLS = 2000
 
@@ -59,8 +59,7 @@ def _row(package: Any, count: int, rounds: int) -> command.Row:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    build = Path(__file__).parents[1] / "build"
-    parser.add_argument("--build", type=Path, default=build, help="a build with -Dpython=true")
+    parser.add_argument("--build", type=Path, default=BUILD, help="a build with -Dpython=true")
     parser.add_argument("--rounds", type=command.count, default=31, help="turns of each call")
     options = parser.parse_args()
     sys.path.insert(0, str(options.build / "bindings/python"))

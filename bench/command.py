@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from bench import harness, peer, tuning
+from bench import BUILD, harness, peer, tuning
 from bench.harness import Contender, Result
 from bench.limits import Limits
 from bench.models import Workload
@@ -40,9 +40,8 @@ def make_parser(
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
-    build = Path(__file__).parents[1] / "build"
     option = parser.add_argument
-    option("--build", type=Path, default=build, help="the build directory")
+    option("--build", type=Path, default=BUILD, help="the build directory")
     option("--threads", type=count, nargs="+", default=[1, 2], help="the thread counts")
     option("--target", default="host", help="the target to tune for")
     if tune_seconds is not None:

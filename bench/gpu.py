@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import helper
 
-from bench import fused, models, tuning
+from bench import BUILD, fused, models, tuning
 from bench.driver import CudaError, Gpu
 from bench.harness import WrongOutputError
 from bench.peers import cublas
@@ -209,15 +209,14 @@ def _measure(options: argparse.Namespace, shapes: Sequence[Sizes]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    build = Path(__file__).parents[1] / "build"
     option = parser.add_argument
     option("shapes", type=_sizes, nargs="*", help=f"MxKxN, MxKxNxN..., or {', '.join(SUITES)}")
     option("--types", nargs="+", choices=list(_TOLERANCES), default=["float16", "float32"])
     option("--models", type=Path, nargs="+", default=[], help="as bench/export.py writes them")
     option("--fusions", nargs="+", choices=list(fused.FUSIONS), default=[], metavar="NAME")
     option("--target", help="by default cuda-sm90 or cuda-sm80, whichever the GPU runs")
-    option("--build", type=Path, default=build, help="the build directory")
-    option("--results", type=Path, default=build / "bench/gpu", help="where tunings are kept")
+    option("--build", type=Path, default=BUILD, help="the build directory")
+    option("--results", type=Path, default=BUILD / "bench/gpu", help="where tunings are kept")
     option("--time", type=float, default=60, help="seconds to tune each for; 0 for none")
     option("--rounds", type=int, default=21, help="turns that each side gets")
     option("--repeats", type=int, default=20, help="runs in the graph that a turn times")

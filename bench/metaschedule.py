@@ -105,15 +105,6 @@ def _search(name: str, threads: int, trials: int, directory: Path) -> dict[str, 
     return {"seconds": seconds, "trials": len(database)}
 
 
-def _wait_until_idle() -> None:
-    """TVM's workers cannot be ended, and spin for a while before they sleep."""
-    while True:
-        before = time.process_time()
-        time.sleep(0.02)
-        if time.process_time() - before < 0.002:
-            return
-
-
 @contextmanager
 def _bind(
     directory: Path, _threads: int, inputs: Sequence[Array], y: Array
@@ -125,7 +116,6 @@ def _bind(
     cpus = os.sched_getaffinity(0)
     yield partial(library["main"], *map(share, inputs), *constants, share(y))
     os.sched_setaffinity(0, cpus)  # TVM narrows the caller's, which the other side would inherit
-    _wait_until_idle()
 
 
 def _duel(bench: command.Bench, name: str, threads: int) -> tuple[command.Row, float]:

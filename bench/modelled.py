@@ -9,7 +9,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import catalog, command, tuning
+from bench import BUILD, catalog, command, tuning
 from bench.loops import Loop, innermost_loops
 
 _ITERATIONS = 200
@@ -81,7 +81,7 @@ def _cell(mca: Path, cpu: Cpu, loop: Loop) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path(__file__).parents[1] / "build")
+    parser.add_argument("--build", type=Path, default=BUILD)
     newest = max(Path("/usr/lib").glob("llvm-*/bin/llvm-mca"), default=Path("llvm-mca"))
     parser.add_argument("--mca", type=Path, default=newest, help="the llvm-mca program")
     catalog.add_option(parser, OPERATORS)

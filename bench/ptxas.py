@@ -13,7 +13,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto, numpy_helper
 
-from bench import catalog, command, zoo
+from bench import BUILD, catalog, command, zoo
 
 PTXAS = shutil.which("ptxas") or shutil.which("/usr/local/cuda/bin/ptxas")
 TARGETS = ["cuda-sm80", "cuda-sm90", "cuda-sm90a"]
@@ -89,7 +89,7 @@ def _cell(kernels: list[Kernel]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--build", type=Path, default=Path(__file__).parents[1] / "build")
+    parser.add_argument("--build", type=Path, default=BUILD)
     catalog.add_option(parser, list(catalog.OPERATORS))
     zoo.add_option(parser, ["microsoft/resnet-50", "google-bert/bert-base-uncased"])
     options = parser.parse_args()
