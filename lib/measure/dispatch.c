@@ -2,6 +2,7 @@
 #include "measure/dispatch.h"
 
 #include "base/clock.h"
+#include "measure/trial.h"
 
 /* A trial that runners keep failing at is given up: after the first count if no other runner is at
  * hand, and after the second in any case. */
@@ -77,7 +78,7 @@ static void take_off(dispatch *d, pool_member *m) {
   candidate *c = f->candidate = next_of(f->heat);
   f->heat->in_flight = true;
   f->start = clock_seconds();
-  f->exchange = reference_exchange(d->reference, c, d->timed, member_slowness(m));
+  f->exchange = trial_exchange(d->reference, c, d->timed, member_slowness(m));
   runner_submit(d->arena, m->process, &f->exchange);
 }
 

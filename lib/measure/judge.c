@@ -6,6 +6,7 @@
 #include "base/median.h"
 #include "measure/dispatch.h"
 #include "measure/measurer.h"
+#include "measure/trial.h"
 
 #include <limits.h>
 
@@ -49,7 +50,7 @@ static void run_in_runner(arena *a, const reference *r, candidate *candidates, i
       continue;
     if (helper_cancelled(&o->helpers))
       return;
-    run_exchange exchange = reference_exchange(r, c, timed, 1);
+    run_exchange exchange = trial_exchange(r, c, timed, 1);
     double start = clock_seconds();
     c->measurement = runner_run(a, r->judge->runner, &exchange);
     c->trial_seconds = clock_seconds() - start;
@@ -61,7 +62,7 @@ static void run_in_runner(arena *a, const reference *r, candidate *candidates, i
 static const char *image_fault(arena *a, const reference *r, const image *i) {
   if (i->parameter_count != r->kernel.count)
     return "it has another number of parameters";
-  module_parts parts = reference_parts(a, r, i);
+  module_parts parts = trial_parts(a, r, i);
   return parts_fault(a, &parts);
 }
 

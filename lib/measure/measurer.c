@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/sized.h"
 #include "measure/operands.h"
+#include "measure/trial.h"
 
 /* A measurer may have a device to reach, and buffers to send there. */
 enum { TRAVEL_SECONDS = 10 };
@@ -37,7 +38,7 @@ static void prepare(arena *a, void *data) {
   flight *f = data;
   const reference *r = f->session->reference;
   const kernel_data *k = &r->kernel;
-  module_parts parts = reference_parts(a, r, f->candidate->image);
+  module_parts parts = trial_parts(a, r, f->candidate->image);
   ts_module *module;
   ts_error error = {0};
   if (module_make(&parts, &module, &error) != TS_OK)
@@ -45,7 +46,7 @@ static void prepare(arena *a, void *data) {
   module_defer(a, module);
   const void **inputs = NEW_ARRAY(a, const void *, k->count);
   void **outputs = NEW_ARRAY(a, void *, k->count);
-  double timeout = reference_timeout(r, f->candidate, 1);
+  double timeout = trial_timeout(r, f->candidate, 1);
   f->trial = (ts_trial){TS_TRIAL_SIZE,
                         (uint32_t)parts.threads,
                         module,

@@ -11,10 +11,10 @@ tuner_sources += files(
   'errand.c',
   'helper.c',
   'inputs.c',
-  'plain_schedule.c',
   'judge.c',
   'measurer.c',
   'operands.c',
+  'plain_schedule.c',
   'pool.c',
   'process.c',
   'reference.c',
@@ -23,6 +23,7 @@ tuner_sources += files(
   'slack.c',
   'solver.c',
   'tolerance.c',
+  'trial.c',
 )
 tuner_needs += dependency('dl')
 

@@ -7,15 +7,11 @@
 #include "measure/audit.h"
 #include "measure/plain_schedule.h"
 
-#include <math.h>
-
 /* Other inputs are tried if over this share of the output is not held to finite values. */
 #define LOOSE_SHARE 0.02
-/* What any run is allowed, and what an unscheduled one is allowed for each operation. */
-#define LEAST_TIMEOUT_SECONDS 3
+/* An unscheduled run is allowed the first, and the second for each operation. */
+#define UNSCHEDULED_SECONDS 60
 #define SECONDS_PER_OPERATION 2e-7
-/* What a GPU's driver may take to turn a candidate's PTX into machine code. */
-#define DRIVER_COMPILE_SECONDS 15
 
 typedef struct making {
   reference *reference;
@@ -49,7 +45,7 @@ static kernel_data describe(arena *a, uint64_t id, const program *p, void *const
 }
 
 double unscheduled_timeout(const program *p) {
-  return 20 * LEAST_TIMEOUT_SECONDS + SECONDS_PER_OPERATION * (double)program_operations(p);
+  return UNSCHEDULED_SECONDS + SECONDS_PER_OPERATION * (double)program_operations(p);
 }
 
 /* Gives false if cancelled. */
@@ -258,60 +254,4 @@ void reference_confine(reference *r, int output, const shape *box) {
   for (int64_t i = shape_equal(box, whole) ? 0 : e->count; i--;)
     if (!box_holds(box, whole, i))
       expect_anything(e, i);
-}
-
-/* ---- Candidates ---- */
-
-module_parts reference_parts(arena *a, const reference *r, const image *i) {
-  module_value *values = COPY_ARRAY(a, module_value, r->kernel.values, r->kernel.count);
-  int *bound = NEW_ARRAY(a, int, r->kernel.count);
-  for (int p = 0; p < r->kernel.count; p++) {
-    values[p].layout = i->layouts[p];
-    bound[p] = p;
-  }
-  module_launch *launch = NEW(a, module_launch);
-  *launch = (module_launch){.values = bound, .info.name = "candidate"};
-  return (module_parts){.target = r->judge->options.target,
-                        .threads = r->judge->options.threads,
-                        .values = values,
-                        .value_count = r->kernel.count,
-                        .images = i,
-                        .image_count = 1,
-                        .launches = launch,
-                        .launch_count = 1};
-}
-
-/* A trial is a handful of runs. One that is several times slower than the reference, or tens
- * of times slower than the best, is not worth waiting for. */
-double reference_timeout(const reference *r, const candidate *c, double slowness) {
-  if (c->timeout_seconds > 0)
-    return slowness * c->timeout_seconds;
-  double slowest = 4 * slowness * r->plain_seconds;
-  if (c->best_seconds > 0)
-    slowest = fmin(slowest, 30 * c->best_seconds);
-  bool compiles = target_is_gpu(&r->judge->options.target);
-  return LEAST_TIMEOUT_SECONDS + (compiles ? DRIVER_COMPILE_SECONDS : 0) + 4 * slowest;
-}
-
-/* Activations, and the machine's other users, take their share of each cache too. */
-static weights_place place_weights(const reference *r) {
-  const judge_options *o = &r->judge->options;
-  bool any = false;
-  for (int i = 0; i < r->kernel.count; i++)
-    any |= r->kernel.values[i].kind == VALUE_CONSTANT;
-  if (!any || o->cold_weight_bytes <= o->target.cache_bytes[1] / 2)
-    return WEIGHTS_WARM;
-  if (o->cold_weight_bytes > o->target.cache_bytes[2] / 2)
-    return WEIGHTS_IN_MEMORY;
-  /* A GPU's cores keep nothing from one launch to the next. */
-  return target_is_gpu(&o->target) ? WEIGHTS_WARM : WEIGHTS_IN_SHARED_CACHE;
-}
-
-run_exchange reference_exchange(const reference *r, const candidate *c, bool timed,
-                                double slowness) {
-  const judge_options *o = &r->judge->options;
-  timing how = {c->best_seconds, place_weights(r), o->target.cache_bytes[1], o->neighbours};
-  run_request request = {r->kernel.id, *c->image, o->threads,
-                         timed,        how,       target_is_agnostic(&o->target)};
-  return (run_exchange){&r->kernel, request, reference_timeout(r, c, slowness), slowness};
 }

@@ -38,12 +38,3 @@ struct reference {
 bool reference_restore(arena *a, reference *r);
 
 bool judge_runs_here(const judge *j);
-
-/* The one-kernel module of an image, which parts_fault then checks against the kernel. The image
- * must have the kernel's number of parameters. */
-module_parts reference_parts(arena *a, const reference *r, const image *i);
-/* The longest that a candidate's trial may take, on a device that many times slower than this. */
-double reference_timeout(const reference *r, const candidate *c, double slowness);
-/* A candidate's trial, for a runner. */
-run_exchange reference_exchange(const reference *r, const candidate *c, bool timed,
-                                double slowness);
