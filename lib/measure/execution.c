@@ -1,26 +1,17 @@
-/* Runs and times a module. */
+/* Runs a module in this process, and times it as a whole or launch by launch. */
 #include "measure/execution.h"
 
 #include "base/clock.h"
 #include "base/median.h"
 #include "base/pages.h"
 #include "base/random.h"
+#include "runtime/executor.h"
 
 #include <string.h>
 
-enum { MAX_TIMED_RUNS = 100000 };
-static const double warming_share = 0.1;
-
-static void destroy_executor(void *executor) { ts_executor_destroy(executor); }
-
 void execution_equip(arena *a, execution *e, uint32_t threads) {
-  ts_error error = {0};
-  ts_executor *executor;
-  if (ts_executor_create(threads, &executor, &error) != TS_OK)
-    arena_raise(a, &error);
-  arena_defer(a, destroy_executor, executor);
-  e->executor = executor;
-  e->workspace = pages_alloc(a, ts_module_workspace_size(e->module, executor));
+  e->executor = executor_start(a, threads);
+  e->workspace = pages_alloc(a, ts_module_workspace_size(e->module, e->executor));
 }
 
 execution execution_create(arena *a, const ts_module *module) {
@@ -55,12 +46,17 @@ void execution_randomize(const execution *e, uint32_t input) {
   }
 }
 
+/* ---- Whole runs ---- */
+
+enum { MAX_TIMED_RUNS = 100000 };
+static const double WARMING_SHARE = 0.1;
+
 run_times time_span(arena *a, double (*run)(arena *a, void *data), void *data, run_span span) {
   run_times t = {0};
   double *samples = NEW_ARRAY(a, double, MAX_TIMED_RUNS), start = clock_seconds();
   do
     run(a, data);
-  while (clock_seconds() < start + span.seconds * warming_share);
+  while (clock_seconds() < start + span.seconds * WARMING_SHARE);
 
   while (t.runs < MAX_TIMED_RUNS &&
          (t.runs < span.least_runs || clock_seconds() < start + span.seconds))
@@ -85,4 +81,40 @@ run_times execution_run(arena *a, const execution *e, run_span span) {
     return time_span(a, run_once, (void *)e, span);
   run_once(a, (void *)e);
   return (run_times){0};
+}
+
+/* ---- Each launch ---- */
+
+enum { LEAST_RUNS = 5, MOST_RUNS = 255 };
+static const double CLOCK_TICK = 1e-9;
+
+const double *profile_launches(arena *a, const profiled_run *r, double seconds, double quantile) {
+  uint32_t count = r->count;
+  double *launches = NEW_ARRAY(a, double, count);
+  double *samples = arena_alloc(a, count, MOST_RUNS * sizeof *samples);
+  double end = clock_seconds() + seconds;
+  int runs = -1; /* the first only warms up */
+  for (; runs < LEAST_RUNS || (runs < MOST_RUNS && clock_seconds() < end); runs++) {
+    r->run(a, r->data, launches);
+    for (size_t i = 0; i < count && runs >= 0; i++)
+      samples[i * MOST_RUNS + runs] = launches[i];
+  }
+  for (size_t i = 0; i < count; i++) {
+    sort_samples(samples + i * MOST_RUNS, runs);
+    launches[i] = samples[i * MOST_RUNS + (size_t)(quantile * runs)] + CLOCK_TICK;
+  }
+  return launches;
+}
+
+static void profile_once(arena *a, void *data, double *launches) {
+  const execution *e = data;
+  ts_error error = {0};
+  if (ts_module_profile(e->module, (const void *const *)e->inputs, e->outputs, e->workspace,
+                        e->executor, launches, &error) != TS_OK)
+    arena_raise(a, &error);
+}
+
+const double *launch_seconds(arena *a, const execution *e, double seconds, double quantile) {
+  profiled_run r = {profile_once, (void *)e, ts_module_kernel_count(e->module)};
+  return profile_launches(a, &r, seconds, quantile);
 }

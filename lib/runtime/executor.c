@@ -4,6 +4,8 @@
  * phase costs one line's journey each way. The caller takes back any job that its worker has not
  * started. It thus never waits for a thread that is asleep, or that a busy machine is not running.
  */
+#include "runtime/executor.h"
+
 #include "base/clock.h"
 #include "base/integer.h"
 #include "runtime/image.h"
@@ -106,6 +108,7 @@ static void parallel_for(void *user, uint32_t count, ts_job job, void *data) {
     m->data = data;
     announce(m, POSTED);
   }
+  /* Jobs 1 to `posted` are the workers'. The caller does the first, and any after those. */
   for (uint32_t i = 0; i < count; i = i ? i + 1 : posted + 1)
     job(data, i);
   for (mailbox *m = p->mailboxes; m < p->mailboxes + posted; m++) {
@@ -179,4 +182,15 @@ void ts_executor_destroy(ts_executor *executor) {
   if (getpid() == p->owner)
     stop_workers(p);
   free(p);
+}
+
+static void release(void *executor) { ts_executor_destroy(executor); }
+
+const ts_executor *executor_start(arena *a, uint32_t threads) {
+  ts_executor *executor;
+  ts_error error = {0};
+  if (ts_executor_create(threads, &executor, &error) != TS_OK)
+    arena_raise(a, &error);
+  arena_defer(a, release, executor);
+  return executor;
 }

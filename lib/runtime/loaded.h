@@ -34,12 +34,17 @@ struct ts_module {
   size_t area_bytes[AREA_COUNT]; /* for one thread */
   size_t *staging_offsets;       /* on a GPU, of each input and then each output */
 
-  /* With open dimensions, the loaded module is that of the last size, and owns those of the others.
-   */
+  /* With open dimensions, the loaded module is the last size, and owns a view for each other. */
   const ts_module *owner, *views;
   const int *stand_ins; /* of its size's variant, or null */
   int row;
 };
+
+/* The ports are the inputs, and then the outputs. */
+static inline const ts_tensor_info *module_port(const ts_module *m, uint32_t port) {
+  return port < m->inputs.count ? &m->inputs.items[port]
+                                : &m->outputs.items[port - m->inputs.count];
+}
 
 /* Refuses tensors that are null, not aligned or overlapping. `room` is for overlap_check. */
 ts_status module_check_tensors(const ts_module *m, const void *const *inputs,
@@ -52,5 +57,7 @@ const uint8_t *module_joined_code(arena *a, const ts_module *m, size_t *size);
 ts_status module_open_linked(ts_module *m, const void *bytes, size_t size, const uint8_t *code,
                              ts_error *error);
 
-/* Once all else is filled in. */
+/* The tensor's bytes if it had those extents. It moves `extents` past the ones that it takes. */
+int64_t tensor_bytes_at(const ts_tensor_info *tensor, const int64_t **extents);
+/* Gives each size its view, once all else is filled in. */
 void make_views(arena *a, ts_module *m);

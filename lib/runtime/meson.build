@@ -14,11 +14,10 @@ runtime_sources += files(
   'overlap.c',
   'parts.c',
   'phases.c',
-  'profile.c',
   'ranges.c',
   'run.c',
   'sections.c',
-  'sized.c',
+  'views.c',
 )
 runtime_needs += dependency('threads')
 

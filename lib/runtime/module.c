@@ -52,27 +52,19 @@ static void size_areas(ts_module *m) {
   m->area_bytes[AREA_TENSORS] += m->parameter_bytes;
 }
 
-/* It moves `extents` past those that it takes. */
-static int64_t bytes_at(const ts_tensor_info *tensor, const int64_t **extents) {
-  int64_t bytes = (int64_t)ts_type_size(tensor->type);
-  for (uint32_t d = 0; d < tensor->rank; d++)
-    bytes *= *(*extents)++;
-  return bytes;
-}
-
 static void size_staging(arena *a, ts_module *m) {
   const module_ranges *ranges = &m->parts.ranges;
   const int64_t **extents = NEW_ARRAY(a, const int64_t *, ranges->size_count);
   for (int s = 0; s < ranges->size_count; s++)
     extents[s] = ranges->sizes[s].extents;
-  uint32_t inputs = m->inputs.count, ports = inputs + m->outputs.count;
+  uint32_t ports = m->inputs.count + m->outputs.count;
   m->staging_offsets = NEW_ARRAY(a, size_t, ports);
   for (uint32_t i = 0; i < ports; i++) {
-    const ts_tensor_info *t = i < inputs ? ts_module_input(m, i) : ts_module_output(m, i - inputs);
+    const ts_tensor_info *t = module_port(m, i);
     size_t room = 0;
     make_room(&room, (int64_t)t->bytes);
     for (int s = 0; s < ranges->size_count; s++)
-      make_room(&room, bytes_at(t, &extents[s]));
+      make_room(&room, tensor_bytes_at(t, &extents[s]));
     m->staging_offsets[i] = m->area_bytes[AREA_STAGING];
     m->area_bytes[AREA_STAGING] += room;
   }

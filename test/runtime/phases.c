@@ -1,4 +1,5 @@
 /* How tasks are spread over executors. */
+#include "runtime/executor.h"
 #include "sample.h"
 #include "support/testing.h"
 
@@ -15,15 +16,6 @@ static void backwards(void *user, uint32_t count, ts_job job, void *data) {
 static void never(void *user, uint32_t count, ts_job job, void *data) {
   (void)user, (void)count, (void)job, (void)data;
   fail_msg("the executor was called");
-}
-
-static void destroy_executor(void *executor) { ts_executor_destroy(executor); }
-
-static const ts_executor *built_in(arena *a, uint32_t threads) {
-  ts_executor *executor;
-  assert_int_equal(ts_executor_create(threads, &executor, NULL), TS_OK);
-  arena_defer(a, destroy_executor, executor);
-  return executor;
 }
 
 typedef struct census {
@@ -64,7 +56,7 @@ ARENA_TEST(every_task_runs_once_on_any_executor) {
   for (int t = 0; t < COUNT_OF(thread_counts); t++) {
     arena *round = arena_child(a);
     ts_executor serial = {TS_EXECUTOR_SIZE, thread_counts[t], NULL, backwards};
-    const ts_executor *executors[] = {NULL, &serial, built_in(round, thread_counts[t])};
+    const ts_executor *executors[] = {NULL, &serial, executor_start(round, thread_counts[t])};
     for (int e = 0; e < COUNT_OF(executors); e++)
       for (int n = 0; n < COUNT_OF(task_counts); n++)
         assert_each_task_runs_once(round, task_counts[n], executors[e]);
@@ -86,7 +78,7 @@ ARENA_TEST(a_single_task_runs_on_the_caller) {
 static void halve(void *data, uint32_t index) { ((volatile float *)data)[index] /= 2; }
 
 ARENA_TEST(the_built_in_executor_keeps_denormal_numbers) {
-  const ts_executor *executor = built_in(a, 2);
+  const ts_executor *executor = executor_start(a, 2);
   float numbers[] = {FLT_MIN, FLT_MIN};
   executor->parallel_for(executor->user, 2, halve, numbers);
   assert_true(numbers[0] * 2 == FLT_MIN && numbers[1] * 2 == FLT_MIN);
@@ -116,7 +108,7 @@ static void *run_often(void *data) {
 
 ARENA_TEST(threads_may_share_a_module_and_an_executor) {
   const ts_module *module = sample_make(a, sample_create(a));
-  const ts_executor *executor = built_in(a, 2);
+  const ts_executor *executor = executor_start(a, 2);
   caller callers[3];
   for (int i = 0; i < COUNT_OF(callers); i++) {
     void *workspace = arena_alloc(a, ts_module_workspace_size(module, executor), 1);

@@ -11,39 +11,31 @@
 
 static const double PROFILE_SECONDS = 0.4;
 
-static void **zeroed_buffers(arena *a, const ts_module *module, uint32_t count,
-                             const ts_tensor_info *(*tensor_at)(const ts_module *, uint32_t)) {
-  void **buffers = NEW_ARRAY(a, void *, count);
-  for (uint32_t i = 0; i < count; i++)
-    buffers[i] =
-        memset(pages_alloc(a, tensor_at(module, i)->bytes), 0, tensor_at(module, i)->bytes);
-  return buffers;
-}
-
-static module_call *call_on_zeros(arena *a, const ts_module *module, const ts_executor *executor) {
-  module_call call = {module,
-                      zeroed_buffers(a, module, ts_module_input_count(module), ts_module_input),
-                      zeroed_buffers(a, module, ts_module_output_count(module), ts_module_output),
-                      pages_alloc(a, ts_module_workspace_size(module, executor)), executor};
-  return COPY_ARRAY(a, module_call, &call, 1);
+static execution *execution_on_zeros(arena *a, const ts_module *module,
+                                     const ts_executor *executor) {
+  execution e = execution_create(a, module);
+  for (uint32_t i = 0; i < ts_module_input_count(module); i++)
+    memset(e.inputs[i], 0, ts_module_input(module, i)->bytes);
+  e.workspace = pages_alloc(a, ts_module_workspace_size(module, executor));
+  e.executor = executor;
+  return COPY_ARRAY(a, execution, &e, 1);
 }
 
 static void run_neighbour(void *data) {
-  const module_call *call = data;
-  ts_module_run(call->module, (const void *const *)call->inputs, call->outputs, call->workspace,
-                NULL, NULL);
+  const execution *e = data;
+  ts_module_run(e->module, (const void *const *)e->inputs, e->outputs, e->workspace, NULL, NULL);
 }
 
 static const double *profile_on_cpu(arena *a, const ts_module *module, const core_list *cores,
                                     int count) {
-  const module_call *call =
-      call_on_zeros(a, module, threads_start(a, cores, (int)ts_module_threads(module)));
+  const execution *e =
+      execution_on_zeros(a, module, threads_start(a, cores, (int)ts_module_threads(module)));
   arena *crowd = arena_child(a);
   void **neighbours = NEW_ARRAY(crowd, void *, count);
   for (int i = 0; i < count; i++)
-    neighbours[i] = call_on_zeros(crowd, module, NULL);
+    neighbours[i] = execution_on_zeros(crowd, module, NULL);
   crowd_start(crowd, cores, run_neighbour, neighbours, count);
-  const double *seconds = launch_seconds(a, call, PROFILE_SECONDS, UNDISTURBED_QUANTILE);
+  const double *seconds = launch_seconds(a, e, PROFILE_SECONDS, UNDISTURBED_QUANTILE);
   arena_release(crowd);
   return seconds;
 }

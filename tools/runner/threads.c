@@ -1,6 +1,8 @@
 /* Starts the threads of one trial, each on a core of its own. */
 #include "runner/threads.h"
 
+#include "runtime/executor.h"
+
 #include <pthread.h>
 #include <sched.h>
 
@@ -62,16 +64,10 @@ static void pin(arena *a, const core_list *cores, const ts_executor *executor) {
   pthread_barrier_destroy(&p.all_pinned);
 }
 
-static void destroy_executor(void *executor) { ts_executor_destroy(executor); }
-
 const ts_executor *threads_start(arena *a, const core_list *cores, int threads) {
   if (threads == 1)
     return NULL;
-  ts_executor *executor;
-  ts_error error = {0};
-  if (ts_executor_create((uint32_t)threads, &executor, &error) != TS_OK)
-    arena_raise(a, &error);
-  arena_defer(a, destroy_executor, executor);
+  const ts_executor *executor = executor_start(a, (uint32_t)threads);
   if (threads <= cores->count)
     pin(a, cores, executor);
   return executor;

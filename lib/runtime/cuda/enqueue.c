@@ -12,11 +12,6 @@ typedef struct run {
 
 /* ---- Ports: the inputs, and then the outputs ---- */
 
-static const ts_tensor_info *port_tensor(const ts_module *m, uint32_t port) {
-  return port < m->inputs.count ? &m->inputs.items[port]
-                                : &m->outputs.items[port - m->inputs.count];
-}
-
 static cuda_pointer given_address(const gpu_call *c, uint32_t port) {
   uint32_t inputs = c->sized->inputs.count;
   return gpu_address(port < inputs ? c->inputs[port] : c->outputs[port - inputs]);
@@ -49,7 +44,7 @@ static void copy_on_gpu(void *data, void *to, const void *from, size_t bytes) {
 /* Kernels do not see the caller's tensor if it has a stand-in, or if it is not aligned. */
 static void copy_port(run *r, uint32_t port, bool inwards) {
   const ts_module *m = r->call->sized;
-  const ts_tensor_info *t = port_tensor(m, port);
+  const ts_tensor_info *t = module_port(m, port);
   int value = m->stand_ins ? m->stand_ins[port] : -1;
   void *sides[] = {(void *)given_address(r->call, port),
                    (void *)(value < 0 ? aligned_address(r, port) : value_address(r, value))};

@@ -1,17 +1,21 @@
 /* Gives a module with open dimensions a view of itself for each of their sizes. */
 #include "runtime/loaded.h"
-#include "runtime/parts.h"
 
 #include <inttypes.h>
+
+int64_t tensor_bytes_at(const ts_tensor_info *tensor, const int64_t **extents) {
+  int64_t bytes = (int64_t)ts_type_size(tensor->type);
+  for (uint32_t d = 0; d < tensor->rank; d++)
+    bytes *= *(*extents)++;
+  return bytes;
+}
 
 /* It moves `extents` past those that it takes. */
 static tensor_list resized(arena *a, tensor_list list, const int64_t **extents) {
   list.items = COPY_ARRAY(a, ts_tensor_info, list.items, list.count);
   for (ts_tensor_info *t = list.items; t < list.items + list.count; t++) {
     t->shape = *extents;
-    t->bytes = ts_type_size(t->type);
-    for (uint32_t d = 0; d < t->rank; d++)
-      t->bytes *= (uint64_t) * (*extents)++;
+    t->bytes = (uint64_t)tensor_bytes_at(t, extents);
   }
   return list;
 }
