@@ -9,8 +9,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Not the poison, which a stray vector store could well carry here from an input's slack. */
-enum { CANARY_BYTE = 0xa5 };
 /* A stray access is often a whole row away. This is a multiple of any page size. */
 enum { GUARD_BYTES = 1 << 18 };
 

@@ -5,6 +5,9 @@
 
 /* As any float type, a run of these bytes is NaN. */
 enum { POISON_BYTE = 0xff };
+/* It lies around what may be written. It is not the poison, which a stray vector store could well
+ * carry there from an input's slack. */
+enum { CANARY_BYTE = 0xa5 };
 
 typedef struct fence {
   uint8_t *data; /* aligned to BUFFER_ALIGNMENT, and as close to the last guard as that allows */

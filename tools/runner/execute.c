@@ -58,13 +58,12 @@ void answer_execute(reader *request, const station *s) {
   for (uint32_t i = 0; i < ts_module_input_count(module); i++)
     serve_receive_data(a, j.execution.inputs[i], ts_module_input(module, i)->bytes);
 
-  writer w = {.arena = a};
   ts_error error = {0};
   if ((s ? station_try(s, a, run_on_gpu, &j, &error) : arena_try(a, run, &j, &error)) != TS_OK) {
-    write_string(&w, error.message);
-    serve_send(MESSAGE_REFUSAL, w.data, w.size);
+    serve_refuse(a, error.message);
     return;
   }
+  writer w = {.arena = a};
   run_times_write(&w, &j.times);
   serve_send(MESSAGE_TIMES, w.data, w.size);
   for (uint32_t i = 0; i < ts_module_output_count(module); i++)

@@ -130,14 +130,13 @@ static void answer_run(runner *r, reader *request) {
 }
 
 static void answer_device(arena *a, const runner *r) {
-  writer w = {.arena = a};
   if (r->station && !r->station->gpu) {
-    write_string(&w, r->station->refusal.message);
-    serve_send(MESSAGE_REFUSAL, w.data, w.size);
+    serve_refuse(a, r->station->refusal.message);
     return;
   }
   device here = r->station ? r->station->gpu->device : device_here(a);
   here.emulated |= r->mode == MODE_EMULATED_CPU || r->mode == MODE_EMULATED_GPU;
+  writer w = {.arena = a};
   device_write(&w, &here);
   serve_send(MESSAGE_DEVICE, w.data, w.size);
 }

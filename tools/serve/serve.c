@@ -26,6 +26,12 @@ void serve_send(message kind, const void *payload, size_t size) {
   write_all(payload, size);
 }
 
+void serve_refuse(arena *a, const char *reason) {
+  writer w = {.arena = a};
+  write_string(&w, reason);
+  serve_send(MESSAGE_REFUSAL, w.data, w.size);
+}
+
 /* Returns false if the input ends first. */
 static bool read_all(char *bytes, size_t size) {
   while (size) {

@@ -16,5 +16,7 @@ void serve_keep_freed_memory(void);
 
 /* Safe in a signal handler. Ends the program if the frame cannot be written. */
 void serve_send(message kind, const void *payload, size_t size);
+/* Answers with REFUSAL. */
+void serve_refuse(arena *a, const char *reason);
 /* Receives a DATA frame of just this size. */
 void serve_receive_data(arena *a, void *to, size_t size);

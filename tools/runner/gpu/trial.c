@@ -7,9 +7,8 @@
 #include <string.h>
 
 /* A stray access is often a whole row away. The zones around what is read hold poison, which then
- * shows in the result; those around what is written hold something else, which poison overwrites.
- */
-enum { GUARD_BYTES = 1 << 16, CANARY_BYTE = 0xa5 };
+ * shows in the result, and those around what is written hold canaries. */
+enum { GUARD_BYTES = 1 << 16 };
 
 typedef struct trial {
   const gpu *gpu;
