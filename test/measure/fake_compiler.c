@@ -1,6 +1,5 @@
 /* A compiler that misbehaves in the way that a request's trace names. */
-#include "ir/program.h"
-#include "schedule/intrinsic.h"
+#include "measure/compile_request.h"
 #include "serve/serve.h"
 
 #include <signal.h>
@@ -19,10 +18,7 @@ static void send_image(arena *a, const char *code) {
 static void handle(reader *request, message kind, void *unused) {
   (void)kind;
   (void)unused;
-  target_read(request);
-  intrinsics_read(request);
-  program_read(request);
-  const char *trace = read_u32(request) ? read_string(request) : "";
+  const char *given = compile_request_read(request).trace, *trace = given ? given : "";
   if (strcmp(trace, "abort") == 0) {
     for (int i = 0; i < 20000; i++)
       (void)fputs("more than a pipe holds\n", stderr);

@@ -1,7 +1,7 @@
 /* Compilers as child processes: found, started, replaced, cancelled and ended. */
+#include "measure/compile_request.h"
 #include "measure/fixtures.h"
 #include "measure/process.h"
-#include "schedule/intrinsic.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -159,11 +159,7 @@ ARENA_TEST(a_busy_helper_exits_when_its_parent_is_gone) {
   process *p = process_create(a, &options, COMPILER_NAME);
   compilation job = job_for(a, "orphan");
   writer w = {.arena = a};
-  target_write(&w, job.target);
-  intrinsics_write(&w, NULL);
-  program_write(&w, job.program, false);
-  write_u32(&w, true);
-  write_string(&w, job.trace);
+  compile_request_write(&w, &(compile_request){*job.target, job.program, job.trace});
   process_begin(a, p, 60);
   process_send(p, MESSAGE_COMPILE, w.data, w.size);
   process_receive_data(p, NULL, 0);
