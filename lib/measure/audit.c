@@ -49,7 +49,9 @@ static int64_t affordable_elements(const costs *c, const program *p, int output)
   double each = c->of_element[output] * p->output_count;
   if (c->of_program <= USUAL_WORK)
     return all;
-  return (int64_t)fmin((double)all, each > USUAL_WORK ? each <= MOST_WORK : USUAL_WORK / each);
+  if (each > MOST_WORK)
+    return 0;
+  return (int64_t)fmin((double)all, fmax(USUAL_WORK / each, 1));
 }
 
 /* The bits of `corner` choose the end of each dimension. */

@@ -10,8 +10,8 @@
 /* Starts as {0}. */
 typedef struct helper_options {
   const char *directory; /* null for TENSORSCHED_HELPERS, or else for the library's own */
-  /* Asked during a wait, on the waiting thread. After it has said
-   * yes, the call gives TS_CANCELLED to all that has not ended. Later calls ask it afresh. */
+  /* Asked during a wait, on the waiting thread. After it has said yes, the call gives
+   * TS_CANCELLED to all that has not ended. Later calls ask it afresh. */
   bool (*cancelled)(void *user);
   void *user;
   /* Hears what the user should know of a pool's runners. */

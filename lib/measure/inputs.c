@@ -41,8 +41,7 @@ static void find_pairs(const expr *e, bool is_pair, bool *pairs) {
     find_pairs(e->args[i], e->op == OP_BF16_DOT || (is_pair && e->op == OP_SELECT && i), pairs);
 }
 
-/* For each tensor, whether its f32 stand for two bf16, of which the low one must be sensible too.
- */
+/* For each tensor, whether each f32 stands for two bf16, which must both be sensible. */
 static const bool *paired_tensors(arena *a, const program *p) {
   bool *pairs = NEW_ARRAY(a, bool, p->tensor_count);
   for (int n = p->stage_count - 1; n >= 0; n--)

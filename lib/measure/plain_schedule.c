@@ -1,5 +1,4 @@
-/* The schedule that a reference is computed under. It shares nothing with the rules of the search.
- */
+/* The schedule that a reference is computed under. It shares nothing with the search's rules. */
 #include "measure/plain_schedule.h"
 
 #include "schedule/trace.h"

@@ -23,7 +23,7 @@ typedef struct pool_member {
   member_state state;
   uint64_t answers, failures;
   double restart_at;
-  /* Each counts a run, which a success ends. A blame is a failure at what another then did. */
+  /* Each counts since the last success. A blame is a failure at what another then did. */
   int failed_starts, faults, blames;
 } pool_member;
 
@@ -37,7 +37,7 @@ typedef struct runner_pool {
   const device *device;   /* of the first real runner, or else of the first */
   helper_options helpers; /* of the call at hand */
   bool cancelled;         /* likewise */
-  ts_error loss;          /* why the last runner to be retired was */
+  ts_error loss;          /* the cause of the latest retirement */
 } runner_pool;
 
 /* Starts every command by /bin/sh, and learns its device. Fails with TS_ERROR_HELPER, naming the

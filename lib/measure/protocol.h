@@ -29,12 +29,12 @@ typedef enum message {
   MESSAGE_DISASSEMBLE, /* a target and an image */
   MESSAGE_IMAGE,       /* the seconds spent, and an image */
   MESSAGE_TEXT,        /* a string */
-  MESSAGE_REFUSAL,     /* the reason, in place of either of those two */
+  MESSAGE_REFUSAL,     /* the reason, in place of IMAGE, TEXT, DEVICE or TIMES */
 
   /* A kernel_data. DATA follows for each input and constant, and twice for each expectation. It has
    * no answer. */
   MESSAGE_LOAD,
-  /* A run_request. The answer is VERDICT, or one of the two after it, or CRASHED. If the kernel has
+  /* A run_request. The answer is VERDICT, UNKNOWN_KERNEL, WROTE_INPUT or CRASHED. If the kernel has
    * no expectations, DATA for each output follows a good verdict, and the kernel is forgotten. */
   MESSAGE_RUN,
   MESSAGE_VERDICT,        /* a ts_measurement */

@@ -27,7 +27,7 @@ static void take_turn(arena *a, const kernel_data *k, contender *c, double **sam
   ts_measurement turn = sample_call(a, &c->call, 0);
   for (uint32_t i = 0; i < turn.sample_count; i++)
     PUSH(a, *samples, c->measurement.sample_count, turn.samples[i]);
-  qsort(*samples, c->measurement.sample_count, sizeof **samples, compare_doubles);
+  sort_samples(*samples, (int)c->measurement.sample_count);
   c->measurement.samples = *samples;
   check(a, k, c);
 }

@@ -206,8 +206,7 @@ static slack of_tf32(arena *a, const expr *e, const slack *of) {
   return (slack){slack_distance(a, ends[0], ends[1])};
 }
 
-/* ---- Pairs of bf16. The slack of a pair bounds that of each half, and that of the f32 too. ----
- */
+/* ---- Pairs of bf16. The slack of a pair bounds that of each half, and that of the f32. ---- */
 
 static const expr *as_bf16(arena *a, const expr *x) {
   return expr_cast(a, TS_F32, expr_cast(a, TS_BF16, x));

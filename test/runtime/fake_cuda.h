@@ -1,9 +1,9 @@
 /* A libcuda.so.1 that passes every call to the emulator, counts it, and fails where it is told to.
  *
  * A program that links it sets `fake_cuda`. For others, the environment has:
- *   FAKE_CUDA_FAILS="SYMBOL RESULT N"     the Nth call of the symbol, and no other, gives the
- * result FAKE_CUDA_DEVICE="ATTRIBUTE VALUE"    the device has that value FAKE_CUDA_LOG=FILE gets
- * each call's symbol and first three arguments */
+ * - FAKE_CUDA_FAILS="SYMBOL RESULT N": the Nth call of the symbol, and no other, gives the result.
+ * - FAKE_CUDA_DEVICE="ATTRIBUTE VALUE": the device has that value.
+ * - FAKE_CUDA_LOG=FILE: the file gets each call's symbol and first three arguments. */
 #pragma once
 
 #include "runtime/cuda/driver.h"
