@@ -192,6 +192,6 @@ def test_a_mistake_is_named(mistake, kind, words):
 def test_the_numbers_in_python_are_those_of_the_headers():
     text = "".join(map(code_of, (ROOT / "include/tensorsched").glob("*.h")))
     values = {name: int(value) for name, value in re.findall(r"\bTS_(\w+) = (\d+)", text)}
-    for member in [*ts.Outcome, *ts._formulas.Op, *ts._formulas.Op2]:
+    for member in [*ts.Outcome, *ts._formulas.UnaryOp, *ts._formulas.BinaryOp]:
         assert values[member.name] == member
     assert set(errors._BY_STATUS) == {n for name, n in values.items() if name.startswith("ERROR_")}

@@ -32,12 +32,12 @@ from ._formulas import (
     tanh,
     where,
 )
-from ._kernels import conv, max, min, prod, program, sum
 from ._measuring import Measurement, Measurer, Outcome, Trial
 from ._modules import Executor, Kernel, Module, load
 from ._native import VERSION
-from ._programs import Program, import_onnx
+from ._programs import Program, import_onnx, program
 from ._progress import Progress
+from ._reductions import conv, max, min, prod, sum
 from ._searching import Decision, Point, Search, Space, Strategy
 from ._tensors import Port
 from ._tuning import Interrupted, Options, tune

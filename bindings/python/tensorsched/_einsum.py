@@ -10,7 +10,7 @@ from string import ascii_letters
 
 import numpy as np
 
-from . import _kernels
+from . import _reductions
 from ._formulas import Operand, Tensor, compute, require_one_dtype, stored
 from .errors import InvalidError
 
@@ -70,7 +70,7 @@ def _contract(factors: list[tuple[str, Tensor]], result: str, extents: dict[str,
     def element(*axes: Tensor) -> Tensor:
         if not summed:
             return product(*axes).astype(dtype)
-        total = _kernels.sum([extents[c] for c in summed], lambda *terms: product(*axes, *terms))
+        total = _reductions.sum([extents[c] for c in summed], lambda *terms: product(*axes, *terms))
         return total.astype(dtype)
 
     return compute([extents[c] for c in result], element)

@@ -22,22 +22,22 @@ Extents: TypeAlias = int | Sequence[int]
 
 INDEX, BOOL = np.dtype(np.int64), np.dtype(bool)
 
-Op = IntEnum(
-    "Op",
+UnaryOp = IntEnum(
+    "UnaryOp",
     "NEG ABS NOT FLOOR CEIL ROUND SQRT EXP LOG TANH ERF SIN COS ATAN",
 )
 """The values of ts_op with one operand."""
-Op2 = IntEnum(
-    "Op2", "ADD SUB MUL DIV FLOOR_DIV FLOOR_MOD MIN MAX AND OR XOR EQ NE LT LE GT GE", start=64
+BinaryOp = IntEnum(
+    "BinaryOp", "ADD SUB MUL DIV FLOOR_DIV FLOOR_MOD MIN MAX AND OR XOR EQ NE LT LE GT GE", start=64
 )
-"""And with two."""
+"""Those with two."""
 
 
-def _forward(op: Op2) -> Callable[[Tensor, Operand], Tensor]:
+def _forward(op: BinaryOp) -> Callable[[Tensor, Operand], Tensor]:
     return lambda x, y: _binary(op, x, y)
 
 
-def _reflected(op: Op2) -> Callable[[Tensor, Operand], Tensor]:
+def _reflected(op: BinaryOp) -> Callable[[Tensor, Operand], Tensor]:
     return lambda x, y: _binary(op, y, x)
 
 
@@ -89,13 +89,13 @@ class Tensor:
         return _convert("reinterpret", self, dtype_of(dtype))
 
     def __neg__(self) -> Tensor:
-        return _unary(Op.NEG, self)
+        return _unary(UnaryOp.NEG, self)
 
     def __abs__(self) -> Tensor:
-        return _unary(Op.ABS, self)
+        return _unary(UnaryOp.ABS, self)
 
     def __invert__(self) -> Tensor:
-        return _unary(Op.NOT, self)
+        return _unary(UnaryOp.NOT, self)
 
     def __pow__(self, exponent: int) -> Tensor:
         times = whole("an exponent", exponent, 1, 16)
@@ -108,22 +108,22 @@ class Tensor:
         return matmul(other, self)
 
     def __eq__(self, other: Operand) -> Tensor:  # type: ignore[override]
-        return _binary(Op2.EQ, self, other)
+        return _binary(BinaryOp.EQ, self, other)
 
     def __ne__(self, other: Operand) -> Tensor:  # type: ignore[override]
-        return _binary(Op2.NE, self, other)
+        return _binary(BinaryOp.NE, self, other)
 
-    __add__, __radd__ = _forward(Op2.ADD), _reflected(Op2.ADD)
-    __sub__, __rsub__ = _forward(Op2.SUB), _reflected(Op2.SUB)
-    __mul__, __rmul__ = _forward(Op2.MUL), _reflected(Op2.MUL)
-    __truediv__, __rtruediv__ = _forward(Op2.DIV), _reflected(Op2.DIV)
-    __floordiv__, __rfloordiv__ = _forward(Op2.FLOOR_DIV), _reflected(Op2.FLOOR_DIV)
-    __mod__, __rmod__ = _forward(Op2.FLOOR_MOD), _reflected(Op2.FLOOR_MOD)
-    __and__, __rand__ = _forward(Op2.AND), _reflected(Op2.AND)
-    __or__, __ror__ = _forward(Op2.OR), _reflected(Op2.OR)
-    __xor__, __rxor__ = _forward(Op2.XOR), _reflected(Op2.XOR)
-    __lt__, __le__ = _forward(Op2.LT), _forward(Op2.LE)
-    __gt__, __ge__ = _forward(Op2.GT), _forward(Op2.GE)
+    __add__, __radd__ = _forward(BinaryOp.ADD), _reflected(BinaryOp.ADD)
+    __sub__, __rsub__ = _forward(BinaryOp.SUB), _reflected(BinaryOp.SUB)
+    __mul__, __rmul__ = _forward(BinaryOp.MUL), _reflected(BinaryOp.MUL)
+    __truediv__, __rtruediv__ = _forward(BinaryOp.DIV), _reflected(BinaryOp.DIV)
+    __floordiv__, __rfloordiv__ = _forward(BinaryOp.FLOOR_DIV), _reflected(BinaryOp.FLOOR_DIV)
+    __mod__, __rmod__ = _forward(BinaryOp.FLOOR_MOD), _reflected(BinaryOp.FLOOR_MOD)
+    __and__, __rand__ = _forward(BinaryOp.AND), _reflected(BinaryOp.AND)
+    __or__, __ror__ = _forward(BinaryOp.OR), _reflected(BinaryOp.OR)
+    __xor__, __rxor__ = _forward(BinaryOp.XOR), _reflected(BinaryOp.XOR)
+    __lt__, __le__ = _forward(BinaryOp.LT), _forward(BinaryOp.LE)
+    __gt__, __ge__ = _forward(BinaryOp.GT), _forward(BinaryOp.GE)
 
 
 # ---- Tensors that have memory ----
@@ -250,17 +250,17 @@ def _convert(call: str, x: Tensor, dtype: DType) -> Tensor:
     return x if x.dtype == dtype else _apply(call, TYPE_CODES[dtype], dtype, x)
 
 
-def _unary(op: Op, x: Operand) -> Tensor:
+def _unary(op: UnaryOp, x: Operand) -> Tensor:
     (tensor,) = _tensors(x)
     return _apply("unary", op, tensor.dtype, tensor)
 
 
-def _binary(op: Op2, x: Operand, y: Operand) -> Tensor:
+def _binary(op: BinaryOp, x: Operand, y: Operand) -> Tensor:
     a, b = _tensors(x, y)
     require_one_dtype(a, b)
-    if op == Op2.DIV and a.dtype.kind in "iub":
+    if op == BinaryOp.DIV and a.dtype.kind in "iub":
         raise TensorError(f"/ is for floats, and not {a.dtype}; use // or astype")
-    return _apply("binary", op, BOOL if op >= Op2.EQ else a.dtype, a, b)
+    return _apply("binary", op, BOOL if op >= BinaryOp.EQ else a.dtype, a, b)
 
 
 def _power(x: Tensor, times: int) -> Tensor:
@@ -275,18 +275,18 @@ def where(condition: Operand, then: Operand, otherwise: Operand) -> Tensor:
 
 
 def maximum(x: Operand, y: Operand) -> Tensor:
-    return _binary(Op2.MAX, x, y)
+    return _binary(BinaryOp.MAX, x, y)
 
 
 def minimum(x: Operand, y: Operand) -> Tensor:
-    return _binary(Op2.MIN, x, y)
+    return _binary(BinaryOp.MIN, x, y)
 
 
-def _function(op: Op) -> Callable[[Operand], Tensor]:
+def _function(op: UnaryOp) -> Callable[[Operand], Tensor]:
     return lambda x: _unary(op, x)
 
 
-floor, ceil, rint = _function(Op.FLOOR), _function(Op.CEIL), _function(Op.ROUND)
-sqrt, exp, log = _function(Op.SQRT), _function(Op.EXP), _function(Op.LOG)
-tanh, erf = _function(Op.TANH), _function(Op.ERF)
-sin, cos, atan = _function(Op.SIN), _function(Op.COS), _function(Op.ATAN)
+floor, ceil, rint = _function(UnaryOp.FLOOR), _function(UnaryOp.CEIL), _function(UnaryOp.ROUND)
+sqrt, exp, log = _function(UnaryOp.SQRT), _function(UnaryOp.EXP), _function(UnaryOp.LOG)
+tanh, erf = _function(UnaryOp.TANH), _function(UnaryOp.ERF)
+sin, cos, atan = _function(UnaryOp.SIN), _function(UnaryOp.COS), _function(UnaryOp.ATAN)

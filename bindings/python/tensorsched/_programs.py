@@ -1,16 +1,17 @@
-"""Programs, which say what to compute and not how, and their import from ONNX."""
+"""Programs, which say what to compute and not how, made from formulas or from ONNX."""
 
 from __future__ import annotations
 
 import os
 from array import array
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
 from . import _native
 from ._arguments import Path, encode, whole
+from ._formulas import Tensor, stored
 from ._tensors import Array, Tensors, in_order, port_of
 from .errors import InvalidError
 
@@ -53,6 +54,46 @@ class Program:
         outputs = [np.empty(port.shape, port.dtype) for port in self.outputs]
         _native.program_interpret(self._handle, tensors + outputs)
         return outputs
+
+
+# ---- From formulas ----
+
+
+def _in_order_of_creation(results: Sequence[Tensor]) -> list[Tensor]:
+    """All that the results are made from. It does not recurse, since a network may be deep."""
+    found, waiting = {}, list(results)
+    while waiting:
+        tensor = waiting.pop()
+        if tensor._serial not in found:
+            found[tensor._serial] = tensor
+            waiting += tensor._operands
+    return [found[serial] for serial in sorted(found)]
+
+
+def program(**outputs: Tensor) -> Program:
+    """The program with these outputs. Its inputs are those that they use, in order of creation."""
+    results = [stored(tensor) for tensor in outputs.values()]
+    marks = [
+        Tensor(tensor.dtype, tensor.shape, "output", 0, (tensor,), _name=name)
+        for name, tensor in zip(outputs, results, strict=True)
+    ]
+    tensors = _in_order_of_creation(marks)
+    position = {tensor._serial: i for i, tensor in enumerate(tensors)}
+    steps = [
+        (
+            t._call,
+            encode(f"constant{i}" if t._call == "constant" else t._name),
+            t._code,
+            array("q", t._numbers).tobytes(),
+            t._data,
+            array("i", [position[operand._serial] for operand in t._operands]),
+        )
+        for i, t in enumerate(tensors)
+    ]
+    return Program(_native.program_build(steps))
+
+
+# ---- From ONNX ----
 
 
 def _bounds(name: str, sizes: int | range) -> tuple[int, int]:

@@ -1,39 +1,45 @@
-"""Reductions and convolutions, and the step from formulas to a program."""
+"""Formulas that fold over axes: sums and their kin, and convolutions."""
 
 from __future__ import annotations
 
 import builtins
-from array import array
 from collections.abc import Callable, Sequence
 
-from . import _native
-from ._arguments import encode, whole
-from ._formulas import Extents, Op2, Operand, Tensor, over_axes, require_one_dtype, shape_of, stored
-from ._programs import Program
+from ._arguments import whole
+from ._formulas import (
+    BinaryOp,
+    Extents,
+    Operand,
+    Tensor,
+    over_axes,
+    require_one_dtype,
+    shape_of,
+    stored,
+)
 from ._tensors import Shape
 from .errors import InvalidError
 
 
-def _fold(op: Op2, extents: Extents, formula: Callable[..., Operand]) -> Tensor:
+def _fold(op: BinaryOp, extents: Extents, formula: Callable[..., Operand]) -> Tensor:
     operands = over_axes(extents, formula)
     return Tensor(operands[0].dtype, (), "reduce", op, operands)
 
 
 def sum(extents: Extents, formula: Callable[..., Operand]) -> Tensor:
     """The sum of `formula(r, s, ...)` over new axes of these extents, in any order."""
-    return _fold(Op2.ADD, extents, formula)
+    return _fold(BinaryOp.ADD, extents, formula)
 
 
 def prod(extents: Extents, formula: Callable[..., Operand]) -> Tensor:
-    return _fold(Op2.MUL, extents, formula)
+    return _fold(BinaryOp.MUL, extents, formula)
 
 
 def max(extents: Extents, formula: Callable[..., Operand]) -> Tensor:
-    return _fold(Op2.MAX, extents, formula)
+    return _fold(BinaryOp.MAX, extents, formula)
 
 
 def min(extents: Extents, formula: Callable[..., Operand]) -> Tensor:
-    return _fold(Op2.MIN, extents, formula)
+    return _fold(BinaryOp.MIN, extents, formula)
 
 
 def _for_each_axis(name: str, given: Extents, count: int, least: int) -> Shape:
@@ -73,37 +79,3 @@ def conv(
     shape = (image.shape[0], window.shape[0], *(slack[d] // steps[d] + 1 for d in range(rank)))
     code = whole("groups", groups, 1, 2**31 - 1)
     return Tensor(image.dtype, shape, "conv", code, (image, window), steps + gaps + edges)
-
-
-def _in_order_of_creation(results: Sequence[Tensor]) -> list[Tensor]:
-    """All that the results are made from. It does not recurse, since a network may be deep."""
-    found, waiting = {}, list(results)
-    while waiting:
-        tensor = waiting.pop()
-        if tensor._serial not in found:
-            found[tensor._serial] = tensor
-            waiting += tensor._operands
-    return [found[serial] for serial in sorted(found)]
-
-
-def program(**outputs: Tensor) -> Program:
-    """The program with these outputs. Its inputs are those that they use, in order of creation."""
-    results = [stored(tensor) for tensor in outputs.values()]
-    marks = [
-        Tensor(tensor.dtype, tensor.shape, "output", 0, (tensor,), _name=name)
-        for name, tensor in zip(outputs, results, strict=True)
-    ]
-    tensors = _in_order_of_creation(marks)
-    position = {tensor._serial: i for i, tensor in enumerate(tensors)}
-    steps = [
-        (
-            t._call,
-            encode(f"constant{i}" if t._call == "constant" else t._name),
-            t._code,
-            array("q", t._numbers).tobytes(),
-            t._data,
-            array("i", [position[operand._serial] for operand in t._operands]),
-        )
-        for i, t in enumerate(tensors)
-    ]
-    return Program(_native.program_build(steps))
