@@ -1,4 +1,4 @@
-/* Seeded random numbers (SplitMix64), the same on every machine. */
+/* Seeded random numbers (SplitMix64) and hashes of words, the same on every machine. */
 #pragma once
 
 #include <stdint.h>
@@ -12,6 +12,11 @@ static inline uint64_t mix64(uint64_t x) {
   x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9U;
   x = (x ^ (x >> 27)) * 0x94d049bb133111ebU;
   return x ^ (x >> 31);
+}
+
+/* Adds a word to a hash. Files hold such hashes, so the formula never changes. */
+static inline uint64_t hash_word(uint64_t hash, uint64_t word) {
+  return mix64(hash * 3 + word + 1);
 }
 
 static inline uint64_t random_bits(random_state *r) {

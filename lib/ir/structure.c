@@ -2,8 +2,6 @@
 #include "base/random.h"
 #include "ir/program.h"
 
-static uint64_t hash_word(uint64_t hash, uint64_t word) { return mix64(hash * 3 + word + 1); }
-
 static uint64_t hash_shape(uint64_t hash, const shape *s) {
   hash = hash_word(hash, s->rank);
   for (int d = 0; d < s->rank; d++)

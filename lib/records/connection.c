@@ -34,7 +34,8 @@ static const char schema[] =
     "CREATE INDEX IF NOT EXISTS records_by_age ON records (key, created);"
     "CREATE TABLE IF NOT EXISTS discoveries (structure TEXT PRIMARY KEY, routes TEXT NOT NULL);";
 
-int sql_check(arena *a, database *db, int code) {
+/* Gives back a code of success, and fails with SQLite's last error on any other. */
+static int sql_check(arena *a, database *db, int code) {
   if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
     return code;
   const char *cause = sqlite3_errmsg(db->connection);

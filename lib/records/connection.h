@@ -12,8 +12,6 @@ struct database {
   void *user;
 };
 
-/* Fails with SQLite's last error unless `code` is a success. */
-int sql_check(arena *a, database *db, int code);
 /* The statement lives until the arena is released. `types` has a letter for each parameter: i for
  * an int64_t, d for a double, t for a string or null, and b for a pointer and a size_t. */
 sqlite3_stmt *sql_prepare(arena *a, database *db, const char *sql, const char *types, ...);

@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-static void absorb(uint64_t *hash, uint64_t word) { *hash = mix64(*hash * 3 + word + 1); }
+static void absorb(uint64_t *hash, uint64_t word) { *hash = hash_word(*hash, word); }
 
 static void absorb_node(const expr *e, void *hash) {
   absorb(hash, e->op);
