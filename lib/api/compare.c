@@ -169,10 +169,8 @@ static contender bind_module(arena *a, const kernel_data *k, const compare_call 
 /* ---- Both ---- */
 
 static const reference *make_reference(arena *a, const program *p, const char *helper_directory) {
-  judge_options options = {.helpers.directory = helper_directory};
-  ts_error error = {0};
-  if (target_find("host", &options.target, &error) != TS_OK)
-    arena_raise(a, &error);
+  judge_options options = {.helpers.directory = helper_directory,
+                           .target = target_named(a, "host")};
   options.compilers = compiler_pool_create(a, &options.helpers, 1);
   return reference_create(a, judge_create(a, &options), p);
 }

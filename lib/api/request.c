@@ -31,26 +31,18 @@ ts_measurer read_measurer(arena *a, const ts_measurer *given) {
   return measurer;
 }
 
-static target find_target(arena *a, const char *name) {
-  target found;
-  ts_error error = {0};
-  if (target_find(name, &found, &error) != TS_OK)
-    arena_raise(a, &error);
-  return found;
+static void check_count(arena *a, const char *option, uint32_t count) {
+  if (count > MAX_THREADS)
+    arena_fail(a, TS_ERROR_LIMIT, "the option \"%s\" is %u; give at most %d", option, count,
+               MAX_THREADS);
 }
 
 ts_tune_options read_options(arena *a, const ts_tune_options *given) {
   ts_tune_options options = {0};
   read_struct(a, &options, SIZED(ts_tune_options), given);
-  if (options.threads > MAX_THREADS)
-    arena_fail(a, TS_ERROR_LIMIT, "the option \"threads\" is %u; give at most %d", options.threads,
-               MAX_THREADS);
-  if (options.concurrent > MAX_THREADS)
-    arena_fail(a, TS_ERROR_LIMIT, "the option \"concurrent\" is %u; give at most %d",
-               options.concurrent, MAX_THREADS);
-  if (options.compilers > MAX_THREADS)
-    arena_fail(a, TS_ERROR_LIMIT, "the option \"compilers\" is %u; give at most %d",
-               options.compilers, MAX_THREADS);
+  check_count(a, "threads", options.threads);
+  check_count(a, "concurrent", options.concurrent);
+  check_count(a, "compilers", options.compilers);
   if (options.fusion < TS_FUSION_SOLVED || options.fusion > TS_FUSION_DISCOVERED)
     arena_fail(a, TS_ERROR_INVALID, "the option \"fusion\" is %d, which is no TS_FUSION_ value",
                options.fusion);
@@ -82,7 +74,7 @@ runner_pool *open_runners(arena *a, const ts_tune_options *options, bool must_ti
     return pool_open(a, &(helper_options){0}, options->runners, options->runner_count);
   if (options->measurer || !options->target)
     return NULL;
-  gpu_search s = {options->helper_directory, find_target(a, options->target)};
+  gpu_search s = {options->helper_directory, target_named(a, options->target)};
   ts_error error = {0};
   if (target_is_gpu(&s.target) && arena_try(a, find_gpu, &s, &error) != TS_OK && must_time)
     arena_fail(a, error.status,
@@ -92,48 +84,55 @@ runner_pool *open_runners(arena *a, const ts_tune_options *options, bool must_ti
   return s.found;
 }
 
+static void require_precisions(arena *a, uint32_t allowed, const target *t) {
+  if (allowed & TS_BF16_PRODUCTS && !(t->features & FEATURES_BF16_DOT))
+    arena_fail(a, TS_ERROR_UNSUPPORTED,
+               "the target \"%s\" has no bf16 dot product; leave out --bf16 (TS_BF16_PRODUCTS), or "
+               "choose one such as zen4 or graviton3",
+               t->name);
+  if (allowed & TS_TF32_PRODUCTS && !target_is_gpu(t))
+    arena_fail(
+        a, TS_ERROR_UNSUPPORTED,
+        "the target \"%s\" has no TF32; leave out --tf32 (TS_TF32_PRODUCTS), or choose a GPU",
+        t->name);
+}
+
+/* Gives each of the instances that run at once its share of the cores and of the last cache. */
+static void share_machine(tuning_request *request, const ts_tune_options *options, int cores) {
+  int64_t instances = max64(options->concurrent, 1);
+  int64_t threads = options->threads ? options->threads : max64(cores / instances, 1);
+  request->threads = (int)threads;
+  request->other_instances = (int)instances - 1;
+  request->neighbours = (int)max64(min64(instances * threads, cores) - threads, 0);
+  request->target.cache_bytes[2] = max64(request->target.cache_bytes[2] / instances, LINE_BYTES);
+}
+
 tuning_request make_request(arena *a, const ts_tune_options *options, runner_pool *runners) {
   bool is_named = options->target && strcmp(options->target, "host") != 0;
-  target here = find_target(a, "host"), wanted = is_named ? find_target(a, options->target) : here;
+  target here = target_named(a, "host"),
+         wanted = is_named ? target_named(a, options->target) : here;
   if (!runners)
     runners = open_runners(a, options, false);
   target host = runners ? target_of_device(runners->device) : here;
   wanted = is_named ? wanted : host;
   if (runners)
     pool_require(a, runners, &wanted);
-  if (options->allowed & TS_BF16_PRODUCTS && !(wanted.features & FEATURES_BF16_DOT))
-    arena_fail(a, TS_ERROR_UNSUPPORTED,
-               "the target \"%s\" has no bf16 dot product; leave out --bf16 (TS_BF16_PRODUCTS), or "
-               "choose one such as zen4 or graviton3",
-               wanted.name);
-  if (options->allowed & TS_TF32_PRODUCTS && !target_is_gpu(&wanted))
-    arena_fail(
-        a, TS_ERROR_UNSUPPORTED,
-        "the target \"%s\" has no TF32; leave out --tf32 (TS_TF32_PRODUCTS), or choose a GPU",
-        wanted.name);
+  require_precisions(a, options->allowed, &wanted);
   wanted.intrinsics = options->extensions ? options->extensions->intrinsics : NULL;
-  if (is_named && !runners && target_is_file(options->target))
-    host.cores = wanted.cores;
+  tuning_request request = {.target = wanted,
+                            .fusion = options->fusion,
+                            .forbidden = options->forbidden,
+                            .allowed = options->allowed,
+                            .compilers = options->compilers ? (int)options->compilers : here.cores,
+                            .helper_directory = options->helper_directory,
+                            .runners = runners,
+                            .device = runners ? *runners->device : device_here(a),
+                            .seed = options->seed,
+                            .extensions = options->extensions};
+  int cores = is_named && !runners && target_is_file(options->target) ? wanted.cores : host.cores;
   /* One thread launches a GPU's kernels, whatever the machine that tunes them. */
-  if (target_is_gpu(&wanted))
-    host.cores = 1;
-  int64_t instances = max64(options->concurrent, 1);
-  int64_t threads = options->threads ? options->threads : max64(host.cores / instances, 1);
-  wanted.cache_bytes[2] = max64(wanted.cache_bytes[2] / instances, LINE_BYTES);
-  return (tuning_request){.target = wanted,
-                          .threads = (int)threads,
-                          .other_instances = (int)instances - 1,
-                          .neighbours =
-                              (int)max64(min64(instances * threads, host.cores) - threads, 0),
-                          .fusion = options->fusion,
-                          .forbidden = options->forbidden,
-                          .allowed = options->allowed,
-                          .compilers = options->compilers ? (int)options->compilers : here.cores,
-                          .helper_directory = options->helper_directory,
-                          .runners = runners,
-                          .device = runners ? *runners->device : device_here(a),
-                          .seed = options->seed,
-                          .extensions = options->extensions};
+  share_machine(&request, options, target_is_gpu(&wanted) ? 1 : cores);
+  return request;
 }
 
 void deliver_module(arena *a, module_parts parts, const tuning_request *request,

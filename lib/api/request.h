@@ -18,8 +18,8 @@ ts_tune_options read_options(arena *a, const ts_tune_options *given);
  * this machine's GPU. With no GPU that can run the target, it fails only if it `must_time`. */
 runner_pool *open_runners(arena *a, const ts_tune_options *options, bool must_time);
 
-/* Has the options that say where the code is made and run: no kernels, limits, callbacks or
- * records. It starts their runners, which end with the arena, unless `runners` has them already. */
+/* A request that says only where the code is made and run: it has no kernels, limits, callbacks or
+ * records. Unless `runners` is given, it starts those of the options, which end with the arena. */
 tuning_request make_request(arena *a, const ts_tune_options *options, runner_pool *runners);
 
 /* Makes the module of these parts, with the request's target, threads and instances. */

@@ -65,30 +65,31 @@ static tuning_request read_request(arena *a, tune_call *call) {
   return request;
 }
 
+static void tell_who_only_checks(arena *a, const helper_options *helpers, const runner_pool *pool) {
+  for (const pool_member *m = pool->members; m < pool->members + pool->count; m++)
+    if (m->device.emulated)
+      helper_tell(helpers, arena_format(a, "%s is emulated, so it only checks", m->process->title));
+    else if (!m->times)
+      helper_tell(
+          helpers,
+          arena_format(a, "%s (%s, %d cores) is unlike the first (%s, %d cores), so it only checks",
+                       m->process->title, m->device.model, m->device.cores, pool->device->model,
+                       pool->device->cores));
+}
+
 /* An emulator's time says nothing of a device's, and unlike devices' times do not compare. */
 static void rule_out_timing(arena *a, tuning_request *request) {
   if (request->trials == TS_NO_TRIALS || request->measurer)
     return;
   budget b = budget_of(request);
   helper_options helpers = budget_helpers(&b, NULL);
-  const runner_pool *pool = request->runners;
-  for (int i = 0; pool && !request->device.emulated && i < pool->count; i++) {
-    const pool_member *m = &pool->members[i];
-    if (m->device.emulated)
-      helper_tell(&helpers,
-                  arena_format(a, "%s is emulated, so it only checks", m->process->title));
-    else if (!m->times)
-      helper_tell(
-          &helpers,
-          arena_format(a, "%s (%s, %d cores) is unlike the first (%s, %d cores), so it only checks",
-                       m->process->title, m->device.model, m->device.cores, pool->device->model,
-                       pool->device->cores));
-  }
   if (request->device.emulated) {
     request->trials = TS_NO_TRIALS;
     helper_tell(
         &helpers,
         "there is only an emulator to run on, so the kernels are checked and nothing is timed");
+  } else if (request->runners) {
+    tell_who_only_checks(a, &helpers, request->runners);
   }
   request->stopped = b.stopped;
 }

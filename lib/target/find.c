@@ -136,3 +136,11 @@ static void find(arena *a, void *data) {
 ts_status target_find(const char *name, target *found, ts_error *error) {
   return arena_try_apart(find, &(search){name, .found = found}, error);
 }
+
+target target_named(arena *a, const char *name) {
+  target found;
+  ts_error error = {0};
+  if (target_find(name, &found, &error) != TS_OK)
+    arena_raise(a, &error);
+  return found;
+}

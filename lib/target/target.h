@@ -77,6 +77,8 @@ typedef struct target {
 /* Takes "host", a name of docs/targets.md, or the path of a description that ends in ".json". It
  * is no part of the runtime library. */
 ts_status target_find(const char *name, target *found, ts_error *error);
+/* The same, but it fails through the arena. */
+target target_named(arena *a, const char *name);
 
 static inline bool target_is_gpu(const target *t) { return t->architecture == ARCHITECTURE_CUDA; }
 

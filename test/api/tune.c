@@ -116,6 +116,8 @@ ARENA_TEST(bad_options_are_named) {
   ASSERT_REFUSED(rig->options.seconds = NAN, TS_ERROR_INVALID, "\"seconds\"");
   ASSERT_REFUSED(rig->options.trials = -2, TS_ERROR_INVALID, "\"trials\" is -2");
   ASSERT_REFUSED(rig->options.threads = UINT32_MAX, TS_ERROR_LIMIT, "\"threads\"");
+  ASSERT_REFUSED(rig->options.concurrent = UINT32_MAX, TS_ERROR_LIMIT, "\"concurrent\"");
+  ASSERT_REFUSED(rig->options.compilers = UINT32_MAX, TS_ERROR_LIMIT, "\"compilers\"");
   ASSERT_REFUSED(rig->options.target = "vax", TS_ERROR_INVALID, "vax");
   ASSERT_REFUSED(rig->options.helper_directory = "/dev/null", TS_ERROR_HELPER, "/dev/null");
   ASSERT_REFUSED(strategy.propose = NULL, TS_ERROR_INVALID, "propose");
@@ -211,9 +213,7 @@ static void run_often(arena *a, void *data) {
 }
 
 static void *use_module(void *data) {
-  arena a = {0};
-  arena_try(&a, run_often, data, NULL);
-  arena_release(&a);
+  arena_try_apart(run_often, data, NULL);
   return NULL;
 }
 

@@ -26,11 +26,3 @@ void assert_contains(const char *text, const char *words) {
   if (!strstr(text, words))
     fail_msg("\"%s\" lacks \"%s\"", text, words);
 }
-
-target target_named(arena *a, const char *name) {
-  target found;
-  ts_error error = {0};
-  if (target_find(name, &found, &error) != TS_OK)
-    arena_raise(a, &error);
-  return found;
-}

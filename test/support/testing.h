@@ -25,7 +25,6 @@ void assert_contains(const char *text, const char *words);
 #define SWEPT(plain, sanitized) (plain)
 #endif
 
-target target_named(arena *a, const char *name);
 /* The target that every CPU of this architecture runs. */
 #define BASELINE_TARGET (HOST_ARCHITECTURE == ARCHITECTURE_X86_64 ? "x86-64" : "aarch64")
 

@@ -68,6 +68,7 @@ ARENA_TEST(a_target_reads_back_as_written) {
   target_write(&w, &t);
   target back = target_read(&(reader){a, "target", (const uint8_t *)w.data, w.size});
   assert_string_equal(back.name, t.name);
+  assert_int_equal(back.architecture, t.architecture);
   assert_int_equal(back.features, t.features);
   assert_int_equal(back.vector_bytes, t.vector_bytes);
   assert_int_equal(back.vector_registers, t.vector_registers);
