@@ -121,7 +121,7 @@ TS_API ts_expr ts_reduce(ts_builder *b, ts_op op, ts_expr value, uint32_t count,
 
 /* Folds a tuple, as argmax and running softmax need. `combine` is called once, before the call
  * returns, to write the formula that merges two tuples. That formula must be associative and
- * commutative, and `identity` must be constants that it leaves out of account. */
+ * commutative, and `identity` must be constants whose merge with any tuple gives that tuple. */
 typedef void (*ts_combine)(void *user, ts_builder *b, const ts_expr *left, const ts_expr *right,
                            ts_expr *merged);
 TS_API void ts_reduce_tuple(ts_builder *b, uint32_t width, const ts_expr *values,
@@ -419,8 +419,8 @@ enum {
 };
 
 /* With neither `seconds` nor `trials`, tuning stops when it stops gaining, within two minutes. A
- * trial is one new candidate; timing an earlier one again is none. No limit, and no monitor, keeps
- * each kernel's start from being compiled and checked. */
+ * trial is one new candidate; timing an earlier one again is none. Each kernel's start is compiled
+ * and checked, whatever the limits and the monitor say. */
 typedef struct ts_tune_options {
   uint32_t struct_size;
   uint32_t threads;   /* by default, the cores of this process, a runner or a target's file */

@@ -1,4 +1,4 @@
-/* ts_program_equivalent. */
+/* ts_program_equivalent: asks the verifier, and hands its verdict and witness to the caller. */
 #include "base/sized.h"
 #include "ir/builder.h"
 #include "superopt/verify.h"

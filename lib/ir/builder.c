@@ -27,18 +27,6 @@ const ts_error *builder_error(const ts_builder *b) {
   return b->error.status == TS_OK ? NULL : &b->error;
 }
 
-/* Latches an error, unless there is one already. Returns 0, which names no tensor or expression. */
-PRINTF_LIKE(3)
-static int32_t builder_fail(ts_builder *b, ts_status status, const char *format, ...) {
-  if (!builder_error(b)) {
-    va_list arguments;
-    va_start(arguments, format);
-    error_set_list(&b->error, status, format, arguments);
-    va_end(arguments);
-  }
-  return 0;
-}
-
 void builder_forgive(ts_builder *b) {
   if (b)
     b->error.status = TS_OK;
@@ -62,8 +50,9 @@ int32_t builder_run(ts_builder *b, const char *call, builder_step step, const vo
     return 0;
   running r = {b, step, arguments, 0};
   ts_error error;
-  if (arena_try(&b->arena, run_step, &r, &error) != TS_OK)
-    builder_fail(b, error.status, "%s: %s", call, error.message);
+  /* A call that the step makes may latch an error, which is then the first. */
+  if (arena_try(&b->arena, run_step, &r, &error) != TS_OK && !builder_error(b))
+    error_set(&b->error, error.status, "%s: %s", call, error.message);
   return builder_error(b) ? 0 : r.result;
 }
 
@@ -182,20 +171,6 @@ void builder_start_borrowing(ts_builder *b) {
     b->borrows = true;
 }
 
-static int add_copy(ts_builder *b, int place) {
-  const tensor *t = &b->tensors[place];
-  const expr *axes[MAX_RANK];
-  for (int d = 0; d < t->shape.rank; d++)
-    axes[d] = expr_axis(&b->arena, d);
-  const expr *element = expr_load(&b->arena, t->type, place, t->shape.rank, axes);
-  return builder_add_stage(b, (stage){.width = 1, .values = {element}, .space = t->shape});
-}
-
-typedef struct naming {
-  ts_tensor tensor;
-  const char *name;
-} naming;
-
 static int32_t set_label(ts_builder *b, const void *arguments) {
   const tensor *label = arguments;
   b->name = arena_format(&b->arena, "%s", label->name);
@@ -206,6 +181,17 @@ static int32_t set_label(ts_builder *b, const void *arguments) {
 void builder_label(ts_builder *b, const char *name, const char *source) {
   builder_run(b, __func__, set_label, &(tensor){name, .source = source});
 }
+
+static int add_copy(ts_builder *b, int place) {
+  const tensor *t = &b->tensors[place];
+  const expr *element = expr_element(&b->arena, t->type, place, t->shape.rank);
+  return builder_add_stage(b, (stage){.width = 1, .values = {element}, .space = t->shape});
+}
+
+typedef struct naming {
+  ts_tensor tensor;
+  const char *name;
+} naming;
 
 static int32_t add_output(ts_builder *b, const void *arguments) {
   const naming *n = arguments;

@@ -19,12 +19,14 @@ ts_tensor_info tensor_info_of(const tensor *t);
 /* OP_COUNT for what is no operation. TS_GT and TS_GE give OP_LT and OP_LE. */
 opcode opcode_of(ts_op op);
 
-/* Hands out the valid program that `make` returns, which must live in the arena that it is given.
- */
+/* Hands out the valid program that `make` returns, which must live in the arena that it gets. */
 ts_status program_publish(const program *(*make)(arena *a, void *data), void *data,
                           ts_program **result, ts_error *error);
 
-/* All of these accept a null builder, and one that has latched an error. */
+/* Has the program destroyed when the arena is released. */
+void program_defer(arena *a, ts_program *program);
+
+/* All that follow accept a null builder, and one that has latched an error. */
 
 /* The latched error, or null if there is none. */
 const ts_error *builder_error(const ts_builder *b);
@@ -43,9 +45,6 @@ void builder_label(ts_builder *b, const char *name, const char *source);
 ts_tensor builder_lasting_constant(ts_builder *b, const char *name, ts_type type, const shape *s,
                                    const void *data);
 void builder_start_borrowing(ts_builder *b);
-
-/* Has the program destroyed when the arena is released. */
-void program_defer(arena *a, ts_program *program);
 
 /* Lets the builder go on after an error. What was made before it stays valid. */
 void builder_forgive(ts_builder *b);

@@ -61,10 +61,8 @@ enum {
   X(SHORT_QUAD_DOT, "short_quad_dot", 2, ON_INTEGERS)   /* each half's sum saturates to an i16 */  \
   X(SIGNED_QUAD_DOT, "signed_quad_dot", 2, ON_INTEGERS) /* of two i32, each taken as four i8 */    \
   X(BF16_DOT, "bf16_dot", 2, ON_FLOATS)                 /* of two f32, each taken as two bf16 */   \
-  X(BF16_PAIR, "bf16_pair", 2,                                                                     \
-    ON_FLOATS)                  /* two f32 rounded to bf16, as the low and high half of one */     \
-  X(TF32, "tf32", 1, ON_FLOATS) /* an f32 rounded to 11 bits of precision, with ties away from 0   \
-                                 */
+  X(BF16_PAIR, "bf16_pair", 2, ON_FLOATS) /* two f32 as the low and high bf16 of one */            \
+  X(TF32, "tf32", 1, ON_FLOATS)           /* an f32 rounded to 11 bits, ties away from 0 */
 
 /* Only the loop IR has these, and vectors. See lower/loops.h. */
 #define LOOP_OPERATIONS(X)                                                                         \

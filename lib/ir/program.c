@@ -3,6 +3,10 @@
 
 #include "ir/scalar.h"
 
+static bool is_variable(const expr *e, int id) { return e->op == OP_VARIABLE && e->id == id; }
+
+/* ---- What stages read ---- */
+
 const expr *stage_element(arena *a, const stage *s) {
   return expr_element(a, s->values[0]->type, s->results[0], s->space.rank);
 }
@@ -14,28 +18,15 @@ bool stage_reads(const stage *s, int tensor) {
   return false;
 }
 
-bool op_can_fold(opcode op) {
-  return op == OP_ADD || op == OP_MUL || (op >= OP_MIN && op <= OP_XOR);
+bool load_joins_axes(const expr *load, const stage *reduction) {
+  if (load->op != OP_LOAD || !load->count || !reduction->combiner)
+    return false;
+  const expr *last = load->args[load->count - 1];
+  int axes = 0;
+  for (int axis = 0; axis < reduction->space.rank; axis++)
+    axes += expr_uses(last, axis);
+  return axes > 1 && last->last_variable < reduction->space.rank;
 }
-
-static scalar identity_of(opcode op, ts_type type) {
-  switch (op) {
-  case OP_MUL: return scalar_from_int(type, 1);
-  case OP_MIN: return scalar_highest(type);
-  case OP_MAX: return scalar_lowest(type);
-  case OP_AND: return scalar_from_int(type, -1);
-  default: return scalar_from_int(type, 0);
-  }
-}
-
-const combiner *combiner_of(arena *a, opcode op, ts_type type) {
-  combiner *c = NEW(a, combiner);
-  c->identity[0] = expr_scalar(a, type, identity_of(op, type));
-  c->merge[0] = expr_binary(a, op, expr_variable(a, type, 0), expr_variable(a, type, 1));
-  return c;
-}
-
-static bool is_variable(const expr *e, int id) { return e->op == OP_VARIABLE && e->id == id; }
 
 typedef struct row_search {
   const stage *reader, *producer;
@@ -63,6 +54,29 @@ int stage_shared_rows(const stage *reader, const stage *producer) {
   return s.rank;
 }
 
+/* ---- Folds ---- */
+
+bool op_can_fold(opcode op) {
+  return op == OP_ADD || op == OP_MUL || (op >= OP_MIN && op <= OP_XOR);
+}
+
+static scalar identity_of(opcode op, ts_type type) {
+  switch (op) {
+  case OP_MUL: return scalar_from_int(type, 1);
+  case OP_MIN: return scalar_highest(type);
+  case OP_MAX: return scalar_lowest(type);
+  case OP_AND: return scalar_from_int(type, -1);
+  default: return scalar_from_int(type, 0);
+  }
+}
+
+const combiner *combiner_of(arena *a, opcode op, ts_type type) {
+  combiner *c = NEW(a, combiner);
+  c->identity[0] = expr_scalar(a, type, identity_of(op, type));
+  c->merge[0] = expr_binary(a, op, expr_variable(a, type, 0), expr_variable(a, type, 1));
+  return c;
+}
+
 opcode stage_fold_operation(const stage *s) {
   if (!s->combiner || s->width != 1)
     return OP_COUNT;
@@ -73,13 +87,20 @@ opcode stage_fold_operation(const stage *s) {
   return plain ? merge->op : OP_COUNT;
 }
 
+/* ---- Whole programs ---- */
+
+static uint64_t arithmetic_of(opcode op) {
+  if (!op_is_dot(op))
+    return op >= OP_NEG; /* leaves, selects and casts are free */
+  uint64_t products = op == OP_PAIR_DOT || op == OP_BF16_DOT ? 2 : 4;
+  return 2 * products - 1;
+}
+
 /* Work on indices alone is no part of the arithmetic, but a merge has no indices. */
 static uint64_t arithmetic_in(const expr *e, bool in_merge) {
   if (e->op == OP_LOAD || !(e->reads || in_merge))
     return 0;
-  uint64_t count = e->op == OP_PAIR_DOT || e->op == OP_BF16_DOT ? 3
-                   : op_is_dot(e->op)                           ? 7
-                                                                : e->op >= OP_NEG;
+  uint64_t count = arithmetic_of(e->op);
   for (int i = 0; i < e->count; i++)
     count += arithmetic_in(e->args[i], in_merge);
   return count;
@@ -107,14 +128,4 @@ int64_t program_constant_bytes(const program *p) {
     if (p->tensors[i].role == ROLE_CONSTANT)
       bytes += tensor_bytes(&p->tensors[i]);
   return bytes;
-}
-
-bool load_joins_axes(const expr *load, const stage *reduction) {
-  if (load->op != OP_LOAD || !load->count || !reduction->combiner)
-    return false;
-  const expr *last = load->args[load->count - 1];
-  int axes = 0;
-  for (int axis = 0; axis < reduction->space.rank; axis++)
-    axes += expr_uses(last, axis);
-  return axes > 1 && last->last_variable < reduction->space.rank;
 }

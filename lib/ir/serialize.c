@@ -3,7 +3,7 @@
  *   program     magic, u32 version, then three lists: tensors, stages, outputs (u32 each)
  *   list        u32 count, items
  *   tensor      string name, string source, u32 role, u32 type, shape, u32 has data, any elements
- *   stage       shape space, shape reduction, a list of results
+ *   stage       shape space, shape reduction, u32 hints, a list of results
  *   result      u32 tensor, expression value, and with a reduction: expressions identity, merge
  *   shape       a list of u64
  *   expression  u32 operation, u32 type, u64 id or constant, a list of operands */

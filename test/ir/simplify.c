@@ -19,11 +19,7 @@ static int64_t evaluate(const expr *e, const int64_t *values) {
   return scalar_binary(e->op, e->args[0]->type, x, (scalar){evaluate(e->args[1], values)}).integer;
 }
 
-static const char *text_of(arena *a, const expr *e) {
-  writer w = {.arena = a};
-  expr_print(&w, e, NULL);
-  return w.data;
-}
+static const char *text_of(arena *a, const expr *e) { return expr_text(a, e, NULL); }
 
 static const expr *random_index(arena *a, random_state *r, int depth);
 
