@@ -125,6 +125,7 @@ static void compile(arena *a, void *data) {
     arena_fail(a, TS_ERROR_UNSUPPORTED,
                "a program with ranges cannot be compiled from traces; import it at one size");
   ts_tune_options options = read_options(a, call->options);
+  options.measurer = NULL; /* it would stand in for this machine's GPU, and is never asked */
   call->request = make_request(a, &options, NULL);
   const plan *p =
       call->is_cut ? plan_of_traces(a, call) : plan_as_it_stands(a, call->program->program);

@@ -3,6 +3,7 @@
 #include "search/composed.h"
 #include "support/building.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define HEADER "tensorsched-trace 1\n"
@@ -157,16 +158,8 @@ TEST(a_bad_trace_is_an_error_that_names_the_cause) {
   assert_fails(compile_text, NULL, TS_ERROR_INVALID, "is null");
 }
 
-static const ts_program *negation(arena *a, int64_t length) {
-  ts_builder *b = ts_builder_create();
-  ts_tensor x = ts_input(b, "x", TS_F32, SHAPE(length));
-  ts_expr i = ts_axis(b, length);
-  ts_output(b, "y", TS_COMPUTE(b, ts_unary(b, TS_NEG, TS_AT(b, x, i)), i));
-  return finish_in(a, b);
-}
-
 ARENA_TEST(an_empty_tensor_can_be_described_and_compiled) {
-  const ts_program *p = negation(a, 0);
+  const ts_program *p = negation_program(a, 0);
   ts_schedule *s = schedule_in(a, p, NULL);
   int64_t factor = 4;
   ts_sample_tiles(s, "tile", 1, 0, 1, &factor);
@@ -178,14 +171,14 @@ ARENA_TEST(an_empty_tensor_can_be_described_and_compiled) {
 /* The intrinsic returns the named one of %x and its negation %y. */
 static void negate_by_intrinsic(arena *a, void *returned) {
   ts_extensions *set = extensions_in(a);
-  ts_intrinsic negate = {TS_INTRINSIC_SIZE, "negate", negation(a, 4),
+  ts_intrinsic negate = {TS_INTRINSIC_SIZE, "negate", negation_program(a, 4),
                          arena_format(a,
                                       "define <4 x float> @implementation(<4 x float> %%x) {\n"
                                       "  %%y = fneg <4 x float> %%x\n  ret <4 x float> %%%s\n}\n",
                                       (char *)returned)};
   assert_int_equal(ts_extensions_add_intrinsic(set, &negate, NULL), TS_OK);
   ts_tune_options options = {TS_TUNE_OPTIONS_SIZE, .extensions = set};
-  const ts_program *p = negation(a, 22);
+  const ts_program *p = negation_program(a, 22);
   ts_schedule *s = schedule_in(a, p, &options);
   int32_t inner;
   ts_schedule_split(s, 1, 0, 4, NULL, &inner);
@@ -229,6 +222,22 @@ ARENA_TEST(a_tuned_modules_traces_give_the_same_code_and_may_be_edited) {
   assert_true(module_parts_of(edited)->image_count == 4 && runs_right(a, p, edited));
 }
 
+/* The runner finds the fake driver of test/runtime. */
+ARENA_TEST(a_measurer_in_the_options_does_not_keep_a_replay_from_being_checked_on_the_gpu) {
+  const char *usual = getenv("LD_LIBRARY_PATH");
+  const char *path =
+      arena_format(a, "%s/../test/runtime:%s", getenv("TENSORSCHED_HELPERS"), usual ? usual : "");
+  assert_int_equal(setenv("LD_LIBRARY_PATH", path, true), 0);
+  const ts_program *p = negation_program(a, 40);
+  rig *r = rig_create(a, TS_NO_TRIALS);
+  r->options.target = "cuda-sm80";
+  const char *trace = ts_module_kernel(rig_tune(r, p), 0)->trace;
+  ts_module *module;
+  assert_int_equal(ts_replay(p, 1, &trace, &r->options, &module, NULL), TS_OK);
+  module_defer(a, module);
+  assert_true(ts_module_kernel(module, 0)->checked);
+}
+
 static void replay_one(arena *a, void *trace) {
   replayed(a, two_layers(a), 1, (const char *[]){trace});
 }
@@ -254,6 +263,8 @@ int main(void) {
       cmocka_unit_test(a_tuned_modules_traces_give_the_same_code_and_may_be_edited),
       cmocka_unit_test(a_trace_of_a_kernel_that_the_planner_no_longer_makes_is_refused),
       cmocka_unit_test(replaying_needs_a_trace_for_each_kernel),
+      cmocka_unit_test(
+          a_measurer_in_the_options_does_not_keep_a_replay_from_being_checked_on_the_gpu),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

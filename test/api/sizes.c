@@ -155,20 +155,12 @@ static void assert_refused(const bench *on, const use *u, uint32_t size, ts_stat
   assert_int_equal(returned, u->call == report ? TS_ERROR_CALLBACK : status);
 }
 
-static const ts_program *negation(arena *a) {
-  ts_builder *b = ts_builder_create();
-  ts_tensor x = ts_input(b, "x", TS_F32, SHAPE(4));
-  ts_expr i = ts_axis(b, 4);
-  ts_output(b, "y", TS_COMPUTE(b, ts_unary(b, TS_NEG, TS_AT(b, x, i)), i));
-  return finish_in(a, b);
-}
-
 #define USE(type, size, call, then, ...)                                                           \
   { #type, size, &(type){0, __VA_ARGS__ }, call, then }
 
 ARENA_TEST(a_struct_may_be_of_the_first_release_or_of_a_later_one_that_sets_nothing_new) {
   enum { FAR_LATER = 1024 };
-  bench on = {a, negation(a)};
+  bench on = {a, negation_program(a, 4)};
   on.module = rig_tune(rig_create(a, TS_NO_TRIALS), on.program);
   const ts_strategy *s = ts_strategy_find("random");
   const ts_argument wrong = {TS_ARGUMENT_SIZE, TS_PASS_INPUT, "absent"};
@@ -199,7 +191,7 @@ ARENA_TEST(a_struct_may_be_of_the_first_release_or_of_a_later_one_that_sets_noth
 }
 
 ARENA_TEST(the_items_of_an_array_must_have_one_size) {
-  bench on = {a, negation(a)};
+  bench on = {a, negation_program(a, 4)};
   on.module = rig_tune(rig_create(a, TS_NO_TRIALS), on.program);
   ts_argument items[] = {{TS_ARGUMENT_SIZE, TS_PASS_INPUT, "x"}, {1024, TS_PASS_OUTPUT, "y"}};
   ts_error error = {0};
@@ -209,7 +201,7 @@ ARENA_TEST(the_items_of_an_array_must_have_one_size) {
 }
 
 ARENA_TEST(a_result_is_filled_in_as_far_as_both_sides_know_it) {
-  const ts_program *p = negation(a);
+  const ts_program *p = negation_program(a, 4);
   struct {
     ts_equivalence known;
     uint64_t added;

@@ -2,18 +2,23 @@
 #include "support/building.h"
 
 #include "graph/menu.h"
-
 #include "ir/scalar.h"
-
-static void destroy_program(void *p) { ts_program_destroy(p); }
 
 const ts_program *finish_in(arena *a, ts_builder *b) {
   ts_program *p;
   ts_error error = {0};
   if (ts_builder_finish(b, &p, &error) != TS_OK)
     arena_raise(a, &error);
-  arena_defer(a, destroy_program, p);
+  program_defer(a, p);
   return p;
+}
+
+const ts_program *negation_program(arena *a, int64_t length) {
+  ts_builder *b = ts_builder_create();
+  ts_tensor x = ts_input(b, "x", TS_F32, SHAPE(length));
+  ts_expr i = ts_axis(b, length);
+  ts_output(b, "y", TS_COMPUTE(b, ts_unary(b, TS_NEG, TS_AT(b, x, i)), i));
+  return finish_in(a, b);
 }
 
 static void keep_greater(void *user, ts_builder *b, const ts_expr *left, const ts_expr *right,

@@ -11,6 +11,9 @@
 /* Finishes the builder into a program that lives as long as the arena, or fails the arena. */
 const ts_program *finish_in(arena *a, ts_builder *b);
 
+/* y[i] = -x[i], in f32. */
+const ts_program *negation_program(arena *a, int64_t length);
+
 /* The greedy plan. */
 const plan *plan_program(arena *a, const program *p);
 

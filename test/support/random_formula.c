@@ -19,7 +19,8 @@ static formula scaled(const dice *d, formula x, double scale) {
   return x;
 }
 
-formula formula_tame(const dice *d, formula x) {
+/* Scales a float by a power of two, so that it lies between -2 and 2. */
+static formula formula_tame(const dice *d, formula x) {
   return type_is_float(x.is.type) && x.is.bound > 2 ? scaled(d, x, ldexp(1, -ilogb(x.is.bound)))
                                                     : x;
 }

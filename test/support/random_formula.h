@@ -30,8 +30,6 @@ typedef struct formula {
 ts_type random_type(const dice *d);
 formula random_constant(const dice *d, ts_type type);
 
-/* Scales a float by a power of two, so that it lies between -2 and 2. */
-formula formula_tame(const dice *d, formula x);
 bool can_convert(quality from, ts_type to);
 formula formula_convert(const dice *d, formula x, ts_type to);
 
