@@ -8,19 +8,18 @@ typedef struct twins {
   const char *body, *sound, *faulty, *report;
 } twins;
 
-static const char *outcome(arena *a, const char *body, const char *variant, int blocks) {
-  uint32_t in[64] = {0}, out[64];
+static const char *outcome(arena *a, const char *body, const char *variant) {
+  uint32_t in[64] = {0}, out[64] = {0};
   char *text = arena_format(a, body, variant);
   for (char *at = text; (at = strchr(at, '#'));)
     *at = '%';
-  memset(out, 0, sizeof out);
-  return snippet_run(a, (snippet){text, blocks, 64, 1024, BUFFER_OF(in), BUFFER_OF(out)});
+  return snippet_run(a, (snippet){text, 2, 64, 1024, BUFFER_OF(in), BUFFER_OF(out)});
 }
 
 static void check(arena *a, const twins *all, int count) {
   for (const twins *t = all; t < all + count; t++) {
-    assert_string_equal(outcome(a, t->body, t->sound, 2), "");
-    assert_contains(outcome(a, t->body, t->faulty, 2), t->report);
+    assert_string_equal(outcome(a, t->body, t->sound), "");
+    assert_contains(outcome(a, t->body, t->faulty), t->report);
   }
 }
 

@@ -248,6 +248,9 @@ ARENA_TEST(a_warpgroup_must_be_whole_and_agree_on_valid_descriptors) {
       {"0x40000040", NULL, "0x60000040", "reserved bits"},
       {"1, 1, 0, 0;", "-1, 1, 0, 0;", "1, 1, 0, 1;", "not transposed"},
       {"m64n8k16", NULL, "m64n12k16", "no such wgmma has 12 columns"},
+      {"%d1, %d1, 1, 1, 1, 0, 0;", NULL,
+       "{0}, {1}, {2}, {3}, {4}, {5}, {6}, {7}, {8}, {9}, {10}, {11}, {12}, {13}, {14};",
+       "too many operands"},
   };
   check(a, all, COUNT_OF(all));
   uint16_t in[ROWS][PITCH] = {0};

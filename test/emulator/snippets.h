@@ -4,10 +4,9 @@
 #include "emulator/emulator.h"
 #include "support/testing.h"
 
-/* The body starts at BODY_LINE. It finds the addresses of two buffers in %in and %out, the thread
+/* The body starts at line 10. It finds the addresses of two buffers in %in and %out, the thread
  * in %t, the block in %b, and the address of shared memory in %s. %in4, %out4 and %s4 are 4 %t
  * bytes further. It may use %p<8>, %h<8>, %r<32> and %d<8>, and the 16 bytes of `own`. */
-enum { BODY_LINE = 10 };
 const char *snippet_text(arena *a, const char *body);
 
 typedef struct snippet {

@@ -6,10 +6,12 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { NAME_BYTES = 128, FORM_BYTES = 3 * MOST_OPERANDS + 1 };
+enum { NAME_BYTES = 128 };
+/* A wgmma's sums, each operand in braces, the brace before one too many, and a NUL. */
+enum { FORM_BYTES = 1 + 3 * MOST_OPERANDS + 1 + 1 };
 
 /* An instruction as it is written. `form` has its braces, and for each operand r for a register, i
- * for a literal, s for another value, a for an address and l for a label. */
+ * for a literal, s for another value, a for an address and l for a label; w is a wgmma's sums. */
 typedef struct written {
   char name[NAME_BYTES], form[FORM_BYTES];
   int type_count, operand_count, address_count;

@@ -1,5 +1,7 @@
 /* Runs a grid block by block, and a block warp by warp from barrier to barrier. A warp's lanes run
  * together while they agree. Once they part, those with the earliest instruction go first. */
+#include "emulator/launch.h"
+
 #include "base/integer.h"
 #include "emulator/mbarriers.h"
 #include "emulator/memory.h"

@@ -24,6 +24,12 @@ typedef struct copy_groups {
   uint32_t published; /* those that had arrived at the last barrier */
 } copy_groups;
 
+/* All but the newest `pending` groups then count as there. */
+static inline void groups_wait(copy_groups *g, uint32_t pending) {
+  if (g->committed - g->arrived > pending)
+    g->arrived = g->committed - pending;
+}
+
 typedef struct warpgroup {
   copy_groups groups; /* of wgmmas */
   uint32_t fences;

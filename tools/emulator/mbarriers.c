@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-enum { MBARRIER_BYTES = 8, MOST_COUNT = (1 << 20) - 1 };
+enum { MOST_COUNT = (1 << 20) - 1 };
 
 static size_t offset_of(actor who, uint64_t address) {
   return memory_shared_offset(who, address, MBARRIER_BYTES, MBARRIER_BYTES);

@@ -3,6 +3,8 @@
 
 #include "emulator/machine.h"
 
+enum { MBARRIER_BYTES = 8 };
+
 /* Each initialisation makes a new one. Phases are counted from 1. */
 struct mbarrier {
   mbarrier *next; /* of the block's valid ones */

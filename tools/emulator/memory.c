@@ -1,7 +1,7 @@
 /* Loads, stores and asynchronous copies, each checked for its bounds and its alignment. */
 #include "emulator/memory.h"
 
-#include "base/integer.h"
+#include "emulator/mbarriers.h"
 #include "emulator/proxy.h"
 #include "emulator/shadow.h"
 
@@ -54,8 +54,8 @@ void memory_start_launch(block *b) {
         n < l->region_count ? l->regions[n] : l->module->tables[n - l->region_count];
   qsort(b->regions, (size_t)b->region_count, sizeof *b->regions, by_address);
   b->global_shift = (unsigned)__builtin_ctz(l->kernel->global_grain | WIDEST);
-  b->shared_shift = (unsigned)__builtin_ctzl(l->kernel->shared_grain |
-                                             (l->kernel->uses_proxy ? sizeof(uint64_t) : WIDEST));
+  b->shared_shift = (unsigned)__builtin_ctz(l->kernel->shared_grain |
+                                            (l->kernel->uses_proxy ? MBARRIER_BYTES : WIDEST));
   b->shared = arena_alloc(b->arena, l->block_bytes, 1);
   b->shared_shadow = NEW_ARRAY(b->arena, shadow_cell, (l->block_bytes >> b->shared_shift) + 1);
   b->local = arena_alloc(b->arena, l->threads, l->kernel->local_bytes);
@@ -255,16 +255,14 @@ static void copy(warp *w, const instruction *i, lane_set active, int size_operan
 void run_copy(warp *w, const instruction *i, lane_set active) { copy(w, i, active, 2); }
 void run_partial_copy(warp *w, const instruction *i, lane_set active) { copy(w, i, active, 3); }
 
-void run_commit(warp *w, __attribute__((unused)) const instruction *i, lane_set active) {
+void run_commit(warp *w, UNUSED const instruction *i, lane_set active) {
   FOR_LANES (lane, active)
     w->block->groups[w->first_thread + (int)lane].committed++;
 }
 
 void run_wait(warp *w, const instruction *i, lane_set active) {
-  FOR_LANES (lane, active) {
-    copy_groups *g = &w->block->groups[w->first_thread + (int)lane];
-    g->arrived = (uint32_t)max64(g->arrived, (int64_t)g->committed - (uint32_t)i->literal);
-  }
+  FOR_LANES (lane, active)
+    groups_wait(&w->block->groups[w->first_thread + (int)lane], (uint32_t)i->literal);
 }
 
 void run_wait_for_all(warp *w, const instruction *i, lane_set active) {

@@ -116,8 +116,6 @@ enum {
   X(real_num, "setp.num", "dss", !isunordered(a, b))                                               \
   X(real_nan, "setp.nan", "dss", isunordered(a, b))
 
-#define SPARE __attribute__((unused))
-
 typedef struct lane_operands {
   ptx_type type, other;
   type_traits traits;
@@ -145,10 +143,10 @@ INLINE void each_lane(warp *w, const instruction *i, lane_set active, ptx_type t
 
 #define DEFINE_ON_BITS(function, names, operands, first, second, formula)                          \
   INLINE uint64_t function##_lane(lane_operands o) {                                               \
-    SPARE ptx_type type = o.type, other = o.other;                                                 \
+    UNUSED ptx_type type = o.type, other = o.other;                                                \
     type_traits t = o.traits;                                                                      \
-    SPARE uint64_t x = o.x, y = o.y, z = o.z, u = o.u;                                             \
-    SPARE uint64_t a = extended(t, x), b = extended(t, y), c = extended(t, z);                     \
+    UNUSED uint64_t x = o.x, y = o.y, z = o.z, u = o.u;                                            \
+    UNUSED uint64_t a = extended(t, x), b = extended(t, y), c = extended(t, z);                    \
     return formula;                                                                                \
   }                                                                                                \
   static void function(warp *w, const instruction *i, lane_set active) {                           \
@@ -159,7 +157,7 @@ ON_BITS(DEFINE_ON_BITS)
 #define DEFINE_ON_REALS(function, names, operands, formula)                                        \
   INLINE uint64_t function##_lane(lane_operands o) {                                               \
     ptx_type type = o.type;                                                                        \
-    SPARE double a = real_of(type, o.x), b = real_of(type, o.y), c = real_of(type, o.z);           \
+    UNUSED double a = real_of(type, o.x), b = real_of(type, o.y), c = real_of(type, o.z);          \
     return formula;                                                                                \
   }                                                                                                \
   static void function(warp *w, const instruction *i, lane_set active) {                           \

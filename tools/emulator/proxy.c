@@ -38,7 +38,7 @@ void proxy_pass_barrier(block *b) {
     f->published = f->done;
 }
 
-void run_proxy_fence(warp *w, __attribute__((unused)) const instruction *i, lane_set active) {
+void run_proxy_fence(warp *w, UNUSED const instruction *i, lane_set active) {
   FOR_LANES (lane, active)
     w->block->proxy->fences[w->first_thread + (int)lane].done++;
 }
@@ -81,7 +81,7 @@ static void require_unread(actor who, size_t offset) {
 
 static void require_no_mbarrier(actor who, const char *does, size_t offset, size_t bytes) {
   for (const mbarrier *m = who.block->mbarriers; m; m = m->next)
-    if (m->offset < offset + bytes && offset < m->offset + sizeof(uint64_t))
+    if (m->offset < offset + bytes && offset < m->offset + MBARRIER_BYTES)
       actor_fail(who, "%s the mbarrier at byte %zu of shared memory, which is still valid", does,
                  m->offset);
 }

@@ -1,4 +1,6 @@
 /* Reads a module's directives: its kernels, their registers, and variables. */
+#include "emulator/ptx.h"
+
 #include "base/integer.h"
 #include "emulator/decode.h"
 

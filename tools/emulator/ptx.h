@@ -17,6 +17,9 @@ typedef enum state_space { GENERIC, GLOBAL, SHARED, LOCAL, PARAMETERS } state_sp
 enum { FIRST_ADDRESS = 1024 };
 enum { MOST_PARAMETER_BYTES = 4096 };
 
+/* For a parameter that a signature dictates, or a name that only some formulas use. */
+#define UNUSED __attribute__((unused))
+
 typedef struct warp warp;
 typedef struct instruction instruction;
 typedef void action(warp *w, const instruction *i, lane_set active);

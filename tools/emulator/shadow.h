@@ -17,9 +17,7 @@ struct shadow_cell {
 /* The group of what the copy engine wrote, which proxy.h watches. */
 #define BY_ENGINE UINT32_MAX
 
-/* What two threads have read since the last barrier has passed every check, and has stayed as it
- * is.
- */
+/* What two threads have read since the last barrier has passed every check, and is unchanged. */
 static inline bool shadow_is_settled(const block *b, size_t offset, size_t bytes) {
   const shadow_cell *c = &b->shared_shadow[offset >> b->shared_shift];
   const shadow_cell *last = &b->shared_shadow[(offset + bytes - 1) >> b->shared_shift];

@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-#define IGNORED __attribute__((unused))
-
 struct CUctx_st {
   char nothing;
 };
@@ -91,7 +89,7 @@ static cuda_result outcome(const void *created) {
   return created ? CUDA_OK : context_status() != CUDA_OK ? context_status() : CUDA_OUT_OF_MEMORY;
 }
 
-cuda_result emulated_stream_create(cuda_stream *stream, IGNORED unsigned flags) {
+cuda_result emulated_stream_create(cuda_stream *stream, UNUSED unsigned flags) {
   return outcome(*stream = create(sizeof **stream));
 }
 
@@ -107,7 +105,7 @@ cuda_result emulated_stream_wait(cuda_stream stream) {
   return captures(stream) ? CUDA_INVALID_VALUE : context_status();
 }
 
-cuda_result emulated_capture_begin(cuda_stream stream, IGNORED unsigned mode) {
+cuda_result emulated_capture_begin(cuda_stream stream, UNUSED unsigned mode) {
   if (!is_created(stream) || stream->capture)
     return CUDA_INVALID_VALUE;
   return outcome(stream->capture = create(sizeof *stream->capture));
@@ -130,7 +128,7 @@ cuda_result emulated_graph_destroy(cuda_graph graph) {
 }
 
 cuda_result emulated_replay_create(cuda_replay *replay, cuda_graph graph,
-                                   IGNORED unsigned long long flags) {
+                                   UNUSED unsigned long long flags) {
   cuda_replay made = create(sizeof *made);
   if (!made)
     return outcome(made);
@@ -156,7 +154,7 @@ cuda_result emulated_replay_launch(cuda_replay replay, cuda_stream stream) {
   return replay ? submit_all(stream, replay->recorder.capture) : CUDA_INVALID_VALUE;
 }
 
-cuda_result emulated_event_create(cuda_event *event, IGNORED unsigned flags) {
+cuda_result emulated_event_create(cuda_event *event, UNUSED unsigned flags) {
   return outcome(*event = create(sizeof **event));
 }
 

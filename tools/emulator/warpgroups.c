@@ -3,7 +3,6 @@
  * keep off its operands until it has been waited for. */
 #include "emulator/warpgroups.h"
 
-#include "base/integer.h"
 #include "emulator/maps.h"
 #include "emulator/memory.h"
 #include "emulator/proxy.h"
@@ -57,19 +56,16 @@ static void claim_sums(const warp *w, const instruction *i) {
   }
 }
 
-#define IGNORED __attribute__((unused))
-
-void run_wgmma_fence(warp *w, IGNORED const instruction *i, IGNORED lane_set active) {
+void run_wgmma_fence(warp *w, UNUSED const instruction *i, UNUSED lane_set active) {
   warpgroup_of(w)->fences++;
 }
 
-void run_wgmma_commit(warp *w, IGNORED const instruction *i, IGNORED lane_set active) {
+void run_wgmma_commit(warp *w, UNUSED const instruction *i, UNUSED lane_set active) {
   warpgroup_of(w)->groups.committed++;
 }
 
-void run_wgmma_wait(warp *w, const instruction *i, IGNORED lane_set active) {
-  copy_groups *g = &warpgroup_of(w)->groups;
-  g->arrived = (uint32_t)max64(g->arrived, (int64_t)g->committed - (uint32_t)i->literal);
+void run_wgmma_wait(warp *w, const instruction *i, UNUSED lane_set active) {
+  groups_wait(&warpgroup_of(w)->groups, (uint32_t)i->literal);
 }
 
 /* ---- The factors ---- */
@@ -142,7 +138,7 @@ static void add_to_row(warp *w, const instruction *i, int row, const float *adde
   }
 }
 
-void run_wgmma(warp *w, const instruction *i, IGNORED lane_set active) {
+void run_wgmma(warp *w, const instruction *i, UNUSED lane_set active) {
   float left[MOST_TERMS][MOST_COLUMNS], right[MOST_TERMS][MOST_COLUMNS];
   int terms = STEP_BYTES * 8 / (int)traits_of(i->types[1]).bits;
   claim_sums(w, i);
