@@ -2,16 +2,18 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import time
 from contextlib import suppress
+from itertools import pairwise
 
 import psutil
 import pytest
 from onnx import helper
 
-from test.tools.support import Shell, assert_is_layer, layer, model
+from test.tools.support import Shell, assert_is_layer, layer, model, random
 
 
 def test_no_trials_gives_a_right_module_and_no_times(command: Shell) -> None:
@@ -113,6 +115,16 @@ def test_inspect_shows_tensors_traces_and_instructions(command: Shell) -> None:
     assert "vfmadd" not in text
     assert "vfmadd" in command("inspect", "m.tsm", "--asm").stdout
     assert command.json("inspect", "m.tsm")["kernels"] == tuned["kernels"]
+
+
+@pytest.mark.parametrize("rows", [7, 20])
+def test_the_graph_of_a_range_leads_from_its_input_to_its_output(command: Shell, rows: int) -> None:
+    nodes = [helper.make_node("MatMul", [x, "w"], [y]) for x, y in ("xp", "pq", "qy")]
+    source = model(nodes, {"x": ["rows", 8]}, constants={"w": random(8, 8)})
+    command.tune(source, "--trials=0", "--threads=1", "--fusion=none", "--dim=rows=1..20")
+    picture = command("inspect", "m.tsm", "--graph", f"--dim=rows={rows}").stdout
+    path = ["v0", "k0_0", "k1_0", "k2_0", "v1"]
+    assert re.findall(r"(\w+) -> (\w+)", picture) == list(pairwise(path))
 
 
 def test_odd_names_stay_text_in_json(command: Shell) -> None:

@@ -25,6 +25,7 @@ def test_help_and_version_go_to_standard_output(command: Shell) -> None:
         (f"{TUNE} other.onnx", "other.onnx"),
         (f"{TUNE} --fast", "--fast"),
         (f"{TUNE} --json -xy", "-x"),
+        (f"{TUNE} -é", r"the byte \xc3"),
         (f"{TUNE} --time", "--time needs a value"),
         (f"{TUNE} --dim batch", "NAME=SIZE"),
         (f"{TUNE} --dim n=1 --dim n=2", "twice"),

@@ -1,5 +1,6 @@
 /* `tensorsched advise`: tells a model's designer what some changes would cost on this machine. */
 #include "command.h"
+#include "files.h"
 #include "ir/builder.h"
 #include "measure/execution.h"
 #include "report.h"

@@ -1,17 +1,16 @@
 /* Parses the arguments of a subcommand. */
-#include "base/type.h"
 #include "command.h"
-#include "ir/builder.h"
 
+#include "base/type.h"
 #include "ir/program.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { EXIT_USAGE = 2 };
 
@@ -25,10 +24,6 @@ void usage_fail(const char *format, ...) {
   exit(EXIT_USAGE);
 }
 
-void unsupported_fail(arena *a, const char *what) {
-  arena_fail(a, TS_ERROR_UNSUPPORTED, "this version does not have %s", what);
-}
-
 int next_option(const arguments *given, const char *letters, const struct option *options) {
   int option = getopt_long(given->count, given->values, letters, options, NULL);
   const char *word = given->values[optind - 1];
@@ -36,6 +31,10 @@ int next_option(const arguments *given, const char *letters, const struct option
     usage_fail("%s needs a value", word);
   if (option == '?' && isgraph((unsigned char)optopt))
     usage_fail("%s has no option -%c", given->values[0], optopt);
+  /* Amid a word of several letters, optind has not yet passed that word. */
+  if (option == '?' && !isascii(optopt) && optopt <= UCHAR_MAX)
+    usage_fail("%s has no option that starts with the byte \\x%02x", given->values[0],
+               (unsigned char)optopt);
   if (option == '?')
     usage_fail("%s has no option %s", given->values[0], word);
   return option;
@@ -48,12 +47,6 @@ const char *only_operand(const arguments *given, const char *what) {
     usage_fail("%s takes one %s, and \"%s\" is a second", given->values[0], what,
                given->values[optind + 1]);
   return given->values[optind];
-}
-
-bool is_same_file(const char *path, const char *other) {
-  struct stat x, y;
-  return !strcmp(path, other) ||
-         (!stat(path, &x) && !stat(other, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino);
 }
 
 uint64_t parse_count(const char *flag, const char *text, uint64_t least, uint64_t most) {
@@ -102,13 +95,4 @@ void require_single_sizes(const ts_onnx_options *dims) {
   for (uint32_t i = 0; i < dims->dim_count; i++)
     if (dims->dim_least[i] != dims->dim_sizes[i])
       usage_fail("only tune and check take a range; give --dim %s one size", dims->dim_names[i]);
-}
-
-const ts_program *import_model(arena *a, const char *path, const ts_onnx_options *dims) {
-  ts_program *model;
-  ts_error error = {0};
-  if (ts_onnx_import(path, dims, &model, &error) != TS_OK)
-    arena_raise(a, &error);
-  program_defer(a, model);
-  return model;
 }

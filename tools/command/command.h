@@ -26,16 +26,11 @@ void command_inspect(arena *a, const arguments *given);
 void command_report(arena *a, const arguments *given);
 
 PRINTF_LIKE(1) _Noreturn void usage_fail(const char *format, ...);
-/* For what the command line reserves, and no code backs. */
-_Noreturn void unsupported_fail(arena *a, const char *what);
 
 /* getopt_long, with its complaints turned into usage_fail. `letters` starts with a colon. */
 int next_option(const arguments *given, const char *letters, const struct option *options);
 /* After the last option: the one argument that is left. */
 const char *only_operand(const arguments *given, const char *what);
-
-/* Whether writing to one would replace the other. */
-bool is_same_file(const char *path, const char *other);
 
 /* Both take the whole text or nothing, with no sign and no spaces. */
 uint64_t parse_count(const char *flag, const char *text, uint64_t least, uint64_t most);
@@ -43,5 +38,3 @@ double parse_seconds(const char *flag, const char *text);
 /* Adds the NAME=SIZE or NAME=LEAST..MOST of a --dim. */
 void parse_dimension(arena *a, ts_onnx_options *dims, const char *text);
 void require_single_sizes(const ts_onnx_options *dims);
-/* The program ends with the arena. */
-const ts_program *import_model(arena *a, const char *path, const ts_onnx_options *dims);

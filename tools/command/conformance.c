@@ -4,10 +4,10 @@
 #include "api/request.h"
 #include "base/clock.h"
 #include "base/integer.h"
+#include "interrupts.h"
 #include "ir/builder.h"
 #include "measure/judge.h"
 #include "plugins.h"
-#include "progress.h"
 #include "report.h"
 
 /* The sides of two products, of which the second has 512 times the work of the first. */

@@ -2,6 +2,7 @@
 #include "api/request.h"
 #include "base/clock.h"
 #include "command.h"
+#include "files.h"
 #include "graph/orchestrate.h"
 #include "ir/builder.h"
 #include "report.h"

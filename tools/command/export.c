@@ -1,7 +1,7 @@
 /* `tensorsched export`: writes a module as a static library and a header that need only libc. */
 #include "export/export.h"
 #include "command.h"
-#include "npy.h"
+#include "files.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -59,12 +59,7 @@ static void write_files(arena *a, const char *directory, const export_file *file
 
 void command_export(arena *a, const arguments *given) {
   request r = parse_request(given);
-  ts_module *module;
-  ts_error error = {0};
-  if (module_open(r.module, &module, &error) != TS_OK)
-    arena_raise(a, &error);
-  module_defer(a, module);
-
+  const ts_module *module = open_module(a, r.module);
   exported e = {module, r.name, r.threads ? r.threads : ts_module_threads(module)};
   export_file files[3] = {export_archive(a, &e), export_header(a, &e)};
   int count = 2;

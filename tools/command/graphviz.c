@@ -1,6 +1,7 @@
 /* Prints the launches of a module, and the µGraphs that their traces describe, as a digraph. */
 #include "graphviz.h"
 
+#include "flow.h"
 #include "superopt/micrograph.h"
 
 #include <stdio.h>
@@ -84,32 +85,44 @@ static void print_edge(vertex from, vertex to) {
   printf("];\n");
 }
 
-/* A value is made by the first launch that has it. */
+static vertex port_vertex(arena *a, int value) {
+  return (vertex){arena_format(a, "v%d", value), -1};
+}
+
+/* Edges come to a launch's head, and leave its tail. */
+typedef struct drawn_launch {
+  vertex head, tail;
+} drawn_launch;
+
+static drawn_launch print_launch(arena *a, int launch, const ts_kernel_info *k) {
+  long last = print_micrograph(a, launch, k);
+  vertex head = {arena_format(a, "k%d_0", launch), launch};
+  if (last >= 0)
+    return (drawn_launch){head, {arena_format(a, "k%d_%ld", launch, last), launch}};
+  head.cluster = -1;
+  print_box(head.id, "", arena_format(a, "%d %s", launch, k->name));
+  return (drawn_launch){head, head};
+}
+
 void print_graphviz(arena *a, const module_parts *parts) {
-  vertex *makers = NEW_ARRAY(a, vertex, parts->value_count);
+  const int *originals = find_originals(a, parts), *makers = find_makers(a, parts);
+  drawn_launch *drawn = NEW_ARRAY(a, drawn_launch, parts->launch_count);
   printf("strict digraph {\n  compound=true;\n  fontname=sans;\n"
          "  node [shape=box, style=filled, fillcolor=white, fontname=sans];\n");
   for (int v = 0; v < parts->value_count; v++)
-    if (parts->values[v].kind == VALUE_INPUT || parts->values[v].kind == VALUE_OUTPUT) {
-      vertex port = {arena_format(a, "v%d", v), -1};
-      print_box(port.id, "shape=ellipse, ", parts->values[v].name);
-      makers[v] = parts->values[v].kind == VALUE_INPUT ? port : (vertex){0};
-    }
+    if (parts->values[v].kind == VALUE_INPUT || parts->values[v].kind == VALUE_OUTPUT)
+      print_box(port_vertex(a, v).id, "shape=ellipse, ", parts->values[v].name);
   for (int i = 0; i < parts->launch_count; i++) {
     const module_launch *launch = &parts->launches[i];
-    long last = print_micrograph(a, i, &launch->info);
-    vertex head = {arena_format(a, "k%d_0", i), last < 0 ? -1 : i},
-           tail = {arena_format(a, "k%d_%ld", i, last < 0 ? 0 : last), head.cluster};
-    if (last < 0)
-      print_box(head.id, "", arena_format(a, "%d %s", i, launch->info.name));
+    drawn[i] = print_launch(a, i, &launch->info);
     for (int p = 0; p < parts->images[launch->image].parameter_count; p++) {
-      int v = launch->values[p];
-      if (makers[v].id)
-        print_edge(makers[v], head);
-      else if (parts->values[v].kind != VALUE_CONSTANT)
-        makers[v] = tail;
-      if (parts->values[v].kind == VALUE_OUTPUT && makers[v].id == tail.id)
-        print_edge(tail, (vertex){arena_format(a, "v%d", v), -1});
+      int original = originals[launch->values[p]], maker = makers[launch->values[p]];
+      if (parts->values[original].kind == VALUE_INPUT)
+        print_edge(port_vertex(a, original), drawn[i].head);
+      else if (maker != GIVEN && maker != i)
+        print_edge(drawn[maker].tail, drawn[i].head);
+      else if (parts->values[original].kind == VALUE_OUTPUT)
+        print_edge(drawn[i].tail, port_vertex(a, original));
     }
   }
   printf("}\n");

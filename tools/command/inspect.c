@@ -1,5 +1,6 @@
 /* `tensorsched inspect`: shows what a module holds, whether or not this CPU can run it. */
 #include "command.h"
+#include "files.h"
 #include "graphviz.h"
 #include "measure/compiler.h"
 #include "report.h"
@@ -163,11 +164,7 @@ void command_inspect(arena *a, const arguments *given) {
   if (graph && (assembly || json))
     usage_fail("--graph prints only the picture, so it does not go with --asm or --json");
 
-  ts_module *module;
-  ts_error error = {0};
-  if (module_open(only_operand(given, "module"), &module, &error) != TS_OK)
-    arena_raise(a, &error);
-  module_defer(a, module);
+  const ts_module *module = open_module(a, only_operand(given, "module"));
   inspection in = inspect(a, choose_size(a, module, &dims, NULL));
   if (assembly)
     in.listings = disassemble(a, in.parts);

@@ -7,11 +7,9 @@
 #include "report.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static const char magic[] = "\x93NUMPY";
 enum {
@@ -272,15 +270,4 @@ void npy_write(arena *a, const char *path, const ts_tensor_info *tensor, const v
   ts_error error = {0};
   if (file_replace(path, pieces, COUNT_OF(pieces), &error) != TS_OK)
     arena_raise(a, &error);
-}
-
-void make_directories(arena *a, const char *path) {
-  size_t end = 0;
-  do {
-    end += strspn(path + end, "/");
-    end += strcspn(path + end, "/");
-    const char *prefix = arena_format(a, "%.*s", (int)end, path);
-    if (mkdir(prefix, ACCESSPERMS) && errno != EEXIST)
-      arena_fail(a, TS_ERROR_IO, "cannot create the directory \"%s\": %m", prefix);
-  } while (path[end]);
 }

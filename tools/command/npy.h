@@ -17,5 +17,3 @@ npy_file npy_parse(arena *a, const char *path, const void *bytes, size_t size);
 /* Fills `to` in row-major order, or fails unless the file has the input's type and shape. */
 void npy_read(arena *a, const npy_file *file, const ts_tensor_info *input, void *to);
 void npy_write(arena *a, const char *path, const ts_tensor_info *tensor, const void *from);
-/* With any of its parents that are missing. */
-void make_directories(arena *a, const char *path);

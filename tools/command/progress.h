@@ -1,7 +1,7 @@
 /* Watches a tuning: prints its progress, keeps its trials, and stops it on Ctrl-C or SIGTERM. */
 #pragma once
 
-#include "measure/pool.h"
+#include "base/arena.h"
 
 #include <tensorsched/tensorsched.h>
 
@@ -27,10 +27,3 @@ typedef struct progress {
 
 /* From here on, Ctrl-C and SIGTERM no longer end the process. */
 ts_monitor progress_watch(arena *a, progress *p);
-bool progress_interrupted(void);
-/* For a wait that those signals cancel. */
-extern const helper_options until_interrupted;
-
-/* A launcher has a process group of its own, and ignores its input while it waits for a machine, so
- * it would outlive a command that a signal ended. Here, those signals make the start fail. */
-runner_pool *start_runners(arena *a, const char *const *commands, uint32_t count);

@@ -2,15 +2,13 @@
 #include "record_lines.h"
 
 #include "records/routes.h"
+#include "report.h"
 #include "schedule/trace.h"
 
-#include <jansson.h>
 #include <string.h>
 
 enum { VERSION = 1 };
 static const char digits[] = "0123456789abcdef", byte_order_mark[] = "\xef\xbb\xbf";
-
-static void release_json(void *value) { json_decref(value); }
 
 static const char *to_hex(arena *a, const char *bytes, size_t size) {
   char *text = NEW_ARRAY(a, char, 2 * size + 1);
@@ -25,7 +23,7 @@ static json_t *exact_json(arena *a, const char *text) {
 }
 
 static void print_line(arena *a, json_t *line) {
-  arena_defer(a, release_json, line);
+  defer_json(a, line);
   if (json_dumpf(line, stdout, 0) || putchar('\n') == EOF)
     arena_fail(a, TS_ERROR_IO, "cannot write JSON to standard output: %m");
 }
@@ -83,7 +81,7 @@ static const char *text_field(arena *a, const json_t *line, const char *field) {
 static json_t *parse_line(arena *a, const char *text, size_t size) {
   json_error_t problem;
   json_t *line = json_loadb(text, size, JSON_REJECT_DUPLICATES, &problem);
-  arena_defer(a, release_json, line);
+  defer_json(a, line);
   json_int_t version;
   if (!line || json_unpack_ex(line, &problem, 0, "{sI}", "tensorsched_records", &version))
     arena_fail(a, TS_ERROR_FORMAT, "expected a record from `db export` on one line: %s",
@@ -139,8 +137,7 @@ static void import_record(arena *a, database *db, json_t *line) {
                     text_field(a, line, "kernel")};
   stored_record r = {text_field(a, line, "trace"), read_measurement(a, line, outcome, samples),
                      winner, created};
-  /* A trace may have failed by not replaying, and only a tuner has the intrinsics that one names.
-   */
+  /* A failed trace need not replay, and only a tuner has the intrinsics that one may name. */
   if (r.measurement.outcome == TS_MEASURED && !strstr(r.trace, "\ntensorize "))
     trace_replay(a, key.program, r.trace, NULL);
   records_add(a, db, &key, &r, 1);

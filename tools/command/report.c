@@ -84,6 +84,10 @@ json_t *kernels_json(arena *a, const ts_module *module) {
   return kernels;
 }
 
+static void release_json(void *value) { json_decref(value); }
+
+void defer_json(arena *a, json_t *value) { arena_defer(a, release_json, value); }
+
 void print_json(arena *a, json_t *object) {
   int failed = json_dumpf(object, stdout, JSON_REAL_PRECISION(6));
   json_decref(object);

@@ -24,5 +24,7 @@ json_t *tensors_json(arena *a, const ts_module *module,
 json_t *sources_json(arena *a, const ts_kernel_info *k);
 json_t *kernels_json(arena *a, const ts_module *module);
 
+/* Has the value, which may be null, end with the arena. */
+void defer_json(arena *a, json_t *value);
 /* Prints the object on one line of standard output, and frees it. */
 void print_json(arena *a, json_t *object);

@@ -1,9 +1,10 @@
 /* `tensorsched run`: runs a module on .npy files, or times it. */
 #include "base/bytes.h"
 #include "command.h"
+#include "files.h"
+#include "interrupts.h"
 #include "measure/errand.h"
 #include "npy.h"
-#include "progress.h"
 #include "report.h"
 #include "roofline.h"
 #include "runtime/image.h"
@@ -165,9 +166,11 @@ static void report_text(arena *a, const request *r, const result *done) {
 
 /* With a runner, it is for that to refuse a module. */
 static const ts_module *load_module(arena *a, const request *r) {
+  if (r->runner)
+    return open_module(a, r->module_path);
   ts_module *module;
   ts_error error = {0};
-  if ((r->runner ? module_open : ts_module_load)(r->module_path, &module, &error) != TS_OK)
+  if (ts_module_load(r->module_path, &module, &error) != TS_OK)
     arena_raise(a, &error);
   module_defer(a, module);
   return module;

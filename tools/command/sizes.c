@@ -32,6 +32,14 @@ static const ts_dim_info *narrow_ranges(arena *a, const ts_module *module,
   return dims;
 }
 
+const char *size_text(arena *a, const ts_module *module, const ts_onnx_options *dims) {
+  writer w = {.arena = a};
+  const ts_dim_info *chosen = narrow_ranges(a, module, dims);
+  for (uint32_t i = 0; i < ts_module_dim_count(module); i++)
+    write_format(&w, "%s=%" PRId64 ", ", chosen[i].name, chosen[i].most);
+  return w.size ? arena_format(a, "%sof %s", w.data, ranges_text(a, module)) : NULL;
+}
+
 static bool takes_shapes(const ts_module *sized, const npy_file *files) {
   const ts_tensor_info *input;
   for (uint32_t i = 0; (input = ts_module_input(sized, i)); i++)

@@ -11,3 +11,6 @@ const ts_module *choose_size(arena *a, const ts_module *module, const ts_onnx_op
 
 /* Such as "batch=1..8, seq=1..512". */
 const char *ranges_text(arena *a, const ts_module *module);
+/* Such as "batch=4, of batch=1..8", for the size that is chosen with no files. Null if the module
+ * has no ranges. */
+const char *size_text(arena *a, const ts_module *module, const ts_onnx_options *dims);

@@ -5,6 +5,8 @@
 #include "base/file.h"
 #include "base/median.h"
 #include "command.h"
+#include "files.h"
+#include "interrupts.h"
 #include "measure/errand.h"
 #include "plugins.h"
 #include "progress.h"
@@ -40,10 +42,10 @@ static int64_t parse_trials(const char *text) {
 static const ts_strategy *parse_strategy(arena *a, const char *name) {
   const ts_strategy *strategy = ts_strategy_find(name);
   if (!strategy)
-    unsupported_fail(
-        a, arena_format(
-               a, "the strategy \"%s\"; choose hybrid, evolutionary, droplet, random or template",
-               name));
+    arena_fail(a, TS_ERROR_UNSUPPORTED,
+               "this version does not have the strategy \"%s\"; choose hybrid, evolutionary, "
+               "droplet, random or template",
+               name);
   return strategy;
 }
 
@@ -58,9 +60,19 @@ static ts_fusion parse_fusion(const char *name) {
   usage_fail("--fusion takes solved, greedy, none or discovered, and not \"%s\"", name);
 }
 
-enum { TARGET = 1, THREADS, TIME, TRIALS, SEED, DB, STRATEGY, EXPLORE, FUSION, DIM, RUNNER };
 enum {
-  JSON = RUNNER + 1,
+  TARGET = 1,
+  THREADS,
+  TIME,
+  TRIALS,
+  SEED,
+  DB,
+  STRATEGY,
+  EXPLORE,
+  FUSION,
+  DIM,
+  RUNNER,
+  JSON,
   HISTORY,
   NO_WINOGRAD,
   NO_SUPEROPT,
@@ -143,13 +155,10 @@ static request parse_request(arena *a, const arguments *given) {
 }
 
 static void check_output(arena *a, const request *r) {
-  bool is_model = is_same_file(r->output_path, r->model_path);
-  if (is_model || (r->options.database && is_same_file(r->output_path, r->options.database)))
-    arena_fail(a, TS_ERROR_INVALID, "%s: this is the %s itself; give -o another path",
-               r->output_path, is_model ? "model" : "database");
-  ts_error error = {0};
-  if (file_check_replaceable(r->output_path, &error) != TS_OK)
-    arena_raise(a, &error);
+  require_other_file(a, r->output_path, r->model_path, "model");
+  if (r->options.database)
+    require_other_file(a, r->output_path, r->options.database, "database");
+  require_writable(a, r->output_path);
 }
 
 static double closing_seconds(const request *r) {
@@ -301,7 +310,7 @@ static void report_json(arena *a, const result *r, bool with_history) {
   json_object_set_new(object, "tune_seconds", json_real(r->seconds));
   json_object_set_new(object, "latency_ms", milliseconds_json(r->latency_seconds));
   json_object_set_new(object, "median_trial_ms", milliseconds_json(median_cost(a, p)));
-  json_object_set_new(object, "interrupted", json_boolean(progress_interrupted()));
+  json_object_set_new(object, "interrupted", json_boolean(was_interrupted()));
   json_object_set_new(object, "outcomes", outcomes_json(p));
   json_object_set_new(object, "runners", runners_json(a, r->runners));
   json_object_set_new(object, "kernels", kernels_json(a, r->module));
@@ -312,7 +321,7 @@ static void report_json(arena *a, const result *r, bool with_history) {
 
 static void report_text(const char *path, const result *r) {
   fprintf(stderr, "%swrote %s in %.1f s (kernels: %u, trials: %" PRIu64 ")",
-          progress_interrupted() ? "interrupted; " : "", path, r->seconds,
+          was_interrupted() ? "interrupted; " : "", path, r->seconds,
           ts_module_kernel_count(r->module), module_parts_of(r->module)->trials);
   if (r->latency_seconds > 0)
     fprintf(stderr, "; a run takes %.4g ms", r->latency_seconds * 1e3);

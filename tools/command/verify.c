@@ -1,5 +1,6 @@
 /* `tensorsched verify`: tells whether two models compute the same function. */
 #include "command.h"
+#include "files.h"
 #include "ir/builder.h"
 #include "npy.h"
 #include "report.h"
@@ -30,7 +31,7 @@ static request parse_request(arena *a, const arguments *given) {
     default: r.json = true;
     }
   if (given->count - optind != 2)
-    usage_fail("give two models");
+    usage_fail("verify takes two models");
   require_single_sizes(&r.dims);
   r.paths[0] = given->values[optind];
   r.paths[1] = given->values[optind + 1];

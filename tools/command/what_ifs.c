@@ -12,9 +12,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Of each sort of change. A layer with larger weights only waits for memory, whatever follows it.
- */
-enum { MAX_LAYERS = 6, MAX_WEIGHT_BYTES = 32 << 20 };
+/* For each sort of change. */
+enum { MAX_LAYERS = 6 };
+/* A layer with larger weights only waits for memory, whatever follows it. */
+enum { MAX_WEIGHT_BYTES = 32 << 20 };
 
 /* ---- Layers ---- */
 

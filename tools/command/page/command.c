@@ -2,11 +2,11 @@
 #include "command/command.h"
 
 #include "base/file.h"
+#include "command/files.h"
 #include "command/sizes.h"
 #include "page.h"
 #include "target/device.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 typedef struct request {
@@ -41,32 +41,6 @@ static request parse_request(arena *a, const arguments *given) {
   return r;
 }
 
-static const ts_module *open_module(arena *a, const request *r) {
-  if (is_same_file(r->output_path, r->module_path))
-    arena_fail(a, TS_ERROR_INVALID, "%s: this is the module itself; give -o another path",
-               r->output_path);
-  ts_module *module;
-  ts_error error = {0};
-  if (file_check_replaceable(r->output_path, &error) != TS_OK ||
-      module_open(r->module_path, &module, &error) != TS_OK)
-    arena_raise(a, &error);
-  module_defer(a, module);
-  return module;
-}
-
-/* Such as "batch=4, of batch=1..8". */
-static const char *size_text(arena *a, const ts_module *module, const ts_onnx_options *given) {
-  writer w = {.arena = a};
-  const ts_dim_info *d;
-  for (uint32_t i = 0; (d = ts_module_dim(module, i)); i++) {
-    int64_t size = d->most;
-    for (uint32_t g = 0; g < given->dim_count; g++)
-      size = strcmp(given->dim_names[g], d->name) ? size : given->dim_sizes[g];
-    write_format(&w, "%s=%" PRId64 ", ", d->name, size);
-  }
-  return w.size ? arena_format(a, "%sof %s", w.data, ranges_text(a, module)) : NULL;
-}
-
 /* Null if the module is to be profiled. */
 static const char *reason_not_to_run(arena *a, const request *r, const ts_module *module) {
   if (r->no_run)
@@ -90,7 +64,10 @@ static void run_module(arena *a, page *p) {
 
 void command_report(arena *a, const arguments *given) {
   request r = parse_request(a, given);
-  const ts_module *module = open_module(a, &r), *sized = choose_size(a, module, &r.dims, NULL);
+  require_other_file(a, r.output_path, r.module_path, "module");
+  require_writable(a, r.output_path);
+  const ts_module *module = open_module(a, r.module_path);
+  const ts_module *sized = choose_size(a, module, &r.dims, NULL);
   page p = {.html = {.arena = a},
             .title = basename(r.module_path),
             .module = sized,

@@ -7,13 +7,11 @@
 #include <math.h>
 #include <string.h>
 
-static void release_json(void *value) { json_decref(value); }
-
 const char *escaped(arena *a, const char *text) {
   json_t *valid = text_json(a, text);
   if (!valid)
     arena_fail(a, TS_ERROR_MEMORY, "out of memory");
-  arena_defer(a, release_json, valid);
+  defer_json(a, valid);
   writer w = {.arena = a};
   for (const char *c = json_string_value(valid); *c; c++)
     if (strchr("&<>\"'", *c))

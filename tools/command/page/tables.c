@@ -1,6 +1,7 @@
 /* The page's lists of kernels: their times, what each one fuses, and their schedules. */
 #include "page.h"
 
+#include "command/flow.h"
 #include "command/report.h"
 #include "superopt/micrograph.h"
 
@@ -77,29 +78,6 @@ void write_times(arena *a, page *p) {
 }
 
 /* ---- Fusions ---- */
-
-enum { NOT_MADE = -2, GIVEN = -1 };
-
-/* For each value, the launch that writes it. That is the first to use it, unless it is given. */
-static const int *find_makers(arena *a, const module_parts *parts) {
-  int *makers = NEW_ARRAY(a, int, parts->value_count), inputs = 0;
-  for (int v = 0; v < parts->value_count; v++) {
-    bool is_input = parts->values[v].kind == VALUE_INPUT;
-    makers[v] = is_input || value_is_stored(&parts->values[v]) ? GIVEN : NOT_MADE;
-    inputs += is_input;
-  }
-  for (int v = 0; v < parts->ranges.variant_count; v++)
-    for (int i = 0; i < inputs; i++)
-      if (parts->ranges.variants[v].stand_ins[i] >= 0)
-        makers[parts->ranges.variants[v].stand_ins[i]] = GIVEN;
-  for (int n = 0; n < parts->launch_count; n++) {
-    const module_launch *launch = &parts->launches[n];
-    for (int i = 0; i < parts->images[launch->image].parameter_count; i++)
-      if (makers[launch->values[i]] == NOT_MADE)
-        makers[launch->values[i]] = n;
-  }
-  return makers;
-}
 
 static void write_tensors(arena *a, page *p, const int *makers, int n, bool written) {
   const module_launch *launch = &p->parts->launches[n];
