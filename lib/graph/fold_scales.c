@@ -172,7 +172,7 @@ static void shorten_chain(const chain *c) {
 
 /* Narrow floats would round differently, and shared weights would be copied for each reader. */
 static bool can_scale(const draft *d, const tensor_links *links, const stage *s, weighted_sum sum) {
-  if (!sum.weights || shape_elements(&s->space) == 0)
+  if (!sum.weights || !stage_contracts_numbers(s) || shape_elements(&s->space) == 0)
     return false;
   const tensor *weights = &d->tensors[sum.weights->id];
   return weights->data && shape_elements(&weights->shape) > 0 &&

@@ -22,7 +22,7 @@ static bool equal_but_along(shape x, const shape *y, int dimension) {
 
 static bool is_mergeable(const stage_graph *g, const stage *s, weighted_sum sum) {
   if (sum.channel < 0 || expr_uses(sum.other, sum.channel) || !g->tensors[sum.weights->id].data ||
-      g->facts[s->results[0]].alternative != NO_STAGE)
+      g->facts[s->results[0]].alternative != NO_STAGE || weights_are_codes(s, sum))
     return false;
   for (int d = 0; d < sum.weights->count; d++)
     if (d != sum.dimension && expr_uses(sum.weights->args[d], sum.channel))

@@ -59,7 +59,7 @@ static scaled dequantised(const search *s, const stage *sum, const expr *load) {
 /* Integers gain only where they can be packed. */
 static bool may_gain(const program *p, const stage *s) {
   const expr *term = s->values[0];
-  return stage_contracts(s) && term->type == TS_F32 && term->args[0]->op == OP_LOAD &&
+  return stage_contracts_numbers(s) && term->type == TS_F32 && term->args[0]->op == OP_LOAD &&
          term->args[1]->op == OP_LOAD && shape_elements(&s->space) &&
          shape_elements(&s->reduction) && shape_elements(&s->reduction) <= MAX_TERMS &&
          common_axis(p, s, term->args[0], term->args[1]) >= 0;

@@ -196,7 +196,7 @@ static bool try_codes(const packer *p, stage *s, factor codes, factor weights, i
 }
 
 static void pack_stage(const packer *p, stage *s) {
-  if (!stage_contracts(s) || s->values[0]->op != OP_MUL ||
+  if (!stage_contracts_numbers(s) ||
       s->values[0]->type != (p->form.op == OP_BF16_DOT ? TS_F32 : TS_I32) ||
       !shape_elements(&s->space) || !shape_elements(&s->reduction))
     return;

@@ -52,7 +52,7 @@ static void offer_postponed(arena *a, stage_graph *g, stage sum, int side,
 void postpone_scales(arena *a, stage_graph *g) {
   for (const stage *s = g->original->stages; s < g->original->stages + g->original->stage_count;
        s++) {
-    if (!stage_contracts(s) || s->values[0]->op != OP_MUL || !shape_elements(&s->reduction))
+    if (!stage_contracts_numbers(s) || !shape_elements(&s->reduction))
       continue;
     scaled_operand found;
     int side = 0;

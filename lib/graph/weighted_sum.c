@@ -8,6 +8,10 @@ bool stage_contracts(const stage *s) {
          !expr_equal(s->values[0]->args[0], s->values[0]->args[1]);
 }
 
+bool stage_contracts_numbers(const stage *s) {
+  return stage_contracts(s) && s->values[0]->op == OP_MUL;
+}
+
 static void find_channel(weighted_sum *sum, const shape *weights, const stage *s) {
   bool exclusive = false;
   for (int d = 0; d < weights->rank; d++) {
@@ -38,6 +42,11 @@ weighted_sum match_weighted_sum(const program *p, const stage *s) {
     }
   }
   return sum;
+}
+
+bool weights_are_codes(const stage *s, weighted_sum sum) {
+  const expr *term = s->values[0];
+  return (term->op == OP_QUAD_DOT || term->op == OP_SHORT_QUAD_DOT) && sum.weights == term->args[0];
 }
 
 int output_channel(arena *a, const program *p, const stage *s) {

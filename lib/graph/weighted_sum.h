@@ -13,6 +13,10 @@ typedef struct weighted_sum {
 
 /* Whether it sums the products of two different factors, as a matrix product does. */
 bool stage_contracts(const stage *s);
+/* Whether it contracts numbers, rather than words that each pack several. */
+bool stage_contracts_numbers(const stage *s);
 weighted_sum match_weighted_sum(const program *p, const stage *s);
+/* Whether the weights are the unsigned factor of a product of unsigned and signed bytes. */
+bool weights_are_codes(const stage *s, weighted_sum sum);
 /* The channel of a weighted sum, or of one that decodes its weights; or -1. */
 int output_channel(arena *a, const program *p, const stage *s);

@@ -70,8 +70,8 @@ static const program *widen(arena *a, const program *p, bool keeps_pairs) {
   widener w = {draft_without_stages(a, p), p, link_tensors(a, p), find_fixed(a, p)};
   for (int i = 0; i < p->stage_count; i++) {
     stage s = p->stages[i];
-    if (stage_contracts(&s) && s.values[0]->type == TS_F32 && shape_elements(&s.reduction) &&
-        !(keeps_pairs && mma_kind_of(s.values[0], 0))) {
+    if (stage_contracts_numbers(&s) && s.values[0]->type == TS_F32 &&
+        shape_elements(&s.reduction) && !(keeps_pairs && mma_kind_of(s.values[0], 0))) {
       const expr *first = widen_factor(&w, &s, s.values[0]->args[0]);
       s.values[0] = expr_binary(a, OP_MUL, first, widen_factor(&w, &s, s.values[0]->args[1]));
     }

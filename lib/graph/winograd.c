@@ -34,7 +34,8 @@ static int64_t channels_of(const convolution *c) {
 
 static bool has_form(const convolution *c, int points) {
   if (has_words(c))
-    return points == WORD_POINTS && words_have_room(c->stage);
+    return points == WORD_POINTS && words_have_room(c->stage) &&
+           !weights_are_codes(c->stage, c->sum);
   return product_of(c) == OP_MUL && c->sum.other->type == TS_F32;
 }
 

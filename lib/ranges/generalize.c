@@ -117,7 +117,7 @@ static const expr *clamp_indices(arena *a, const expr *e, void *data) {
 /* A sum of products stays one, with a mask on each factor. */
 static void mask_terms(arena *a, stage *s, const expr *mask) {
   const expr *const *identity = s->combiner->identity;
-  if (stage_contracts(s)) {
+  if (stage_contracts_numbers(s)) {
     const expr *first = expr_select(a, mask, s->values[0]->args[0], identity[0]);
     s->values[0] =
         expr_binary(a, OP_MUL, first, expr_select(a, mask, s->values[0]->args[1], identity[0]));

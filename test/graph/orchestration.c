@@ -151,6 +151,23 @@ ARENA_TEST(sums_that_share_an_operand_may_be_merged) {
   }
 }
 
+static bool is_not_greedy(const menu_item *item) { return !item->is_greedy; }
+
+/* A product of words takes its first factor as unsigned bytes, and its second as signed ones. */
+ARENA_TEST(weights_that_are_the_unsigned_factor_keep_their_side) {
+  ts_builder *b = ts_builder_create();
+  ts_tensor x = ts_input(b, "x", TS_I32, SHAPE(2, 5));
+  for (int i = 0; i < 2; i++) {
+    ts_tensor w = ts_constant(b, "w", TS_I32, SHAPE(2, 2), (int32_t[]){-1, -2, -3, i});
+    ts_output(b, arena_format(a, "y%d", i), ts_matmul(b, w, x));
+  }
+  draft *d = draft_create(a, finish_in(a, b)->program);
+  for (stage *s = d->stages; s < d->stages + d->program.stage_count; s++)
+    s->values[0] = expr_binary(a, OP_QUAD_DOT, s->values[0]->args[0], s->values[0]->args[1]);
+  const menu *m = menu_create(a, &d->program, everything);
+  check_plan(a, &d->program, plan_with(a, m, is_not_greedy), 1);
+}
+
 ARENA_TEST(no_fusion_gives_each_stage_a_kernel) {
   const program *p = attention_layers(a, 2);
   const menu *m = menu_create(a, p, (menu_options){TS_FUSION_NONE});
@@ -250,6 +267,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(a_division_may_move_past_a_matrix_product),
       cmocka_unit_test(layouts_are_part_of_the_choice),
       cmocka_unit_test(sums_that_share_an_operand_may_be_merged),
+      cmocka_unit_test(weights_that_are_the_unsigned_factor_keep_their_side),
       cmocka_unit_test(no_fusion_gives_each_stage_a_kernel),
       cmocka_unit_test(a_graph_ten_times_as_long_has_ten_times_the_segments_and_items),
       cmocka_unit_test(the_solvers_plan_is_as_cheap_as_any_by_brute_force),

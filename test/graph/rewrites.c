@@ -165,9 +165,24 @@ ARENA_TEST(bytes_are_packed_as_tightly_as_the_target_and_their_range_allow) {
   }
 }
 
+/* The two sums share their weights only until those are packed, so the scale is still there. */
+ARENA_TEST(pairs_of_bf16_are_neither_multiplied_nor_scaled_as_floats) {
+  ts_builder *b = ts_builder_create();
+  ts_tensor x = input(b, SHAPE(3, 8)), w = random_weights(a, b, SHAPE(8, 5));
+  ts_output(b, "plain", ts_matmul(b, x, w));
+  ts_output(b, "scaled", combine(b, TS_MUL, ts_matmul(b, x, w), random_weights(a, b, SHAPE(5))));
+  const program *packed =
+      rewrite_program(a, finish_in(a, b)->program, FEATURES_BF16_DOT, TS_BF16_PRODUCTS);
+  const stage *sum = checked_plan(a, packed, 1)->whole->stages;
+  while (!sum->combiner)
+    sum++;
+  assert_int_equal(sum->values[0]->op, OP_BF16_DOT);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(bytes_are_packed_as_tightly_as_the_target_and_their_range_allow),
+      cmocka_unit_test(pairs_of_bf16_are_neither_multiplied_nor_scaled_as_floats),
       cmocka_unit_test(constant_stages_fold_and_unused_ones_go),
       cmocka_unit_test(a_constant_output_still_has_a_kernel),
       cmocka_unit_test(broadcasts_and_heavy_work_are_left_for_the_run),

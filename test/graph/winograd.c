@@ -87,10 +87,28 @@ ARENA_TEST(codes_have_an_exact_form_unless_four_go_in_one_instruction) {
   }
 }
 
+/* The weights span a whole byte and the pixels do not, so the weights are packed as the codes. */
+ARENA_TEST(weights_that_are_packed_as_the_codes_have_no_form) {
+  enum { FILTERS = 9, CHANNELS = 19 };
+  const int64_t window[] = {FILTERS, CHANNELS, 3, 3};
+  uint8_t weights[FILTERS * CHANNELS * 3 * 3];
+  for (int i = 0; i < COUNT_OF(weights); i++)
+    weights[i] = (uint8_t)(i * 37);
+  ts_builder *b = ts_builder_create();
+  ts_tensor bits = ts_input(b, "x", TS_BOOL, SHAPE(1, CHANNELS, 9, 10));
+  ts_expr n = ts_axis(b, 1), c = ts_axis(b, CHANNELS), y = ts_axis(b, 9), x = ts_axis(b, 10);
+  ts_expr sign =
+      ts_select(b, TS_AT(b, bits, n, c, y, x), ts_int(b, TS_I32, 1), ts_int(b, TS_I32, -1));
+  ts_tensor w = widened(b, ts_constant(b, "w", TS_U8, 4, window, weights), window);
+  ts_tensor sums = ts_conv(b, TS_COMPUTE(b, sign, n, c, y, x), w, NULL);
+  assert_int_equal(check_forms(a, b, sums, FEATURE_SSE4_2), 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(floats_have_a_form_for_each_number_of_points_that_saves_enough),
       cmocka_unit_test(codes_have_an_exact_form_unless_four_go_in_one_instruction),
+      cmocka_unit_test(weights_that_are_packed_as_the_codes_have_no_form),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
