@@ -1,4 +1,4 @@
-/* ONNX's element types. */
+/* Lists ONNX's element types, and decodes the narrow floats. */
 #include "onnx/elements.h"
 
 #include <inttypes.h>

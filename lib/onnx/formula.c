@@ -20,11 +20,7 @@ operand value_operand(node *n, value *v) {
   return operand_of(n, id);
 }
 
-operand input_operand(node *n, int input) {
-  if (!node_has_input(n, input))
-    NODE_INVALID(n, "its input number %d is missing", input);
-  return value_operand(n, n->inputs[input]);
-}
+operand input_operand(node *n, int input) { return value_operand(n, node_input(n, input)); }
 
 operand float_input(node *n, int input, int least_rank) {
   operand x = input_operand(n, input);

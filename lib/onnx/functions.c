@@ -2,25 +2,8 @@
 #include "onnx/importer.h"
 #include "onnx/operators.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-bool is_standard_domain(const char *domain) { return !*domain || !strcmp(domain, "ai.onnx"); }
-
-int standard_opset(arena *a, wire_operator_set *const *sets, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    int64_t version = sets[i]->version;
-    if (!is_standard_domain(sets[i]->domain))
-      continue;
-    if (version < OLDEST_OPSET || version > NEWEST_OPSET)
-      arena_fail(a, TS_ERROR_UNSUPPORTED,
-                 "opset %" PRId64 " is not supported; convert the model to one from %d to %d",
-                 version, OLDEST_OPSET, NEWEST_OPSET);
-    return (int)version;
-  }
-  return 0;
-}
 
 static int compare_functions(const void *left, const void *right) {
   const wire_function *x = ((const local_function *)left)->wire;

@@ -1,7 +1,7 @@
 /* Parses an ONNX file, and imports its inputs, its nodes and its outputs. */
 #include "base/file.h"
-#include "onnx/formula.h"
 #include "onnx/importer.h"
+#include "onnx/operators.h"
 
 #include <errno.h>
 
@@ -160,11 +160,11 @@ onnx_file *onnx_open(arena *a, const ts_onnx_source *source) {
 }
 
 const program *onnx_program(arena *a, onnx_file *file, const ts_onnx_options *options) {
-  importer im = {a,
-                 file->source,
-                 options,
+  importer im = {.arena = a,
+                 .source = file->source,
+                 .options = options,
                  .model = file->model,
-                 ONLY(file->model, graph),
+                 .graph = ONLY(file->model, graph),
                  .file_size = file->size,
                  .file = file};
   ts_program *result = NULL;

@@ -27,8 +27,7 @@ static const operator_row *choose_operator(node *n) {
     NODE_INVALID(n, "it has %d inputs, but takes at most %d in opset %d", n->input_count,
                  row->max_inputs, n->opset);
   for (int i = 0; i < row->min_inputs; i++)
-    if (!node_has_input(n, i))
-      NODE_INVALID(n, "its input number %d is missing", i);
+    node_input(n, i);
   for (int i = 0; i < n->input_count && !(row->traits & (TAKES_NARROW | KEEPS_NARROW)); i++)
     if (n->inputs[i] && n->inputs[i]->narrow)
       NODE_UNSUPPORTED(n, "its input " QUOTED " has the element type %s; cast it to a wider one",

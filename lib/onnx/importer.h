@@ -78,9 +78,6 @@ void count_nodes(importer *im, int64_t count);
 
 /* ---- functions.c ---- */
 
-bool is_standard_domain(const char *domain);
-/* 0 if the list has none. */
-int standard_opset(arena *a, wire_operator_set *const *sets, size_t count);
 void index_functions(importer *im);
 /* Tells whether the model has a function for the node, which is then expanded. */
 bool try_call(node *n);

@@ -30,15 +30,26 @@ static const attribute *find_attribute(node *n, const char *name, attribute_kind
   return found;
 }
 
+static _Noreturn void refuse_missing(node *n, const char *name) {
+  NODE_INVALID(n, "\"%s\" is missing", name);
+}
+
 const wire_attribute *node_attribute(node *n, const char *name, attribute_kind kind) {
   const attribute *found = find_attribute(n, name, kind);
   return found ? found->wire : NULL;
 }
 
+const wire_attribute *node_required_attribute(node *n, const char *name, attribute_kind kind) {
+  const wire_attribute *found = node_attribute(n, name, kind);
+  if (!found)
+    refuse_missing(n, name);
+  return found;
+}
+
 const body *node_graph(node *n, const char *name) {
   const attribute *found = find_attribute(n, name, ATTRIBUTE_GRAPH);
   if (!found)
-    NODE_INVALID(n, "\"%s\" is missing", name);
+    refuse_missing(n, name);
   return found->graph;
 }
 
@@ -48,10 +59,7 @@ int64_t node_integer(node *n, const char *name, int64_t otherwise) {
 }
 
 int64_t node_required_integer(node *n, const char *name) {
-  const wire_attribute *found = node_attribute(n, name, ATTRIBUTE_INTEGER);
-  if (!found)
-    NODE_INVALID(n, "\"%s\" is missing", name);
-  return found->integer;
+  return node_required_attribute(n, name, ATTRIBUTE_INTEGER)->integer;
 }
 
 double node_real(node *n, const char *name, double otherwise) {
@@ -101,6 +109,12 @@ void node_check_attributes(const node *n) {
 
 /* ---- Inputs ---- */
 
+value *node_input(node *n, int input) {
+  if (!node_has_input(n, input))
+    NODE_INVALID(n, "its input number %d is missing", input);
+  return n->inputs[input];
+}
+
 static const value *node_known(node *n, const value *v) {
   if (!v->data)
     NODE_UNSUPPORTED(n,
@@ -111,11 +125,7 @@ static const value *node_known(node *n, const value *v) {
   return v;
 }
 
-const value *node_known_input(node *n, int input) {
-  if (!node_has_input(n, input))
-    NODE_INVALID(n, "its input number %d is missing", input);
-  return node_known(n, n->inputs[input]);
-}
+const value *node_known_input(node *n, int input) { return node_known(n, node_input(n, input)); }
 
 scalar node_single(node *n, const value *v, ts_type type) {
   if (shape_elements(&v->shape) != 1)
@@ -157,7 +167,7 @@ integer_list node_list(node *n, const char *name, int input) {
 integer_list node_required_list(node *n, const char *name, int input) {
   integer_list list = node_list(n, name, input);
   if (!list.given)
-    NODE_INVALID(n, "\"%s\" is missing", name);
+    refuse_missing(n, name);
   return list;
 }
 

@@ -89,8 +89,12 @@ typedef enum attribute_kind {
   ATTRIBUTE_TEXTS = 8
 } attribute_kind;
 
+/* An attribute that is never asked for is refused. So an operator also asks for those that change
+ * nothing here, and drops the answer. */
+
 /* Null if the node lacks it. */
 const wire_attribute *node_attribute(node *n, const char *name, attribute_kind kind);
+const wire_attribute *node_required_attribute(node *n, const char *name, attribute_kind kind);
 int64_t node_integer(node *n, const char *name, int64_t otherwise);
 int64_t node_required_integer(node *n, const char *name);
 /* From 1 to MAX_SETTING. It is required if `otherwise` is 0. */
@@ -112,6 +116,8 @@ static inline bool node_has_input(const node *n, int input) {
   return input < n->input_count && n->inputs[input];
 }
 
+/* Fails if it is left out. */
+value *node_input(node *n, int input);
 /* These fail unless the elements are known at import. */
 const value *node_known_input(node *n, int input);
 /* The only element, cast to the type. */

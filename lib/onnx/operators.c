@@ -1,7 +1,24 @@
-/* The table of operators. */
+/* The table of operators, by domain and opset. */
 #include "onnx/operators.h"
 
+#include <inttypes.h>
 #include <string.h>
+
+bool is_standard_domain(const char *domain) { return !*domain || !strcmp(domain, "ai.onnx"); }
+
+int standard_opset(arena *a, wire_operator_set *const *sets, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    int64_t version = sets[i]->version;
+    if (!is_standard_domain(sets[i]->domain))
+      continue;
+    if (version < OLDEST_OPSET || version > NEWEST_OPSET)
+      arena_fail(a, TS_ERROR_UNSUPPORTED,
+                 "opset %" PRId64 " is not supported; convert the model to one from %d to %d",
+                 version, OLDEST_OPSET, NEWEST_OPSET);
+    return (int)version;
+  }
+  return 0;
+}
 
 enum { MANY = INT32_MAX };
 
@@ -263,6 +280,6 @@ const char *refusal_cause(const char *name) {
   for (int i = 0; i < COUNT_OF(refused); i++)
     if (!strcmp(refused[i].name, name))
       return refused[i].cause;
-  bool holds_tensors = strstr(name, "Optional") || (strstr(name, "Sequence") && *name != 'R');
-  return holds_tensors ? "it works on sequences or optionals" : NULL;
+  bool takes_sequences = strstr(name, "Sequence") && strcmp(name, "ReverseSequence") != 0;
+  return takes_sequences || strstr(name, "Optional") ? "it works on sequences or optionals" : NULL;
 }

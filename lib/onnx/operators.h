@@ -5,6 +5,10 @@
 
 enum { OLDEST_OPSET = 7, NEWEST_OPSET = 29 };
 
+bool is_standard_domain(const char *domain);
+/* 0 if the list has none. */
+int standard_opset(arena *a, wire_operator_set *const *sets, size_t count);
+
 /* Null if the operator is not supported in that opset. */
 const operator_row *find_operator(const char *name, int opset);
 /* One of the domain com.microsoft, or null. */
@@ -23,7 +27,7 @@ element_formula celu, elu, gelu, gelu_gate, hard_sigmoid, hard_swish, leaky_relu
 element_formula bit_shift, infinity_test, modulo, nan_test, power, reciprocal, sign, where;
 
 /* attention.c */
-operator_builder build_attention, build_rotary_embedding;
+operator_builder build_attention;
 
 /* casts.c */
 operator_builder build_bit_cast, build_cast, build_cast_like;
@@ -55,12 +59,12 @@ operator_builder build_linear_attention;
 /* losses.c */
 operator_builder build_cross_entropy_loss, build_likelihood_loss;
 
+/* matmul_nbits.c */
+operator_builder build_matmul_nbits;
+
 /* matrices.c */
 operator_builder build_gemm, build_grouped_matmul, build_matmul;
 
-/* microsoft.c */
-operator_builder build_matmul_nbits, build_qlinear_binary, build_qlinear_concat,
-    build_qlinear_unary, build_qlinear_where, build_quantized_gemm;
 /* normalizations.c */
 operator_builder build_batch_normalization, build_group_normalization, build_instance_normalization,
     build_layer_normalization, build_local_response_normalization, build_lp_normalization,
@@ -74,6 +78,10 @@ operator_builder build_average_pool, build_lp_pool, build_max_pool;
 
 /* prefixes.c */
 operator_builder build_cumulative, build_log_cumulative;
+
+/* qlinear.c */
+operator_builder build_qlinear_binary, build_qlinear_concat, build_qlinear_unary,
+    build_qlinear_where, build_quantized_gemm;
 
 /* quantization.c */
 operator_builder build_conv_integer, build_dequantize, build_dynamic_quantize, build_matmul_integer,
@@ -96,6 +104,9 @@ operator_builder build_depth_to_space, build_expand, build_flatten, build_reshap
 
 /* resize.c */
 operator_builder build_resize, build_upsample;
+
+/* rotary.c */
+operator_builder build_rotary_embedding;
 
 /* sampling.c */
 operator_builder build_affine_grid, build_deform_conv, build_grid_sample, build_roi_align;

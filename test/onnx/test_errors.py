@@ -49,6 +49,8 @@ def model_of(*nodes: onnx.NodeProto, opset: int = 19) -> onnx.ModelProto:
         (node("ConvTranspose", "x,turned", pads=[3] * 4), "leave nothing of axis 2"),
         (node("LayerNormalization", "x,five"), "do not broadcast"),
         (node("MaxPool", "x"), '"kernel_shape" is missing'),
+        (node("MaxUnpool", "x,x"), '"kernel_shape" is missing'),
+        (node("Conv", "x,w", auto_pad="SAME"), 'auto_pad is "SAME", but must be one of "NOTSET"'),
         (node("BatchNormalization", "x,five,five,five,five"), "the channels need [2]"),
         (node("Reshape", "x,odd"), "[1, 2, 4, 4] cannot be reshaped to [5, -1]"),
         (node("Reshape", "x,open"), '"open" is known only at run time'),

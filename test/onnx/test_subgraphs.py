@@ -88,6 +88,13 @@ def test_a_loop_carries_and_collects_its_values(trial):
     np.testing.assert_allclose(trail, [-(X["x"] ** n) for n in (2, 3, 4)], rtol=1e-6)
 
 
+def test_a_loop_whose_body_gives_no_condition_is_told_what_it_needs(trial):
+    model = counting_loop(3)
+    del model.graph.node[0].attribute[0].g.output[0]
+    trial.save(model)
+    assert "it has 2 outputs, so its subgraph needs 3, but has 2" in trial.refusal()
+
+
 def test_an_endless_loop_meets_the_limit_on_nodes(trial):
     ports = [("i", TensorProto.INT64), ("going", TensorProto.BOOL), ("held", TensorProto.FLOAT)]
     trial.save(make_model([node("Loop", ",,x", body=graph([], ports, "going,held"))], X))

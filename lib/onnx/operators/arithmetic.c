@@ -4,7 +4,11 @@
 #include <math.h>
 
 /* A known exponent up to this is written as products. */
-enum { MAX_MULTIPLIED_EXPONENT = 16, INTEGER_EXPONENT_BITS = 6, LOW_HALF_BITS = 27 };
+enum { MAX_MULTIPLIED_EXPONENT = 16 };
+/* With a longer exponent, the power of any integer but 0, 1 and -1 overflows. */
+enum { INTEGER_EXPONENT_BITS = 6 };
+/* Of the significand of an f64. */
+enum { LOW_HALF_BITS = 27 };
 
 ts_expr is_negative(node *n, ts_expr x) {
   ts_expr minus_zero = both(n, by(n, x, TS_EQ, 0), by(n, from(n, 1, TS_DIV, x), TS_LT, 0));
@@ -154,8 +158,7 @@ ts_expr bit_shift(node *n, const ts_expr *x) {
   ts_type type = n->inputs[0]->type;
   if (!type_is_integer(type))
     NODE_INVALID(n, "it shifts integers, and not %s", ts_type_name(type));
-  if (!node_attribute(n, "direction", ATTRIBUTE_TEXT))
-    NODE_INVALID(n, "\"direction\" is missing");
+  node_required_attribute(n, "direction", ATTRIBUTE_TEXT);
   bool right = NODE_CHOICE(n, "direction", "LEFT", "RIGHT");
   int count = 8 * (int)ts_type_size(type) - (right && type_is_signed(type));
   uint64_t *powers = NEW_ARRAY(n->arena, uint64_t, count);

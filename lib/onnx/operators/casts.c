@@ -1,4 +1,5 @@
 /* Conversions between types, those of the narrow types' codes included. */
+#include "onnx/operators/codes.h"
 #include "onnx/operators/scalars.h"
 
 #include <math.h>

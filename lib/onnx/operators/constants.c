@@ -1,6 +1,7 @@
 /* Operators whose results do not depend on any tensor's elements. */
 #include "base/integer.h"
 #include "onnx/operators.h"
+#include "onnx/operators/codes.h"
 
 #include <math.h>
 
@@ -38,10 +39,9 @@ ts_tensor build_constant_of_shape(node *n) {
   if (shape_elements(&v->shape) != 1)
     NODE_INVALID(n, "its value must have one element, but has the shape %s",
                  shape_text(n->arena, &v->shape));
-  n->outputs[0] =
-      node_value(n, fill(n, literal(n, v->type, scalar_load(v->type, v->data, 0)), &s).id);
-  n->outputs[0]->narrow = v->narrow;
-  return 0;
+  ts_expr filler = literal(n, v->type, scalar_load(v->type, v->data, 0));
+  indices axes = new_axes(n, &s);
+  return give_as(n, v->narrow, filler, &axes);
 }
 
 static int64_t clamp_dimension(int64_t d, int rank) {

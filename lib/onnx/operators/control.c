@@ -6,10 +6,12 @@
 
 #include <inttypes.h>
 
+/* `unseen` counts those that are not the node's: a loop's condition. */
 static void require_outputs(node *n, const body *b, size_t unseen) {
-  if (b->outputs.count != unseen + (size_t)n->output_count)
-    NODE_INVALID(n, "it has %d outputs, but its subgraph has %zu", n->output_count,
-                 b->outputs.count);
+  size_t needed = unseen + (size_t)n->output_count;
+  if (b->outputs.count != needed)
+    NODE_INVALID(n, "it has %d outputs, so its subgraph needs %zu, but has %zu", n->output_count,
+                 needed, b->outputs.count);
 }
 
 static bool holds(node *n, const value *condition) {

@@ -1,7 +1,6 @@
 /* Convolutions, and the inverse of cutting an image into their windows. */
 #include "onnx/operators.h"
 #include "onnx/operators/moves.h"
-#include "onnx/operators/scalars.h"
 #include "onnx/operators/windows.h"
 
 #include <inttypes.h>

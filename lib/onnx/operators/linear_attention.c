@@ -1,5 +1,5 @@
-/* LinearAttention, unrolled over its tokens. The state is [batch, heads, key width, value width].
- */
+/* LinearAttention, unrolled over its tokens. */
+#include "base/integer.h"
 #include "onnx/importer.h"
 #include "onnx/operators.h"
 #include "onnx/operators/heads.h"
@@ -7,7 +7,10 @@
 
 #include <math.h>
 
-enum { QUERIES, KEYS, VALUES, PAST_STATE, DECAY, BETA, STEP_NODES = 4 };
+enum { QUERIES, KEYS, VALUES, PAST_STATE, DECAY, BETA };
+/* What each token counts as, towards MAX_IMPORTED_NODES. */
+enum { STEP_NODES = 4 };
+/* The state is [batch, heads, key width, value width]. */
 enum { KEY_PART = 2, VALUE_PART };
 
 /* Each input as [batch, heads, tokens, width], in f32. One that is left out has the id 0. */
@@ -28,7 +31,7 @@ static sequence read_sequence(node *n) {
   enum { GATED_DELTA, GATED, DELTA, PLAIN };
   node_integer(n, "chunk_size", 0);
   int rule = NODE_CHOICE(n, "update_rule", "gated_delta", "gated", "delta", "linear");
-  if (node_has_input(n, DECAY) != (rule <= GATED) ||
+  if (node_has_input(n, DECAY) != (rule == GATED_DELTA || rule == GATED) ||
       node_has_input(n, BETA) != (rule == GATED_DELTA || rule == DELTA))
     NODE_INVALID(
         n, "it needs a decay just if its update_rule is gated, and a beta just if that is a delta");
@@ -48,8 +51,7 @@ static sequence read_sequence(node *n) {
   }
   if (node_has_input(n, BETA))
     s.beta = tokens_input(n, BETA, n->inputs[BETA]->shape.extents[2] == 1 ? 1 : state_heads);
-  s.heads =
-      state_heads > s.queries.shape.extents[HEAD] ? state_heads : s.queries.shape.extents[HEAD];
+  s.heads = max64(state_heads, s.queries.shape.extents[HEAD]);
   s.scale = node_real(n, "scale", 0);
   s.scale = s.scale != 0 ? s.scale : 1 / sqrt((double)width);
   return s;

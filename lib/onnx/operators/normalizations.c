@@ -18,8 +18,7 @@ static void refuse_training(node *n) {
 }
 
 static ts_expr per_channel(node *n, int input, int64_t channels, ts_expr channel, ts_type type) {
-  operand x = input_operand(n, input);
-  require_float(n, &x);
+  operand x = float_input(n, input, 0);
   if (!shape_equal(&x.shape, &(shape){1, {channels}}))
     NODE_INVALID(n, "its input " QUOTED " has the shape %s, but the channels need %s",
                  n->inputs[input]->name, shape_text(n->arena, &x.shape),

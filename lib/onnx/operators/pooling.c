@@ -6,10 +6,8 @@
 #include "onnx/operators/windows.h"
 
 static window read_pool_window(node *n, const operand *x) {
-  integer_list sizes = node_integers(n, "kernel_shape");
-  if (!sizes.given)
-    NODE_INVALID(n, "\"kernel_shape\" is missing");
-  return read_window(n, x, sizes, node_integer(n, "ceil_mode", 0));
+  node_required_attribute(n, "kernel_shape", ATTRIBUTE_INTEGERS);
+  return read_window(n, x, node_integers(n, "kernel_shape"), node_integer(n, "ceil_mode", 0));
 }
 
 /* The elements of each window: the axes of the result, those of the taps, and their element. */
@@ -108,8 +106,7 @@ static ts_expr counted_taps(node *n, const window *w, int d, ts_expr position, t
 }
 
 ts_tensor build_average_pool(node *n) {
-  operand x = input_operand(n, 0);
-  require_float(n, &x);
+  operand x = float_input(n, 0, 0);
   window w = read_pool_window(n, &x);
   pooling p = pool(n, &x, &w, number(n, x.type, 0));
   indices axes = p.axes;

@@ -1,7 +1,8 @@
 /* Operators that convert between numbers and scaled codes, and the products of such codes. */
 #include "base/integer.h"
+#include "onnx/operators.h"
+#include "onnx/operators/codes.h"
 #include "onnx/operators/folds.h"
-#include "onnx/operators/scalars.h"
 #include "onnx/operators/windows.h"
 
 /* The number in a scale or a zero point: one for all, for each index of the axis, or for each block

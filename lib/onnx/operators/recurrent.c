@@ -7,7 +7,9 @@
 #include <strings.h>
 
 enum { X, INPUT_WEIGHTS, STATE_WEIGHTS, BIASES, LENGTHS, FIRST_STATE, FIRST_MEMORY, PEEPHOLES };
-enum { MAX_ACTIVATIONS = 3, STEP_NODES = 4 };
+enum { MAX_ACTIVATIONS = 3 };
+/* What each step counts as, towards MAX_IMPORTED_NODES. */
+enum { STEP_NODES = 4 };
 
 typedef struct pass pass;
 

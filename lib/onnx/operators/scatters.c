@@ -50,22 +50,22 @@ static ts_expr averaged(node *n, const search *s) {
 }
 
 static operand scatter(node *n, const search *s) {
-  static const ts_op ops[] = {0, TS_ADD, TS_MUL, TS_MAX, TS_MIN, TS_DIV};
-  ts_op op = ops[NODE_CHOICE(n, "reduction", "none", "add", "mul", "max", "min", "mean")];
+  enum { NONE, ADD, MUL, MAX, MIN, MEAN };
+  static const ts_op ops[] = {[ADD] = TS_ADD, [MUL] = TS_MUL, [MAX] = TS_MAX, [MIN] = TS_MIN};
+  int reduction = NODE_CHOICE(n, "reduction", "none", "add", "mul", "max", "min", "mean");
   require_same_type(n, &s->old, &s->updates);
   if (!shape_elements(&s->updates.shape))
     return s->old;
   double candidates = (double)s->updates.shape.extents[s->along];
-  double work = op ? (double)shape_elements(&s->old.shape) * candidates : s->work;
+  double work = reduction == NONE ? s->work : (double)shape_elements(&s->old.shape) * candidates;
   if (work > MAX_SEARCH)
     arena_fail(n->arena, TS_ERROR_LIMIT,
                "it would compare %.0f pairs of positions in each run, and the limit is %.0f", work,
                MAX_SEARCH);
-  return compute(n,
-                 op == TS_DIV ? averaged(n, s)
-                 : op         ? merged(n, s, op)
-                              : replaced(n, s),
-                 &s->axes);
+  ts_expr y = reduction == NONE   ? replaced(n, s)
+              : reduction == MEAN ? averaged(n, s)
+                                  : merged(n, s, ops[reduction]);
+  return compute(n, y, &s->axes);
 }
 
 ts_tensor build_scatter_elements(node *n) {
@@ -128,6 +128,7 @@ ts_tensor build_scatter_nd(node *n) {
 }
 
 static shape unpooled_shape(node *n, const operand *x) {
+  node_required_attribute(n, "kernel_shape", ATTRIBUTE_INTEGERS);
   window w = read_window_settings(n, x, node_integers(n, "kernel_shape"));
   integer_list stated = node_list(n, "output_shape", 2);
   if (stated.given)

@@ -4,7 +4,6 @@
 #include "base/integer.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 void read_settings(node *n, const char *name, integer_list list, int count, int64_t least,
                    int64_t *settings) {
@@ -40,15 +39,9 @@ static int64_t count_windows(const window *w, int d, int64_t extent, bool round_
 }
 
 static padding read_padding(node *n, const window *w) {
-  static const char *const names[] = {[PADS_GIVEN] = "NOTSET",
-                                      [PADS_NONE] = "VALID",
-                                      [PADS_SAME_UPPER] = "SAME_UPPER",
-                                      [PADS_SAME_LOWER] = "SAME_LOWER"};
-  const char *name = node_text(n, "auto_pad", "");
-  padding mode = PADS_GIVEN;
-  while (*name && strcmp(name, names[mode]) != 0)
-    if (++mode == COUNT_OF(names))
-      NODE_INVALID(n, "auto_pad has the unknown value " QUOTED, name);
+  if (!*node_text(n, "auto_pad", ""))
+    return PADS_GIVEN;
+  padding mode = NODE_CHOICE(n, "auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER");
   for (int i = 0; mode != PADS_GIVEN && i < 2 * w->rank; i++)
     if (w->pads[i])
       NODE_INVALID(n, "it has both pads and auto_pad");
