@@ -20,6 +20,13 @@ def floats(*shape: int, seed: int = 0) -> Array:
     return np.random.default_rng([seed, *shape]).standard_normal(shape).astype(np.float32)
 
 
+def codes(dtype: Any, *shape: int, most: int | None = None) -> Array:
+    """Random integers, over the type's whole range or else from -most to most."""
+    info = np.iinfo(dtype)
+    low, high = (info.min, info.max) if most is None else (-most, most)
+    return np.random.default_rng(shape).integers(low, high, shape, dtype, endpoint=True)
+
+
 def integers(*items: int) -> Array:
     return np.array(items, np.int64)
 
@@ -110,6 +117,13 @@ class Trial:
 
     def run(self, inputs: Arrays) -> list[Array]:
         return self.command.run(inputs, *self.running)
+
+    def assembly(self) -> str:
+        kernels = self.command.json("inspect", "m.tsm", "--asm")["kernels"]
+        return "".join(kernel["assembly"] for kernel in kernels)
+
+    def constant_bytes(self) -> int:
+        return int(self.command.json("inspect", "m.tsm")["constant_bytes"])
 
     def compare(self, model: onnx.ModelProto, inputs: Arrays, *options: str) -> int:
         """Checks the outputs against ONNX Runtime's, and gives the number of kernels."""

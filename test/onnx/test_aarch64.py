@@ -8,8 +8,7 @@ import onnxruntime
 import pytest
 
 from bench import networks, peer, zoo
-from test.onnx.support import Trial, assert_close, floats, make_model, node
-from test.onnx.test_quantized import assembly, codes
+from test.onnx.support import Trial, assert_close, codes, floats, make_model, node
 from test.onnx.test_ranges import CASES, tune, with_shapes
 from test.tools.cpus import LENGTHS, has_sve
 from test.tools.support import assert_is_layer, layer, random
@@ -74,7 +73,7 @@ def test_products_of_bytes_are_exact_dot_instructions(
     trial.save(make_model([node("MatMulInteger", "x,w,zero")], inputs, {"w": w}))
     trial.tune()
     assert_close(trial.run(inputs), [(x.astype(np.int32) - 3) @ w.astype(np.int32)])
-    assert instruction in assembly(trial)
+    assert instruction in trial.assembly()
 
 
 def rounded(x):
@@ -86,10 +85,10 @@ def test_bf16_products_round_their_factors_only_on_request(command, emulator, cp
     trial, x, w = on(command, emulator, cpu, target), random(13, 37), random(37, 29)
     trial.path.write_bytes(layer())
     trial.tune()
-    assert "bfdot" not in assembly(trial)
+    assert "bfdot" not in trial.assembly()
     assert_close(trial.run({"x": x}), [np.maximum(x @ w, 0)])
     trial.tune("--bf16")
-    assert "bfdot" in assembly(trial)
+    assert "bfdot" in trial.assembly()
     assert_close(trial.run({"x": x}), [np.maximum(rounded(x) @ rounded(w), 0)])
 
 
@@ -116,7 +115,7 @@ def test_ranges_are_right_on_two_threads_at_every_length(command, emulator, name
     nodes, shapes, constants = make()
     trial, bf16 = on(command, emulator, "sve256", "t.json"), precision == "bf16"
     tune(trial, with_shapes(nodes, shapes, constants), ranges, "--threads=2", *["--bf16"] * bf16)
-    assert ("bfdot" in assembly(trial)) == bf16
+    assert ("bfdot" in trial.assembly()) == bf16
     session = onnxruntime.InferenceSession(trial.path)
     for cpu, share in zip(LENGTHS * 2, [0, 0.1, 0.3, 0.5, 0.7, 1], strict=True):
         sizes = {dim: low + int(share * (high - low)) for dim, (low, high) in ranges.items()}

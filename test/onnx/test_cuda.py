@@ -10,9 +10,8 @@ import onnxruntime
 import pytest
 
 from bench import catalog, ptxas
-from test.onnx.support import Trial, assert_close, floats, integers, make_model, node
+from test.onnx.support import Trial, assert_close, codes, floats, integers, make_model, node
 from test.onnx.test_models import Network
-from test.onnx.test_quantized import assembly, codes
 from test.project.support import run
 
 needs_ptxas = pytest.mark.skipif(not ptxas.PTXAS, reason="the CUDA toolkit is not installed")
@@ -90,8 +89,8 @@ def test_a_small_model_matches_in_each_precision(
         inputs = {name: x.astype("f2") if x.dtype == "f4" else x for name, x in inputs.items()}
     trial.tune(*[precision] * precision.startswith("--"))
     assert_close([y.astype(np.float32) for y in trial.run(inputs)], expected, error)
-    assert instruction in assembly(trial)
-    assert ("mma." in assembly(trial)) == (precision != "f32")
+    assert instruction in trial.assembly()
+    assert ("mma." in trial.assembly()) == (precision != "f32")
 
 
 @pytest.mark.parametrize("left", [np.uint8, np.int8])
@@ -101,7 +100,7 @@ def test_tensor_cores_multiply_bytes_exactly(command, left):
     trial.save(make_model([node("MatMulInteger", "x,w,zero")], inputs, constants))
     trial.tune()
     assert_close(trial.run(inputs), [(inputs["x"].astype(np.int32) - 5) @ constants["w"]])
-    assert "mma.sync.aligned.m16n8k32" in assembly(trial)
+    assert "mma.sync.aligned.m16n8k32" in trial.assembly()
 
 
 def phases(trial):
@@ -134,14 +133,14 @@ def test_warpgroups_take_a_convolution_of_one_by_one(command):
         node("Transpose", "planes", perm=[0, 2, 3, 1]),
     ]
     trial.compare(make_model(nodes, inputs, {"w": floats(40, 72, 1, 1).astype("f2")}), inputs)
-    assert "wgmma" in assembly(trial)
+    assert "wgmma" in trial.assembly()
 
 
 def test_three_channels_are_padded_for_asynchronous_copies(command):
     trial, inputs = emulated(command), {"x": floats(1, 3, 20, 21).astype("f2")}
     weights = {"w": floats(24, 3, 7, 7).astype("f2")}
     trial.compare(make_model([node("Conv", "x,w", pads=[1] * 4)], inputs, weights), inputs)
-    [product] = (kernel for kernel in assembly(trial).split(".entry") if "mma." in kernel)
+    [product] = (kernel for kernel in trial.assembly().split(".entry") if "mma." in kernel)
     assert "cp.async" in product
     assert "ld.global" not in product
 
@@ -217,7 +216,7 @@ def test_warpgroups_multiply_bytes_exactly_and_ptxas_takes_that(build, command, 
     trial.save(make_model([node("MatMulInteger", "x,w")], inputs, weights))
     trial.tune()
     assert_close(trial.run(inputs), [inputs["x"].astype(np.int32) @ weights["w"]])
-    assert re.search(r"wgmma\S*k32.s32.u8.s8", assembly(trial))
+    assert re.search(r"wgmma\S*k32.s32.u8.s8", trial.assembly())
     assert_none_spills(build, [trial.path], ["cuda-sm90a"])
 
 

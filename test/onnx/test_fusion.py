@@ -108,10 +108,6 @@ def convolutions(x, windows, channels=40):
     return make_model(nodes, {"x": x}, weights, outputs=[source])
 
 
-def weight_bytes(trial):
-    return trial.command.json("inspect", "m.tsm")["constant_bytes"]
-
-
 @pytest.mark.parametrize(
     ("shape", "window"),
     [((2, 40, 23, 30), (3, 3)), ((1, 40, 27, 27), (5, 5)), ((3, 40, 301), (3,))],
@@ -122,9 +118,9 @@ def test_winograd_is_chosen_unless_it_is_forbidden(trial, shape, window):
     # Padding the filters to whole tiles adds up to a fifth, and the transform over two fifths.
     between = 1.3 * sum(len(each.raw_data) for each in model.graph.initializer)
     trial.compare(model, inputs, "--no-winograd", "--threads=1")
-    assert weight_bytes(trial) < between
+    assert trial.constant_bytes() < between
     trial.compare(model, inputs, "--threads=1")
-    assert weight_bytes(trial) > between
+    assert trial.constant_bytes() > between
 
 
 @pytest.mark.on_every_target

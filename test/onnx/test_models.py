@@ -148,7 +148,7 @@ def test_odd_names_unsorted_nodes_and_initializers_listed_as_inputs(trial: Trial
 
 def test_what_no_output_needs_is_ignored(trial: Trial) -> None:
     inputs = {"x": floats(3)}
-    model = make_model([node("Relu", "x"), node("Hardmax", "x", "unused")], inputs)
+    model = make_model([node("Relu", "x"), node("NonZero", "x", "unused")], inputs)
     model.graph.initializer.append(numpy_helper.from_array(np.array(["text"]), "labels"))
     trial.compare(model, inputs)
 

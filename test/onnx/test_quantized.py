@@ -11,25 +11,10 @@ from onnx import helper
 from onnxruntime import quantization
 from onnxruntime.quantization import QuantFormat, QuantType
 
-from test.onnx.support import assert_close, floats, make_model, node
+from test.onnx.support import assert_close, codes, floats, make_model, node
 from test.tools.cpus import needs_x86, on_x86
 
 TARGETS = ["host", on_x86("x86-64"), on_x86("x86-64-v2")]
-
-
-def codes(dtype, *shape, most=None):
-    info = np.iinfo(dtype)
-    low, high = (info.min, info.max) if most is None else (-most, most)
-    return np.random.default_rng(shape).integers(low, high, shape, dtype, endpoint=True)
-
-
-def assembly(trial):
-    kernels = trial.command.json("inspect", "m.tsm", "--asm")["kernels"]
-    return "".join(kernel["assembly"] for kernel in kernels)
-
-
-def constant_bytes(trial):
-    return trial.command.json("inspect", "m.tsm")["constant_bytes"]
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -53,7 +38,7 @@ def test_integer_products_are_exact_at_the_extremes(trial, target, left, right, 
     np.testing.assert_array_equal(y, (x.astype(np.int32) - 3) @ w.astype(np.int32))
     if target != "host":
         takes_bytes = bool(most) and target != "x86-64"
-        assert ("pmaddubsw" in assembly(trial)) == takes_bytes
+        assert ("pmaddubsw" in trial.assembly()) == takes_bytes
 
 
 @pytest.mark.parametrize("channels", [3, 10])
@@ -78,7 +63,7 @@ def convolve_extremes(trial, kind, most, *options):
     windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (1, 2))
     [y] = trial.run({"x": x})
     np.testing.assert_array_equal(y[0], np.einsum("cyxrs,fcrs->fyx", windows, w.astype(np.int32)))
-    return constant_bytes(trial) / w.nbytes
+    return trial.constant_bytes() / w.nbytes
 
 
 @pytest.mark.on_every_target
@@ -157,7 +142,7 @@ def test_statically_quantised_models_match(trial, form, activations, per_channel
         activation_type=activations,
     )
     trial.tune("--target=x86-64-v2")
-    assert "pmaddubsw" in assembly(trial)
+    assert "pmaddubsw" in trial.assembly()
     assert_within_steps(trial, {"x": floats(2, 3, 12, 12)})
 
 
@@ -186,7 +171,7 @@ def test_weights_in_halves_stay_halves(trial, dtype, rows):
     nodes = [node("Cast", "w", "wide", to=onnx.TensorProto.FLOAT), node("MatMul", "x,wide")]
     trial.save(make_model(nodes, {"x": x}, {"w": w}))
     assert trial.tune() == 1
-    assert constant_bytes(trial) < 1.3 * w.nbytes
+    assert trial.constant_bytes() < 1.3 * w.nbytes
     assert_close(trial.run({"x": x}), [x @ w.astype(np.float32)])
 
 
@@ -195,7 +180,7 @@ def test_weights_in_bytes_stay_bytes(trial):
     inputs, w = {"x": floats(3, 96)}, codes(np.int8, 96, 128)
     nodes = [node("DequantizeLinear", "w,s", "wide", axis=1), node("MatMul", "x,wide")]
     assert trial.compare(make_model(nodes, inputs, {"w": w, "s": floats(128)}), inputs) == 1
-    assert constant_bytes(trial) < 1.3 * w.nbytes
+    assert trial.constant_bytes() < 1.3 * w.nbytes
 
 
 def block_model(x, columns, bits, block, zeros):
@@ -235,7 +220,7 @@ def test_block_weights_match(trial, bits, zeros, shape):
 def test_block_weights_stay_in_four_bits(trial, dtype):
     inputs = {"x": floats(2, 512).astype(dtype)}
     assert trial.compare(block_model(inputs["x"], 256, 4, 64, None), inputs) == 1
-    assert constant_bytes(trial) < 512 * 256 * 0.7
+    assert trial.constant_bytes() < 512 * 256 * 0.7
 
 
 def test_block_weights_of_the_wrong_size_are_refused(trial):
@@ -247,8 +232,8 @@ def test_block_weights_of_the_wrong_size_are_refused(trial):
 
 
 def test_a_quantised_operator_of_small_constants_is_evaluated(trial):
-    codes = np.arange(15, dtype=np.uint8).reshape(3, 5)
-    constants = {"a": codes, "step": np.array(0.5, np.float32), "zero": np.array(3, np.uint8)}
+    a = np.arange(15, dtype=np.uint8).reshape(3, 5)
+    constants = {"a": a, "step": np.array(0.5, np.float32), "zero": np.array(3, np.uint8)}
     nodes = [
         node("QGemm", "a,step,zero,a,step,zero", "z", domain="com.microsoft", transB=1),
         node("Add", "x,z"),
