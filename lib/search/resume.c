@@ -83,8 +83,9 @@ const stored_winner *stored_winners(arena *a, const tuning_request *request,
                                     const tuned_kernel *kernels, int count) {
   stored_winner *winners = NEW_ARRAY(a, stored_winner, count);
   arena *opened = arena_child(a), *scratch = arena_child(a);
-  tuning t = {request, .compilers = compiler_pool_create(
-                           opened, &(helper_options){request->helper_directory}, 1)};
+  tuning t = {request, .budget = budget_of(request)};
+  t.budget.monitor = NULL; /* since the caller would not hear of its stop */
+  t.compilers = compiler_pool_create(opened, &(helper_options){request->helper_directory}, 1);
   open_database(opened, &t);
   for (int i = 0; i < count; i++) {
     record_key key = key_of(&t, &kernels[i]);

@@ -1,6 +1,9 @@
 /* What a tuning makes of stored trials, true and false, kept here by a database in memory. */
+#include "base/clock.h"
+#include "ir/builder.h"
 #include "records/routes.h"
 #include "search/rig.h"
+#include "search/tuner.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,6 +17,9 @@ static struct database {
   stored_record trials[MAX_STORED];
   int count, commits, commits_allowed;
   const char *winner, *hint;
+  bool (*is_in_haste)(void *user);
+  void *user;
+  bool read_in_haste;
 } shelf;
 
 database *records_open(arena *a, const char *path, records_access access) {
@@ -22,7 +28,8 @@ database *records_open(arena *a, const char *path, records_access access) {
 }
 
 void records_set_haste(database *db, bool (*is_in_haste)(void *user), void *user) {
-  (void)db, (void)is_in_haste, (void)user;
+  db->is_in_haste = is_in_haste;
+  db->user = user;
 }
 
 const char *records_machine(arena *a, const target *t, const char *model) {
@@ -41,6 +48,7 @@ static int by_rank(const void *x, const void *y) {
 
 record_list records_find(arena *a, database *db, const record_key *key) {
   assert_contains(key->compiler, "LLVM");
+  db->read_in_haste = db->is_in_haste(db->user);
   qsort(db->trials, (size_t)db->count, sizeof *db->trials, by_rank);
   return (record_list){COPY_ARRAY(a, stored_record, db->trials, db->count), db->count};
 }
@@ -183,6 +191,23 @@ ARENA_TEST(a_failed_write_is_reported_once_and_costs_no_module) {
   assert_contains(r->messages.data, "the disk is full");
 }
 
+static bool planner_reads_in_haste(arena *a, double seconds_used) {
+  shelf = (database){a};
+  tuning_request request = {.target = target_named(a, "host"),
+                            .threads = 1,
+                            .device.model = "any",
+                            .began = clock_seconds() - seconds_used,
+                            .seconds = 1000,
+                            .database = "shelf"};
+  stored_winners(a, &request, &(tuned_kernel){matmul_program(a)->program}, 1);
+  return shelf.read_in_haste;
+}
+
+ARENA_TEST(the_planner_waits_for_a_lock_until_the_budget_has_ended) {
+  assert_false(planner_reads_in_haste(a, 0));
+  assert_true(planner_reads_in_haste(a, 1001));
+}
+
 static ts_status expect_fewest_rows(void *user, const ts_space *space, uint64_t seed, void **search,
                                     ts_error *error) {
   const uint32_t *hint = ts_space_hint(space, 0);
@@ -217,6 +242,7 @@ int main(void) {
       cmocka_unit_test(a_stored_winner_that_turns_out_wrong_is_dropped),
       cmocka_unit_test(tampered_traces_are_reported_and_the_next_best_is_taken),
       cmocka_unit_test(a_failed_write_is_reported_once_and_costs_no_module),
+      cmocka_unit_test(the_planner_waits_for_a_lock_until_the_budget_has_ended),
       cmocka_unit_test(a_hint_becomes_the_nearest_point_and_no_holder),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
