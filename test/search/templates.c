@@ -44,6 +44,15 @@ ARENA_TEST(each_template_has_another_tile_that_fits_the_registers) {
   }
 }
 
+ARENA_TEST(the_first_template_is_not_the_start_again) {
+  static const char *const targets[] = {"x86-64-v4", "cuda-sm80"};
+  for (int t = 0; t < COUNT_OF(targets); t++) {
+    const ts_space *space = product_space(a, targets[t]);
+    assert_memory_not_equal(template_of(a, space, 0), space->start,
+                            (size_t)space->decision_count * sizeof *space->start);
+  }
+}
+
 ARENA_TEST(the_templates_seed_every_strategy_that_is_guided) {
   static const char *const names[] = {"template", "hybrid", "evolutionary", "droplet"};
   const ts_space *space = product_space(a, "x86-64-v4");
@@ -65,6 +74,7 @@ ARENA_TEST(the_templates_seed_every_strategy_that_is_guided) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_template_has_another_tile_that_fits_the_registers),
+      cmocka_unit_test(the_first_template_is_not_the_start_again),
       cmocka_unit_test(the_templates_seed_every_strategy_that_is_guided),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -274,7 +274,7 @@ tile decide_tile(sketch *k, const job *j) {
   for (int i = 0; i < COUNT_OF(parts); i++)
     ranks |= needs_start(k, name, parts[i].name, parts[i].among);
   if (ranks)
-    t = ranked_tile(&k->setting->target, j, &o, (int)max64(k->template - 1, 0)).tile;
+    t = ranked_tile(&k->setting->target, j, &o, k->template).tile;
   for (int i = 0; i < COUNT_OF(parts); i++)
     *parts[i].value = parts[i].draw(k, name, parts[i].name, parts[i].among, *parts[i].value);
   t = settled(p, t);
