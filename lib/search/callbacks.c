@@ -16,12 +16,17 @@ void require_success(arena *a, ts_status status, const char *callback, const ts_
   arena_raise(a, &failure);
 }
 
+const decision *decision_out_of_range(const ts_space *space, const uint32_t *point) {
+  for (int d = 0; d < space->decision_count; d++)
+    if (point[d] >= (uint32_t)space->decisions[d].count)
+      return &space->decisions[d];
+  return NULL;
+}
+
 const char *proposed_trace(arena *a, const ts_space *space, const uint32_t *point) {
-  for (int i = 0; i < space->decision_count; i++) {
-    const decision *d = &space->decisions[i];
-    if (point[i] >= (uint32_t)d->count)
-      arena_fail(a, TS_ERROR_INVALID, "decision \"%s\" has %d choices, so none has the index %u",
-                 d->name, d->count, point[i]);
-  }
+  const decision *d = decision_out_of_range(space, point);
+  if (d)
+    arena_fail(a, TS_ERROR_INVALID, "decision \"%s\" has %d choices, so none has the index %u",
+               d->name, d->count, point[d - space->decisions]);
   return space_trace(a, space, point);
 }

@@ -14,5 +14,7 @@ void require_success(arena *a, ts_status status, const char *callback, const ts_
 ts_status callback_failure(ts_error *error, ts_status status, const char *callback,
                            const ts_error *cause);
 
+/* The first decision whose choice is out of range, or null. */
+const decision *decision_out_of_range(const ts_space *space, const uint32_t *point);
 /* As space_trace, for a point that may be out of range. */
 const char *proposed_trace(arena *a, const ts_space *space, const uint32_t *point);

@@ -69,6 +69,5 @@ bool logbook_offer_seeds(logbook *book);
 bool logbook_offer_random(logbook *book);
 void logbook_draw(logbook *book, uint32_t *point);
 
-/* Writes the numbers of the fastest distinct schedules, the fastest first, and gives their count.
- */
+/* Writes the numbers of the fastest distinct schedules, in order, and gives their count. */
 int logbook_fastest(const logbook *book, int *numbers, int capacity);

@@ -45,6 +45,7 @@ tuner_sources += files(
   'rules/tile.c',
   'rules/tiling.c',
   'rules/tiling_model.c',
+  'rules/tiling_start.c',
   'extensions.c',
   'mutators.c',
   'outside.c',

@@ -41,14 +41,6 @@ static void jump(const ts_space *space, uint32_t *point, int d, random_state *ra
 /* Each is listed as often as it is to be used. */
 static mutation *const mutations[] = {step_nearby, step_nearby, step_nearby, trade, jump};
 
-/* The first decision whose choice is out of range, or null. */
-static const decision *out_of_range(const ts_space *space, const uint32_t *point) {
-  for (int d = 0; d < space->decision_count; d++)
-    if (point[d] >= (uint32_t)space->decisions[d].count)
-      return &space->decisions[d];
-  return NULL;
-}
-
 /* Null stands for the built-in ones. */
 static const ts_mutator *choose_mutator(const ts_extensions *set, random_state *random) {
   const ts_mutator *chosen = NULL;
@@ -67,7 +59,7 @@ static ts_status mutate_outside(const ts_mutator *mutator, const ts_space *space
   ts_status status = mutator->mutate(mutator->user, space, point, seed, &cause);
   if (status != TS_OK)
     return callback_failure(error, status, "a mutator", &cause);
-  const decision *wrong = out_of_range(space, point);
+  const decision *wrong = decision_out_of_range(space, point);
   if (wrong)
     return error_set(error, TS_ERROR_CALLBACK, "a mutator went past the %d choices of \"%s\"",
                      wrong->count, wrong->name);
@@ -77,7 +69,7 @@ static ts_status mutate_outside(const ts_mutator *mutator, const ts_space *space
 ts_status ts_space_mutate(const ts_space *space, uint32_t *point, uint64_t seed, ts_error *error) {
   if (!space->decision_count)
     return TS_OK;
-  const decision *wrong = out_of_range(space, point);
+  const decision *wrong = decision_out_of_range(space, point);
   if (wrong)
     return error_set(error, TS_ERROR_INVALID,
                      "the point to mutate is past the %d choices of \"%s\"", wrong->count,

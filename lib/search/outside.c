@@ -103,8 +103,8 @@ static void take_back(const ts_schedule *s, const char *kind, ts_status status,
   const char *who = arena_format(a, "the %s \"%s\"", kind, s->author);
   if (s->error.status == TS_OK)
     require_success(a, status, who, error);
-  bool fatal = s->error.status == TS_ERROR_MEMORY || s->error.status == TS_ERROR_CALLBACK;
-  arena_fail(a, fatal ? s->error.status : TS_ERROR_INVALID, "%s: %s", who, s->error.message);
+  arena_fail(a, stops_tuning(s->error.status) ? s->error.status : TS_ERROR_INVALID, "%s: %s", who,
+             s->error.message);
 }
 
 void apply_outside_rule(sketch *k, const ts_rule *outside, const scheduled_stage *st) {

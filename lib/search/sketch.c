@@ -26,6 +26,13 @@ choices choices_of(int count, const int64_t *values) {
   return c;
 }
 
+choices powers_of_two(int64_t least, int64_t most) {
+  choices c = CHOICES(least);
+  for (int64_t value = least; value <= most; value *= 2)
+    choices_add(&c, value);
+  return c;
+}
+
 static int nearest_index(const choices *c, int64_t value) {
   int at = 0;
   while (at + 1 < c->count && llabs(c->values[at + 1] - value) < llabs(c->values[at] - value))

@@ -15,6 +15,8 @@ typedef struct choices {
 void choices_add(choices *c, int64_t value);
 #define CHOICES(...) choices_of(COUNT_OF(((int64_t[]){__VA_ARGS__})), (int64_t[]){__VA_ARGS__})
 choices choices_of(int count, const int64_t *values);
+/* `least`, and its doublings up to `most`. */
+choices powers_of_two(int64_t least, int64_t most);
 /* The choice that is closest to `value`. */
 int64_t choices_nearest(const choices *c, int64_t value);
 

@@ -56,12 +56,12 @@ static void apply_rules(arena *a, void *data) {
               .point = r->point,
               .discovery = r->discovery,
               .template = r->template};
+  bool on_gpu = target_is_gpu(&space->setting.target);
   share_hinted_loop(&k);
-  offer_stages(&k, inline_cheap_stage, NULL);
+  offer_stages(&k, on_gpu ? inline_unless_aligning : inline_cheap_stage, NULL);
   for (int i = 0; added && i < added->rule_count; i++)
     offer_stages(&k, NULL, &added->rules[i]);
-  for (rule *const *next = target_is_gpu(&space->setting.target) ? gpu_rules : cpu_rules; *next;
-       next++)
+  for (rule *const *next = on_gpu ? gpu_rules : cpu_rules; *next; next++)
     offer_stages(&k, *next, NULL);
   gather_into_bands(&k);
   for (int i = 0; added && i < added->postprocessor_count; i++)

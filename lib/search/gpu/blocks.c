@@ -128,10 +128,10 @@ void loop_in_blocks(sketch *k, scheduled_stage *st) {
   if (!b)
     return;
   const target *gpu = &k->setting->target;
-  decide_blocks(
-      k, b,
-      (block_needs){LEAST_ROWS, LEAST_COLUMNS, gpu->cores, (double)gpu->cache_bytes[0] / 2, true});
-  if (block_bytes(s, b, true) > (double)gpu->cache_bytes[0])
+  decide_blocks(k, b,
+                (block_needs){LEAST_ROWS, LEAST_COLUMNS, gpu->cores,
+                              (double)gpu->cache_bytes[BLOCK_MEMORY] / 2, true});
+  if (block_bytes(s, b, true) > (double)gpu->cache_bytes[BLOCK_MEMORY])
     arena_fail(k->arena, TS_ERROR_INVALID, "the tiles of t%d do not fit in shared memory", b->host);
   choices counts = powers_of_two(BUSY_THREADS / 8, BUSY_THREADS);
   int64_t threads = decide(k, b->host, "threads", &counts, BUSY_THREADS / 2);

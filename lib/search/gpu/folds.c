@@ -11,16 +11,6 @@ typedef struct crew {
   place where;
 } crew;
 
-int longest_term_axis(const stage *definition, const int *order) {
-  int longest = definition->space.rank;
-  for (int i = 0; i < definition->reduction.rank; i++) {
-    int axis = order ? order[i] : stage_axis_count(definition) - 1 - i;
-    if (!i || stage_axis_extent(definition, axis) > stage_axis_extent(definition, longest))
-      longest = axis;
-  }
-  return longest;
-}
-
 /* The axis for neighbouring threads to take: where terms lie side by side and results do not share
  * them, or any if the results are too few to fill the GPU. Otherwise -1. */
 static int lane_axis(const sketch *k, const stage *definition) {

@@ -4,12 +4,13 @@
 #include "search/rules/operands.h"
 #include "search/rules/rules.h"
 
-rule loop_in_blocks, chain_in_blocks, multiply_in_tiles, split_long_fold, fold_in_warps,
-    fold_in_threads, turn_in_tiles, give_threads;
+rule inline_unless_aligning, loop_in_blocks, chain_in_blocks, multiply_in_tiles, split_long_fold,
+    fold_in_warps, fold_in_threads, turn_in_tiles, give_threads;
 
 /* So many threads on each core hide the latency of memory. */
 enum { BUSY_THREADS = 512 };
 
+/* The least that is not below `x`. */
 static inline int64_t power_of_two_above(int64_t x) {
   return x <= 1 ? 1 : (int64_t)2 << (63 - __builtin_clzll((uint64_t)x - 1));
 }
@@ -19,7 +20,6 @@ static inline int64_t whole_vector(int64_t extent, int64_t most) {
   return (extent | most) & -(extent | most);
 }
 
-choices powers_of_two(int64_t least, int64_t most);
 /* Of equally long reduction axes, the first in `order`, or the innermost if that is null. */
 int longest_term_axis(const stage *definition, const int *order);
 /* The load of the largest tensor, or null. */

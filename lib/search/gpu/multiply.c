@@ -1,6 +1,5 @@
 /* Schedules a product of matrices: a block copies tiles of the factors to shared memory, ahead of
  * their use, and each thread keeps its sums in registers until the epilogue has had them. */
-#include "base/integer.h"
 #include "search/gpu/product.h"
 
 #include <math.h>
@@ -64,6 +63,7 @@ static int side_for(const mapping *host) {
 
 enum { MOST_LOADS = 4 };
 
+/* A function or a division counts for as many loads as are ever inlined. */
 static void count_load(const expr *e, void *count) {
   *(int *)count += e->op == OP_LOAD ? 1 : op_is_function(e->op) || e->op == OP_DIV ? MOST_LOADS : 0;
 }
@@ -72,8 +72,7 @@ static void count_load(const expr *e, void *count) {
  * blocks repeat it. */
 static void inline_moves(sketch *k, const scheduled_stage *sum) {
   enum { MOST_NODES = 96, MOST_USES = 256 };
-  double terms = (double)shape_elements(&sum->definition.space) *
-                 (double)shape_elements(&sum->definition.reduction);
+  double terms = stage_work(&sum->definition);
   schedule *s = k->schedule;
   for (int i = s->stage_count - 1; i >= 0; i--) {
     const scheduled_stage *st = s->stages[i];

@@ -212,3 +212,8 @@ bool aligns_factor(const sketch *k, const scheduled_stage *st) {
          (o.items->strides[last] != 1 ||
           o.items->tensor->shape.extents[o.items->load->count - 1] < own->space.extents[last]);
 }
+
+void inline_unless_aligning(sketch *k, scheduled_stage *st) {
+  if (!aligns_factor(k, st))
+    inline_cheap_stage(k, st);
+}

@@ -4,11 +4,14 @@
 
 enum { MOST_UNROLLED_TURNS = 16 };
 
-choices powers_of_two(int64_t least, int64_t most) {
-  choices c = CHOICES(least);
-  for (int64_t value = least; value <= most; value *= 2)
-    choices_add(&c, value);
-  return c;
+int longest_term_axis(const stage *definition, const int *order) {
+  int longest = definition->space.rank;
+  for (int i = 0; i < definition->reduction.rank; i++) {
+    int axis = order ? order[i] : stage_axis_count(definition) - 1 - i;
+    if (!i || stage_axis_extent(definition, axis) > stage_axis_extent(definition, longest))
+      longest = axis;
+  }
+  return longest;
 }
 
 const operand *largest_operand(const operands *o) {

@@ -38,8 +38,8 @@ band *open_blocks(sketch *k, const scheduled_stage *st);
 /* What a task holds of the temporaries, and with `operands`, of what its sums read as well. */
 double block_bytes(const schedule *s, band *b, bool operands);
 typedef struct block_needs {
-  int64_t row_unit,
-      column_unit; /* of which sizes are multiples; the second where weights are cut */
+  /* Sizes are multiples of these: of the second along the last axis, and where weights are cut. */
+  int64_t row_unit, column_unit;
   int64_t least_count;
   double most_bytes;
   bool holds_operands;

@@ -31,9 +31,7 @@ static int64_t decide_step(sketch *k, int name, int64_t terms, bool spreads) {
 static int spread_loop(sketch *k, int accumulator) {
   const stage definition = schedule_stage(k->schedule, accumulator)->definition;
   int64_t steps = definition.reduction.extents[0];
-  choices counts = {0};
-  for (int64_t count = 2; count <= max64(steps, 2) && count <= 256; count *= 2)
-    choices_add(&counts, count);
+  choices counts = powers_of_two(2, min64(steps, 256));
   const setting *where = k->setting;
   int64_t wanted = target_is_gpu(&where->target) ? where->target.cores / 4 : where->threads;
   int64_t parts = decide(k, accumulator, "parts", &counts, choices_nearest(&counts, wanted));

@@ -45,20 +45,10 @@ static void vectorize_row(schedule *s, int name, int row) {
   schedule_vectorize(s, name, last);
 }
 
-static int64_t decide_rows(sketch *k, int name, const shape *rows) {
-  int64_t most =
-      min64(rows->extents[rows->rank - 1], ceil_div(shape_elements(rows), k->setting->threads));
-  choices counts = {0};
-  for (int64_t count = 1; count <= 8; count *= 2)
-    choices_add(&counts, min64(count, most));
-  return decide(k, name, "rows", &counts, min64(4, most));
-}
-
 static double chain_work(const schedule *s) {
   double work = 0;
   for (int i = 0; i < s->stage_count; i++)
-    work += (double)shape_elements(&s->stages[i]->definition.space) *
-            (double)shape_elements(&s->stages[i]->definition.reduction);
+    work += stage_work(&s->stages[i]->definition);
   return work;
 }
 
@@ -68,7 +58,8 @@ void chain_by_rows(sketch *k, scheduled_stage *st) {
   int row = rows.rank - 1, host = stage_name(st);
   if (row < 0)
     return;
-  int64_t count = decide_rows(k, host, &rows);
+  int64_t thread_rows = ceil_div(shape_elements(&rows), k->setting->threads);
+  int64_t count = decide_rows(k, host, min64(rows.extents[row], thread_rows));
   if (st->definition.combiner)
     schedule_cache_write(s, host);
   place each_group = loop_over_groups(k, host, row, count, chain_work(s));

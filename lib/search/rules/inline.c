@@ -1,5 +1,5 @@
 /* Inlines a stage wherever that repeats little work. */
-#include "search/gpu/gpu.h"
+#include "search/rules/rules.h"
 
 /* Chains of inlined stages stay well inside the limits on an expression. */
 enum { MAX_INLINED_SIZE = 2048, MAX_INLINED_DEPTH = 128 };
@@ -33,8 +33,7 @@ void inline_cheap_stage(sketch *k, scheduled_stage *st) {
   const schedule *s = k->schedule;
   const stage *definition = &st->definition;
   const expr *value = definition->values[0];
-  if (definition->combiner || s->tensors[stage_name(st)].definition.role != ROLE_TEMPORARY ||
-      (target_is_gpu(&k->setting->target) && aligns_factor(k, st)))
+  if (definition->combiner || s->tensors[stage_name(st)].definition.role != ROLE_TEMPORARY)
     return;
   double evaluations = 0;
   int work = arithmetic(value, false);
@@ -54,8 +53,7 @@ void inline_cheap_stage(sketch *k, scheduled_stage *st) {
       if (t.loads && !work)
         work =
             load_joins_axes(expr_substitute(k->arena, value, t.last->count, t.last->args), reader);
-      evaluations += t.loads * (double)shape_elements(&reader->space) *
-                     (double)shape_elements(&reader->reduction);
+      evaluations += t.loads * stage_work(reader);
     }
   }
   /* Storing an element and loading it again is worth some operations. */

@@ -61,20 +61,20 @@ static void collect(const expr *e, void *data) {
 static void describe(const sketch *k, const stage *definition, const facts *known, int lanes,
                      operand *o) {
   arena *a = k->arena;
-  shape stored = o->tensor->shape, *extents = &stored;
+  shape stored = o->tensor->shape;
   if (stored.rank)
     stored.extents[stored.rank - 1] += k->schedule->tensors[o->load->id].spare;
   const expr *offset = expr_index(a, 0);
-  for (int d = 0; d < extents->rank; d++)
-    offset = expr_scale_add(a, offset, extents->extents[d], o->load->args[d]);
+  for (int d = 0; d < stored.rank; d++)
+    offset = expr_scale_add(a, offset, stored.extents[d], o->load->args[d]);
   for (int axis = 0; axis < stage_axis_count(definition); axis++) {
     o->follows[axis] = expr_uses(o->load, axis);
     if (!o->follows[axis])
       continue;
     o->motions[axis] = motion_along(a, definition, known, offset, axis, lanes);
-    for (int d = 0; d < extents->rank; d++) {
+    for (int d = 0; d < stored.rank; d++) {
       o->slopes[d][axis] = slope_of(a, o->load->args[d], axis);
-      o->strides[axis] = o->strides[axis] * (double)extents->extents[d] + o->slopes[d][axis];
+      o->strides[axis] = o->strides[axis] * (double)stored.extents[d] + o->slopes[d][axis];
     }
   }
 }

@@ -47,8 +47,7 @@ void loop_plainly(sketch *k, scheduled_stage *st) {
   const stage definition = st->definition;
   int name = stage_name(st), rank = definition.space.rank,
       last = shape_last_long_axis(&definition.space);
-  double work =
-      (double)shape_elements(&definition.space) * (double)shape_elements(&definition.reduction);
+  double work = stage_work(&definition);
   if (!definition.combiner && band_of(k, name)) {
     vectorize_last_axis(k, name);
     return;

@@ -36,6 +36,13 @@ int row_axis(const sketch *k, const stage *definition) {
   return loses ? -1 : along;
 }
 
+int64_t decide_rows(sketch *k, int name, int64_t most) {
+  choices counts = {0};
+  for (int64_t count = 1; count <= 8; count *= 2)
+    choices_add(&counts, min64(count, most));
+  return decide(k, name, "rows", &counts, min64(4, most));
+}
+
 /* Eight independent vectors hide the latency of the fold. They count at the shortest length. */
 int64_t row_width(sketch *k, const stage *definition, int axis, int64_t rows) {
   int lanes = stage_operands(k, definition).lanes;
@@ -93,17 +100,12 @@ void fold_along_rows(sketch *k, scheduled_stage *st) {
   int along = row_axis(k, &definition), row = shape_last_long_axis(&definition.space);
   if (along < 0)
     return;
-  int64_t most_rows = row >= 0 ? min64(8, definition.space.extents[row]) : 1;
-  choices row_counts = {0};
-  for (int64_t count = 1; count <= 8; count *= 2)
-    choices_add(&row_counts, min64(count, most_rows));
-  int64_t rows = decide(k, stage_name(st), "rows", &row_counts, min64(4, most_rows));
+  int64_t rows = decide_rows(k, stage_name(st), row >= 0 ? definition.space.extents[row] : 1);
   int64_t width = row_width(k, &definition, along, rows);
   st = share_reduction(k, st, &along);
   row = shape_last_long_axis(&st->definition.space);
   hosted pair = claim_with_host(k, st);
-  double work =
-      (double)shape_elements(&definition.space) * (double)shape_elements(&definition.reduction);
+  double work = stage_work(&definition);
   place each_group = row < 0 ? (place){AT_ROOT} : loop_over_groups(k, pair.host, row, rows, work);
   fold_rows(k, pair.fold, along, width, row, each_group);
 }

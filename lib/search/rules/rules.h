@@ -9,6 +9,12 @@ rule inline_cheap_stage, run_in_blocks, chain_by_rows, run_by_bands, unroll_case
 /* Less work than this is not worth waking a second thread for. */
 enum { MIN_PARALLEL_WORK = 1 << 14 };
 
+/* The times that a stage's formula is evaluated. */
+static inline double stage_work(const stage *definition) {
+  return (double)shape_elements(&definition->space) *
+         (double)shape_elements(&definition->reduction);
+}
+
 typedef struct loop_list {
   int count;
   int loops[MAX_LOOPS];
@@ -61,6 +67,8 @@ shape chain_rows(const sketch *k, const scheduled_stage *st);
 
 /* The reduction axis to run vectors along, or -1 if a space axis is better. */
 int row_axis(const sketch *k, const stage *definition);
+/* Decides how many rows are folded together. */
+int64_t decide_rows(sketch *k, int name, int64_t most);
 /* Decides how many partial results each of `rows` results has. */
 int64_t row_width(sketch *k, const stage *definition, int axis, int64_t rows);
 /* Has a stage at the root take `rows` values of the axis `row` at a time, and gives that loop. */

@@ -183,12 +183,9 @@ static choices part_choices(int64_t most, int64_t extent) {
 }
 
 static choices slice_choices(const tiling_problem *p) {
-  choices c = CHOICES(1);
   int64_t most = min64(shape_elements(&p->stage.reduction) / MIN_SLICE_TERMS,
                        stage_axis_extent(&p->stage, p->sliced) / 8);
-  for (int64_t slices = 2; slices <= most; slices *= 2)
-    choices_add(&c, slices);
-  return c;
+  return powers_of_two(1, most);
 }
 
 /* Shared weights have panels of one width, which therefore must not depend on the rows. */

@@ -64,10 +64,12 @@ typedef struct tiling {
   int64_t tile[MAX_AXES], block[MAX_AXES];
 } tiling;
 
+/* ---- tiling.c ---- */
+
 /* False if the stage is no such reduction. */
 bool tiling_problem_of(const sketch *k, const scheduled_stage *st, tiling_problem *problem);
 void tiling_choices(const tiling_problem *p, choices all[KNOB_COUNT]);
-/* That a tile of so many vectors across has room for. */
+/* The rows that a tile of so many vectors across has room for. */
 int64_t tiling_most_rows(const tiling_problem *p, int64_t vectors);
 /* Fills in `tile` and `block` from the knobs. */
 void tiling_resolve(const tiling_problem *p, const choices *rows, tiling *t);
@@ -76,18 +78,28 @@ static inline bool tiling_is_direct(const tiling_problem *p, const tiling *t) {
   return t->tile[p->adjacent] > 1 && t->block[p->sliced] >= stage_axis_extent(&p->stage, p->sliced);
 }
 
-/* The analytic model: the choice of a tiling with the fewest estimated cycles. */
+/* ---- tiling_model.c ---- */
+
+/* The estimate for a tiling that has been resolved. */
+double tiling_cycles(const tiling_problem *p, const tiling *t);
+
+/* ---- tiling_start.c ---- */
+
+/* The tiling with the fewest estimated cycles that a descent finds. */
 tiling tiling_start(const tiling_problem *p, const choices all[KNOB_COUNT]);
 /* The best with the register tile that ranks so many places behind the start's, or else last. */
 tiling tiling_template(const tiling_problem *p, const choices all[KNOB_COUNT], int rank);
 
-/* Packs the constants, and stages the other operands. The nest lists the digits of the fold's axes
- * in the order of its loops. `task` and `panel` are the loops over blocks and over what a prefetch
- * looks one step ahead of. */
+/* ---- packing.c ---- */
+
+/* The digits of the fold's axes, in the order of its loops. `task` and `panel` are the loops over
+ * blocks and over what a prefetch looks one step ahead of. */
 typedef struct tiled_nest {
   int fold;
   place task, panel;
   digit digits[MAX_LOOPS];
   int digit_count;
 } tiled_nest;
+
+/* Packs the constants, and stages the other operands. */
 void arrange_operands(sketch *k, const tiling_problem *p, const tiling *t, const tiled_nest *nest);
