@@ -178,11 +178,6 @@ TEST(a_failing_model_stops_the_tuning_even_if_the_strategy_ignores_it) {
 
 /* ---- Exploration ---- */
 
-static verdict by_size(rig *r, submission s) {
-  (void)r;
-  return (verdict){1e-12 * (double)(s.output_bytes * s.output_bytes)};
-}
-
 static uint64_t first_exploration(arena *a, int64_t trials, uint64_t option) {
   rig *r = rig_create(a, trials);
   r->options.exploration = option;

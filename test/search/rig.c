@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "runtime/module.h"
+#include "search/composed.h"
 #include "support/building.h"
 
 #include <stdlib.h>
@@ -93,6 +94,11 @@ static verdict by_luck(rig *r, submission s) {
   return (verdict){1e-3 * s.luck};
 }
 
+verdict by_size(rig *r, submission s) {
+  (void)r;
+  return (verdict){1e-12 * (double)(s.output_bytes * s.output_bytes)};
+}
+
 rig *rig_create(arena *a, int64_t trials) {
   rig *r = NEW(a, rig);
   *r = (rig){
@@ -115,12 +121,8 @@ void rig_go_async(rig *r) {
   r->measurer.cancel = drop_trial;
 }
 
-static void destroy_extensions(void *extensions) { ts_extensions_destroy(extensions); }
-
 ts_extensions *rig_extensions(rig *r) {
-  ts_extensions *extensions;
-  assert_int_equal(ts_extensions_create(&extensions, NULL), TS_OK);
-  arena_defer(r->arena, destroy_extensions, extensions);
+  ts_extensions *extensions = extensions_in(r->arena);
   r->options.extensions = extensions;
   return extensions;
 }

@@ -46,6 +46,9 @@ struct rig {
   int destroyed;
 };
 
+/* A script under which a kernel with a larger output is far slower. */
+verdict by_size(rig *r, submission s);
+
 /* Without the superoptimiser, which would make one product of a chain. */
 rig *rig_create(arena *a, int64_t trials);
 /* Makes the measurer finish its trials in `poll`, last first. */

@@ -141,11 +141,6 @@ ARENA_TEST(equal_kernels_are_tuned_once_and_keep_their_own_weights) {
   assert_true(runs_right(a, p, module));
 }
 
-static verdict by_size(rig *r, submission s) {
-  (void)r;
-  return (verdict){1e-12 * (double)(s.output_bytes * s.output_bytes)};
-}
-
 ARENA_TEST(a_slow_kernel_gets_more_trials_and_a_quick_one_still_gets_some) {
   rig *r = rig_create(a, 26);
   r->script = by_size;
