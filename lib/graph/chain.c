@@ -17,7 +17,9 @@ static int count_heavy(const stage_graph *g, const group *kernel) {
  * softmax, stands in the way of what it reads. */
 static int64_t bytes_at_stake(const stage_graph *g, const group *kernel, int t) {
   int64_t bytes = tensor_bytes(&g->tensors[t]);
-  for (int i = count_heavy(g, kernel) ? 0 : kernel->count; i--;)
+  if (count_heavy(g, kernel))
+    return bytes;
+  for (int i = 0; i < kernel->count; i++)
     for (int n = 0; n < g->loads[kernel->members[i]].count; n++) {
       const tensor *read = &g->tensors[g->loads[kernel->members[i]].items[n]->id];
       bytes = tensor_is_computed(read) ? max64(bytes, tensor_bytes(read)) : bytes;

@@ -59,6 +59,8 @@ void menu_item_link(arena *a, const program *whole, menu_item *item);
 /* A menu with more items, whose new constants have been added to the draft. */
 const menu *menu_extend(arena *a, const menu *m, const menu_item *items, int count);
 
+/* ---- plan.c ---- */
+
 /* `makers` has an item for each tensor that the plan comes to need. */
 const plan *menu_plan(arena *a, const menu *m, const int *makers);
 

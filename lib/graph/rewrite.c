@@ -32,20 +32,20 @@ static const pass rewrites[] = {
     {"round to TF32", round_to_tf32, FEATURE_SM80, TS_TF32_PRODUCTS},
 };
 
-typedef struct planning {
+typedef struct rewriting {
   const pass *pass;
   const program *program;
-} planning;
+} rewriting;
 
 /* Passes count a tensor's readers, so each starts from a program with nothing unused. */
 static void run_pass(arena *a, void *data) {
-  planning *state = data;
+  rewriting *state = data;
   state->program = drop_unused(a, state->pass->run(a, state->program));
   program_validate(a, state->program);
 }
 
 const program *rewrite_program(arena *a, const program *p, uint64_t features, uint32_t allowed) {
-  planning state = {.program = drop_unused(a, p)};
+  rewriting state = {.program = drop_unused(a, p)};
   for (int i = 0; i < COUNT_OF(rewrites); i++) {
     if ((rewrites[i].features && !(rewrites[i].features & features)) ||
         rewrites[i].allowed & ~allowed || rewrites[i].unless & features)

@@ -25,16 +25,12 @@ static const expr *put_sizes(arena *a, const expr *value, void *data) {
   return fixed == value ? value : simplify(a, assume_stage_axes(a, s->stage), fixed);
 }
 
-static void note_read(const expr *e, void *bits) {
-  if (e->op == OP_LOAD && e->count)
-    *(uint64_t *)bits |= (uint64_t)1 << e->id % 64;
-}
-
-static uint64_t tensors_read(const stage *s) {
-  uint64_t bits = 0;
-  for (int i = 0; i < s->width; i++)
-    expr_visit(s->values[i], note_read, &bits);
-  return bits;
+static bool drops_tensor(arena *a, const stage *general, const stage *special) {
+  load_list loads = stage_loads(a, general);
+  for (int i = 0; i < loads.count; i++)
+    if (loads.items[i]->count && !stage_reads(special, (int)loads.items[i]->id))
+      return true;
+  return false;
 }
 
 /* A stage that would no longer read a tensor stays general, or a trace could put that out of reach.
@@ -43,7 +39,7 @@ const program *at_largest_size(arena *a, const program *p) {
   draft *d = draft_create(a, p);
   for (int i = 0; i < p->stage_count; i++) {
     draft_try_rewrite(d, &d->stages[i], put_sizes, &(specializing){p, &p->stages[i]});
-    if (tensors_read(&d->stages[i]) != tensors_read(&p->stages[i]))
+    if (drops_tensor(a, &p->stages[i], &d->stages[i]))
       d->stages[i] = p->stages[i];
   }
   d->program.tensors = p->tensors;

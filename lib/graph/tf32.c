@@ -5,15 +5,13 @@
 #include "search/gpu/product.h"
 
 const program *round_to_tf32(arena *a, const program *p) {
-  draft *rounded = draft_without_stages(a, p);
-  for (int i = 0; i < p->stage_count; i++) {
-    stage s = p->stages[i];
-    const expr *term = s.values[0];
-    if (stage_contracts(&s) && is_matrix_product(&s) && term->type == TS_F32 &&
+  draft *rounded = draft_create(a, p);
+  for (stage *s = rounded->stages; s < rounded->stages + p->stage_count; s++) {
+    const expr *term = s->values[0];
+    if (stage_contracts_numbers(s) && is_matrix_product(s) && term->type == TS_F32 &&
         !mma_kind_of(term, 0))
-      s.values[0] = expr_binary(a, OP_MUL, expr_unary(a, OP_TF32, term->args[0]),
-                                expr_unary(a, OP_TF32, term->args[1]));
-    draft_add_stage(rounded, s);
+      s->values[0] = expr_binary(a, OP_MUL, expr_unary(a, OP_TF32, term->args[0]),
+                                 expr_unary(a, OP_TF32, term->args[1]));
   }
   return &rounded->program;
 }

@@ -84,7 +84,7 @@ static float *map_dimension(arena *a, const float *from, const shape *s, int dim
   int64_t outer = shape_elements(s) / inner / taps;
   double matrix[MAX_POINTS][MAX_POINTS];
   weight_matrix(points, taps, matrix);
-  float *mapped = NEW_ARRAY(a, float, outer *points *inner), *to = mapped;
+  float *mapped = NEW_ARRAY(a, float, (outer * points * inner)), *to = mapped;
   for (int64_t i = 0; i < outer; i++, from += taps * inner)
     for (int which = 0; which < points; which++)
       for (int64_t j = 0; j < inner; j++) {

@@ -22,8 +22,8 @@ typedef struct decoding {
   const widener *widener;
   int64_t elements; /* of the weights */
   int stages_back;
-  bool is_narrow; /* whether what it reads that is about that large is narrow, and read plainly */
-  bool is_wide;
+  /* Of the tensors about that large: whether it reads a narrow one plainly, and any other. */
+  bool reads_narrow, reads_other;
 } decoding;
 
 /* Smaller tensors, such as scales, are left to be folded. Several codes may share a byte. */
@@ -42,7 +42,10 @@ static const expr *decode(arena *a, const expr *e, void *data) {
     d->stages_back--;
     return decode(a, formula, data);
   }
-  *(ts_type_size(e->type) < sizeof(float) && load_is_plain(e) ? &d->is_narrow : &d->is_wide) = true;
+  if (ts_type_size(e->type) < sizeof(float) && load_is_plain(e))
+    d->reads_narrow = true;
+  else
+    d->reads_other = true;
   return e;
 }
 
@@ -56,7 +59,7 @@ static const expr *widen_factor(const widener *w, const stage *s, const expr *fa
   if (w->fixed[t] && !sliding_axes(a, s)) {
     decoding d = {w, shape_elements(&extents), MAX_STAGES_BACK};
     const expr *decoded = decode(a, factor, &d);
-    if (d.is_narrow && !d.is_wide)
+    if (d.reads_narrow && !d.reads_other)
       return decoded;
   }
   if (load == factor)

@@ -17,8 +17,6 @@ typedef struct rewriter {
   const convolution *direct;
   int points;
   draft *draft;
-  stage *stages;
-  int stage_count;
 } rewriter;
 
 /* Of one tile. */
@@ -51,7 +49,8 @@ static bool is_worthwhile(const convolution *c, int points) {
          c->window_count + c->row_count < MAX_RANK;
 }
 
-/* Eight points lose too many digits when they are used along two axes. Along one, they save less
+/* A window has fewer taps than there are points, so each number of points finds its own windows.
+ * Eight points lose too many digits when they are used along two axes. Along one, they save less
  * than six do along two short windows. */
 static const convolution *match(arena *a, const program *kernel, int points) {
   enum { SHORT_TAPS = 3 };
@@ -68,7 +67,7 @@ static const expr *add_stage(rewriter *r, const char *role, stage s) {
       arena_format(a, "%s.%s", r->draft->tensors[r->direct->stage->results[0]].name, role);
   s.results[0] =
       draft_add_tensor(r->draft, (tensor){name, ROLE_TEMPORARY, s.values[0]->type, s.space});
-  PUSH(a, r->stages, r->stage_count, s);
+  draft_add_stage(r->draft, s);
   return stage_element(a, &s);
 }
 
@@ -191,7 +190,7 @@ static void add_output_maps(rewriter *r, const expr *element) {
   value = expr_substitute(a, value, space.rank, axes);
   if (has_words(c))
     value = expr_binary(a, OP_FLOOR_DIV, value, expr_int(a, TS_I32, 1 << c->window_count));
-  PUSH(a, r->stages, r->stage_count, (stage){1, {c->stage->results[0]}, {value}, c->stage->space});
+  draft_add_stage(r->draft, (stage){1, {c->stage->results[0]}, {value}, c->stage->space});
 }
 
 /* Of the weights, as bits. */
@@ -201,15 +200,13 @@ winograd_form winograd_rewrite(arena *a, const program *kernel, int points) {
   const convolution *c = match(a, kernel, points);
   if (!c)
     return (winograd_form){0};
-  rewriter r = {a, c, points, draft_create(a, kernel)};
+  rewriter r = {a, c, points, draft_without_stages(a, kernel)};
   for (const stage *s = kernel->stages; s < kernel->stages + kernel->stage_count; s++)
     if (s == c->stage)
       add_output_maps(&r, add_products(&r, add_input_maps(&r, add_image(&r))));
     else
-      PUSH(a, r.stages, r.stage_count, *s);
+      draft_add_stage(r.draft, *s);
   winograd_form form = {&r.draft->program, &r.draft->tensors[c->sum.weights->id], c, points};
-  form.program->stages = r.stages;
-  form.program->stage_count = r.stage_count;
   form.weights->shape = toom_cook_shape(convolution_weight_shape(c), points, tap_dimensions(c));
   form.weights->shape.extents[1] = channels_of(c);
   form.weights->data = NULL;

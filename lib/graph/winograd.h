@@ -2,7 +2,6 @@
 #pragma once
 
 #include "graph/convolution.h"
-#include "graph/plan.h"
 #include "graph/toom_cook.h"
 
 typedef struct winograd_form {

@@ -35,7 +35,7 @@ static const float *halves(arena *a, opcode product, const tensor *words, int ha
   const uint32_t *word = words->data;
   int64_t filters = words->shape.extents[0], each = shape_elements(&words->shape) / filters;
   int pairs = pairs_in_word(product);
-  float *all = NEW_ARRAY(a, float, filters *pairs *each), *to = all;
+  float *all = NEW_ARRAY(a, float, (filters * pairs * each)), *to = all;
   for (int64_t filter = 0; filter < filters; filter++, word += each)
     for (int which = 0; which < pairs; which++)
       for (int64_t i = 0; i < each; i++) {

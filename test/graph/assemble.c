@@ -6,8 +6,6 @@
 
 enum { N = 8, LAYERS = 5 };
 
-static void destroy_program(void *p) { ts_program_destroy(p); }
-
 /* Multiplies x by one constant again and again, and takes the square root in the last kernel. The
  * outputs are that, and then the first product. The input "spare" is never read. */
 static const plan *plan_powers(arena *a) {
@@ -22,10 +20,7 @@ static const plan *plan_powers(arena *a) {
   ts_expr i = ts_axis(b, N), j = ts_axis(b, N);
   ts_output(b, "last", TS_COMPUTE(b, ts_unary(b, TS_SQRT, TS_AT(b, power, i, j)), i, j));
   ts_output(b, "first", first);
-  ts_program *p;
-  assert_int_equal(ts_builder_finish(b, &p, NULL), TS_OK);
-  arena_defer(a, destroy_program, p);
-  return plan_program(a, p->program);
+  return plan_program(a, finish_in(a, b)->program);
 }
 
 /* Gives the kernels images without code. The last may want its constant transposed. */
