@@ -3,7 +3,6 @@
 #include "ranges/kin.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* A variant is tuned at its largest size, and serves those down to a quarter of that. */
 enum { CLASS_RATIO = 4, LEAST_CLASS = 4 };
@@ -19,15 +18,16 @@ typedef struct sorting {
   uint64_t classes[MAX_VARIANTS];
 } sorting;
 
+/* A digit for each dimension, which counts the classes that lie above its size. */
 static uint64_t size_class(const sorting *s) {
-  uint64_t class = 0;
+  uint64_t digits = 0;
   for (int d = 0; d < s->ranges->dim_count; d++) {
-    class *= 32;
+    digits *= 32;
     for (int64_t top = s->ranges->dims[d].most / CLASS_RATIO;
          top >= LEAST_CLASS && s->values[d] <= top; top /= CLASS_RATIO)
-      class ++;
+      digits++;
   }
-  return class;
+  return digits;
 }
 
 /* Views go first, since a reshape's arithmetic has the sizes in it, and mostly cancels. */
@@ -44,20 +44,22 @@ static const char *size_text(const sorting *s) {
   return w.data;
 }
 
-static const int64_t *port_extents(sorting *s) {
+static void add_port(const sorting *s, const tensor *t, int64_t **extents) {
+  s->ranges->port_count++;
+  for (int d = 0; d < t->shape.rank; d++)
+    PUSH(s->arena, *extents, s->ranges->extent_count, t->shape.extents[d]);
+}
+
+/* Those of the inputs, and then of the outputs. It also sets the counts that all sizes share. */
+static const int64_t *port_extents(const sorting *s) {
   const program *p = s->program;
   int64_t *extents = NULL;
-  int count = 0, ports = 0;
-  for (int i = 0; i < p->tensor_count + p->output_count; i++) {
-    const tensor *t = &p->tensors[i < p->tensor_count ? i : p->outputs[i - p->tensor_count]];
-    if (i < p->tensor_count && t->role != ROLE_INPUT)
-      continue;
-    ports++;
-    for (int d = 0; d < t->shape.rank; d++)
-      PUSH(s->arena, extents, count, t->shape.extents[d]);
-  }
-  s->ranges->port_count = ports;
-  s->ranges->extent_count = count;
+  s->ranges->port_count = s->ranges->extent_count = 0;
+  for (const tensor *t = p->tensors; t < p->tensors + p->tensor_count; t++)
+    if (t->role == ROLE_INPUT)
+      add_port(s, t, &extents);
+  for (int i = 0; i < p->output_count; i++)
+    add_port(s, &p->tensors[p->outputs[i]], &extents);
   return extents;
 }
 

@@ -8,8 +8,6 @@
 #include "ranges/kin.h"
 #include "search/key_set.h"
 
-#include <string.h>
-
 typedef struct author {
   arena *arena;
   const kin *kin;

@@ -4,8 +4,6 @@
 #include "ranges/demand.h"
 #include "schedule/trace.h"
 
-#include <string.h>
-
 /* One distinct kernel. Its axes are the space axes of all its schedule's stages. */
 typedef struct worksheet {
   const schedule *schedule;
@@ -109,12 +107,19 @@ static bool need_alike(const job *j, const worksheet *w, int x, int y) {
   return alike;
 }
 
+/* The first short axis that always needs as much as this one, counted among the short axes. */
+static int twin_of(const job *j, const worksheet *w, int axis) {
+  int twin = 0;
+  for (int other = 0; !w->is_short[other] || !need_alike(j, w, other, axis); other++)
+    twin += w->is_short[other];
+  return twin;
+}
+
 static void list_short_axes(const job *j, worksheet *w) {
   for (int i = 0; i < w->axis_count; i++) {
     if (!w->is_short[i])
       continue;
-    for (int other = 0; !w->is_short[other] || !need_alike(j, w, other, i); other++)
-      w->axes[i].twin += w->is_short[other];
+    w->axes[i].twin = twin_of(j, w, i);
     PUSH(j->arena, w->trimming.axes, w->trimming.count, w->axes[i]);
   }
 }

@@ -28,7 +28,7 @@ typedef struct graph_node {
   /* Of a leaf or a function. Variable d is dim d, and variable MAX_DIMS + i is operand i. */
   const expr *form;
   dim_set dims;     /* this and what is below follow from the rest */
-  bool is_constant; /* whether constants.h can compute it */
+  bool is_constant; /* whether fold_node can compute it */
   bool is_heavy;    /* a product that uses elements many times, as one of matrices does */
 } graph_node;
 

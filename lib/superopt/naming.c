@@ -104,7 +104,20 @@ static void unround_factors(arena *a, const program *p, stage *s, factors *f) {
     s->values[0] = expr_map_operands(a, s->values[0], unrounded, f);
 }
 
-/* The tensors keep their numbers. */
+/* Unlike drop_unused, it lets the tensors keep their numbers. */
+static void drop_unread_stages(draft *d) {
+  int count = d->program.stage_count, first = count - 1;
+  for (int s = first - 1; s >= 0; s--) {
+    int reader = first;
+    while (reader < count && !stage_reads(&d->stages[reader], d->stages[s].results[0]))
+      reader++;
+    if (reader < count)
+      d->stages[--first] = d->stages[s];
+  }
+  d->program.stages += first;
+  d->program.stage_count -= first;
+}
+
 static const program *inline_unnamed_stages(arena *a, const program *p, ts_type type) {
   draft *d = draft_create(a, p);
   const tensor_links *links = link_tensors(a, p);
@@ -113,16 +126,7 @@ static const program *inline_unnamed_stages(arena *a, const program *p, ts_type 
         expr_rewrite(a, s->values[0], inline_unnamed, &(inlining){&d->program, links, s, type});
     unround_factors(a, p, s, &(factors){d->stages, links});
   }
-  int first = p->stage_count - 1;
-  for (int s = first - 1; s >= 0; s--) {
-    int reader = first;
-    while (reader < p->stage_count && !stage_reads(&d->stages[reader], d->stages[s].results[0]))
-      reader++;
-    if (reader < p->stage_count)
-      d->stages[--first] = d->stages[s];
-  }
-  d->program.stages += first;
-  d->program.stage_count -= first;
+  drop_unread_stages(d);
   return &d->program;
 }
 

@@ -1,7 +1,9 @@
 /* Grows pieces backwards from a kernel with a product, for as long as they can be lifted. */
 #include "superopt/pieces.h"
 
+#include "graph/links.h"
 #include "graph/weighted_sum.h"
+#include "superopt/kernel_graph.h"
 
 #include <stdlib.h>
 

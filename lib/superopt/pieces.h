@@ -1,9 +1,7 @@
 /* Cuts a model into the small programs that the superoptimiser takes. */
 #pragma once
 
-#include "graph/links.h"
 #include "graph/menu.h"
-#include "superopt/kernel_graph.h"
 
 enum { MAX_PIECE_KERNELS = 16 };
 

@@ -40,7 +40,7 @@ static void **port_buffers(arena *a, const program *p) {
   return buffers;
 }
 
-static scalar reshaped(const trial *how, ts_type type, scalar x) {
+static scalar for_trial(const trial *how, ts_type type, scalar x) {
   if (!type_is_float(type))
     return (scalar){how->has_ties ? x.integer % 2 : x.integer};
   return (scalar){.real = how->has_ties ? round(how->scale * x.real) : how->scale * x.real};
@@ -53,7 +53,7 @@ static void draw_inputs(arena *a, const hunt *h, const trial *how, uint64_t seed
     const tensor *t = port_tensor(h->both, inputs, i);
     void *data = h->buffers[1][inputs->tensors[1][i]] = h->buffers[0][inputs->tensors[0][i]];
     for (int64_t n = shape_elements(&t->shape); n--;)
-      scalar_store(t->type, data, n, reshaped(how, t->type, scalar_load(t->type, data, n)));
+      scalar_store(t->type, data, n, for_trial(how, t->type, scalar_load(t->type, data, n)));
   }
 }
 

@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "schedule/trace.h"
 #include "superopt/check.h"
-#include "superopt/emit.h"
 #include "superopt/formulas.h"
 #include "support/testing.h"
 
