@@ -1,5 +1,6 @@
 """Kernels that are written as lambdas or as an einsum mean what NumPy's do."""
 
+import copy
 import math
 import operator
 import pickle
@@ -154,7 +155,11 @@ def test_a_deep_network_needs_no_deep_stack_and_pickles():
     assert_like(program.interpret([np.zeros(2, "f4")])[0], np.full(2, 2000, "f4"))
 
 
-X, N = ts.input("x", (3, 4)), ts.input("n", 4, "i1")
+def test_a_copy_of_a_formula_stands_for_the_same_tensor():
+    assert_like(evaluate(lambda x: copy.copy(x) + copy.deepcopy(2 * x), FLOATS[0]), 3 * FLOATS[0])
+
+
+X, N, IMAGE = ts.input("x", (3, 4)), ts.input("n", 4, "i1"), ts.input("image", (1, 1, 4))
 
 
 @pytest.mark.parametrize(
@@ -167,7 +172,12 @@ X, N = ts.input("x", (3, 4)), ts.input("n", 4, "i1")
         (lambda: X + ts.input("z", 3), ValueError, r"broadcast the shapes \(3, 4\) and \(3,\)"),
         (lambda: X @ X, ValueError, "cannot multiply"),
         (lambda: X[0], IndexError, "needs 2 indices"),
-        (lambda: X[0, 4], IndexError, "out of range"),
+        (lambda: X[0, 4], IndexError, "the index 4 is out of range for an extent of 4"),
+        (lambda: X[-4, 0], IndexError, "the index -4 is out of range for an extent of 3"),
+        (lambda: X[:, 0], TypeError, "must be one integer, and is slice"),
+        (lambda: pickle.dumps(X + 1), TypeError, "make a program of it"),
+        (lambda: ts.conv(IMAGE, IMAGE, pads=-1), ValueError, "pads must lie between 0"),
+        (lambda: ts.conv(IMAGE, IMAGE, strides=1.5), TypeError, "strides must be an integer"),
         (lambda: X[0, X[0, 0]], TypeError, "must be one integer"),
         (lambda: max(X[0, 0], 0), TypeError, "use where"),
         (lambda: list(N), TypeError, "not iterable"),
@@ -181,6 +191,8 @@ X, N = ts.input("x", (3, 4)), ts.input("n", 4, "i1")
         (lambda: ts.einsum("ij,j->k", X, X[0, 0]), ValueError, "does not fit"),
         (lambda: ts.einsum("ij->ik", X), ValueError, "invents"),
         (lambda: ts.einsum("ii", X), ValueError, "both 3 and 4"),
+        (lambda: ts.einsum("ii", ts.input("z", (1, 3))), ValueError, "both 1 and 3"),
+        (lambda: ts.einsum("ij,ji", X, X), ValueError, "both 4 and 3"),
         (lambda: ts.einsum("i+j", X), ValueError, "is no equation"),
     ],
 )

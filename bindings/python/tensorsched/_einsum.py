@@ -45,6 +45,10 @@ def _extents(terms: Sequence[str], operands: Sequence[Tensor]) -> dict[str, int]
     extents: dict[str, int] = {}
     for term, x in zip(terms, operands, strict=True):
         for letter, extent in zip(term, x.shape, strict=True):
+            # An extent of 1 broadcasts between operands, and not along a diagonal of one.
+            first = x.shape[term.index(letter)]
+            if first != extent:
+                raise InvalidError(f"an axis is both {first} and {extent} long in {x.shape}")
             known = extents.get(letter, 1)
             if 1 not in (known, extent) and known != extent:
                 shapes = " and ".join(str(x.shape) for x in operands)

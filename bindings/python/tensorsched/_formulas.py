@@ -8,7 +8,7 @@ import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -68,6 +68,16 @@ class Tensor:
 
     def __hash__(self) -> int:
         return self._serial
+
+    def __copy__(self) -> Tensor:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Tensor:
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        # Another process has given the same serial to another tensor, and would confuse the two.
+        raise TypeError("a formula cannot be pickled; make a program of it, and pickle that")
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a formula has no value yet; use where(), & and | for if, and and or")
@@ -198,7 +208,11 @@ def _number(value: float, dtype: DType) -> Tensor:
 
 def _index(index: Tensor | int, extent: int) -> Tensor:
     if not isinstance(index, Tensor):
-        return _number(range(extent)[operator.index(index)], INDEX)
+        if not isinstance(index, SupportsIndex):
+            raise TensorError(f"an index must be one integer, and is {index!r}")
+        if not -extent <= operator.index(index) < extent:
+            raise IndexError(f"the index {index} is out of range for an extent of {extent}")
+        return _number(operator.index(index) % extent, INDEX)
     if index.shape or index.dtype.kind not in "iu":
         raise TensorError(f"an index must be one integer, and is {index}")
     return index[()] if index.dtype == INDEX else index[()].astype(INDEX)

@@ -13,7 +13,6 @@ from ._formulas import (
     Tensor,
     over_axes,
     require_one_dtype,
-    shape_of,
     stored,
 )
 from ._tensors import Shape
@@ -43,7 +42,7 @@ def min(extents: Extents, formula: Callable[..., Operand]) -> Tensor:
 
 
 def _for_each_axis(name: str, given: Extents, count: int, least: int) -> Shape:
-    values = shape_of(given) * (1 if isinstance(given, Sequence) else count)
+    values = given if isinstance(given, Sequence) else [given] * count
     if len(values) != count:
         raise InvalidError(f"{name} needs one number or {count}, and has {len(values)}")
     return tuple(whole(name, value, least) for value in values)
