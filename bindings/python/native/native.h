@@ -36,11 +36,12 @@ extern PyMethodDef builder_functions[], module_functions[], program_functions[],
 /* Raises the exception of tensorsched.errors that stands for the error, and gives null. */
 PyObject *raise_error(const ts_error *error);
 
-/* These are for the "O&" of Py_BuildValue. A null text gives None, and bytes that are not UTF-8
- * survive as in file names. */
-PyObject *text_object(void *text);
+/* A tuple of the extents. */
 PyObject *shape_object(const int64_t *extents, uint32_t rank);
-/* A tuple of the name, the type and the shape. */
+/* For the "O&" of Py_BuildValue. A null text gives None, and bytes that are not UTF-8 survive as in
+ * file names. */
+PyObject *text_object(void *text);
+/* Likewise: a tuple of a ts_tensor_info's name, type and shape. */
 PyObject *port_object(void *info);
 
 /* Appends an item that may be null, and takes it over. On failure it clears the list. */

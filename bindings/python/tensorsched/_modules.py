@@ -168,7 +168,7 @@ class Module:
         """An input and an axis for each dimension, found by seeing which extent shrinks with it."""
         places = []
         for name in self.dims:
-            sizes = tuple(sizes[-1] - (other == name) for other, sizes in self.dims.items())
+            sizes = tuple(span[-1] - (other == name) for other, span in self.dims.items())
             places.append(
                 next(
                     (number, axis)

@@ -27,10 +27,13 @@ def _attend(tensors: Any, heads: int, weights: Any, mask: Any, mask_kind: int | 
 
 
 def _attention(query: Any, key: Any, value: Any, width: int, heads: int, *rest: Any) -> Any:
+    weights, options = rest[:4], rest[4:]
     defaults: tuple[Any, ...] = (None, True, True, None)
-    *weights, mask, tells, averages, mask_kind = rest + defaults[len(rest) - 4 :]
+    mask, gives_probabilities, averages, mask_kind = options + defaults[len(options) :]
     result, probabilities = _attend((query, key, value), heads, weights, mask, mask_kind)
-    return result, (probabilities.mean(1) if averages else probabilities) if tells else None
+    if not gives_probabilities:
+        return result, None
+    return result, probabilities.mean(1) if averages else probabilities
 
 
 def _encoder_layer(x: Any, width: int, heads: int, *rest: Any) -> Any:

@@ -122,8 +122,7 @@ class Writer:
             require(index < len(self.names[source]), f"no use of result {index}")
             self.names[node] = self.names[source][index]
             return
-        translate = self.table.get(node.target)
-        require(translate, "a translation")
+        require(node.target in self.table, "a translation")
         self.node = node
         _check(self.result)
         schema = node.target._schema.arguments
@@ -145,8 +144,9 @@ class Writer:
     def finish(self, outputs: Sequence[Any]) -> Program:
         """Fails unless the importer finds just the types and shapes that PyTorch does."""
         wanted = []
-        for self.node in outputs:
-            name, fake = self._value(self.node)
+        for node in outputs:
+            self.node = node
+            name, fake = self._value(node)
             wanted.append(Port(self.op("Identity", name), dtype_of(fake.dtype), tuple(fake.shape)))
             self.graph.output.add(name=wanted[-1].name)
         model = helper.make_model(self.graph, opset_imports=[helper.make_opsetid("", _OPSET)])
