@@ -93,9 +93,10 @@ static void postpone_constants(graph *g) {
         deadline = n->outputs.items[i]->deadline;
     if (n->is_fixed && !n->is_left && deadline < INT_MAX)
       n->part = deadline;
+    int last_in_time = n->is_left ? n->part - 1 : n->part; /* a left node runs before its part */
     for (size_t i = 0; i < n->needs.count; i++)
-      if (n->part - n->is_left < n->needs.items[i]->deadline)
-        n->needs.items[i]->deadline = n->part - n->is_left;
+      if (last_in_time < n->needs.items[i]->deadline)
+        n->needs.items[i]->deadline = last_in_time;
   }
 }
 

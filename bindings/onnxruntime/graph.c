@@ -16,11 +16,14 @@ static int64_t *read_extents(scope *s, const OrtTensorTypeAndShapeInfo *tensor, 
   return extents;
 }
 
-int64_t *tensor_extents(scope *s, const OrtValue *tensor, size_t *rank) {
+tensor_form tensor_describe(scope *s, const OrtValue *tensor) {
   OrtTensorTypeAndShapeInfo *info;
   ORT(s, GetTensorTypeAndShape, tensor, &info);
   defer(s, (void (*)(void *))s->engine->api->ReleaseTensorTypeAndShapeInfo, info);
-  return read_extents(s, info, rank);
+  tensor_form form;
+  ORT(s, GetTensorElementType, info, &form.element);
+  form.extents = read_extents(s, info, &form.rank);
+  return form;
 }
 
 static bool is_scalar(const engine *e, const OrtTensorTypeAndShapeInfo *tensor) {

@@ -80,5 +80,11 @@ typedef struct port_lister {
   ((port_lister){(s)->engine->api->Node_GetNum##kind, (s)->engine->api->Node_Get##kind})
 
 const OrtValueInfo **list_ports(scope *s, const OrtNode *owner, port_lister lister, size_t *count);
-/* The tensor's extents, and how many they are. */
-int64_t *tensor_extents(scope *s, const OrtValue *tensor, size_t *rank);
+
+typedef struct tensor_form {
+  ONNXTensorElementDataType element;
+  int64_t *extents;
+  size_t rank;
+} tensor_form;
+
+tensor_form tensor_describe(scope *s, const OrtValue *tensor);

@@ -24,16 +24,13 @@ static void *list_of_one(scope *s, void *message, size_t *count) {
 
 /* ---- Tensors ---- */
 
-static Tsonnx__Tensor *describe_tensor(scope *s, const OrtValue *held, ProtobufCBinaryData *data) {
+static Tsonnx__Tensor *write_tensor(scope *s, const OrtValue *held, ProtobufCBinaryData *data) {
   Tsonnx__Tensor *t = INITIALIZED(s, Tensor, tensor);
-  OrtTensorTypeAndShapeInfo *info;
-  ONNXTensorElementDataType element;
-  ORT(s, GetTensorTypeAndShape, held, &info);
-  defer(s, (void (*)(void *))s->engine->api->ReleaseTensorTypeAndShapeInfo, info);
-  ORT(s, GetTensorElementType, info, &element);
+  tensor_form form = tensor_describe(s, held);
   t->has_type = true;
-  t->type = (int32_t)element;
-  t->extents = tensor_extents(s, held, &t->n_extents);
+  t->type = (int32_t)form.element;
+  t->extents = form.extents;
+  t->n_extents = form.rank;
   ORT(s, GetTensorData, held, (const void **)&data->data);
   ORT(s, GetTensorSizeInBytes, held, &data->len);
   return t;
@@ -45,7 +42,7 @@ static Tsonnx__Tensor *write_initializer(scope *s, part_model *m, const value *v
   if (!held)
     fail(s, ORT_FAIL, "ONNX Runtime gives no data for the constant \"%s\"", v->name);
   ProtobufCBinaryData data;
-  Tsonnx__Tensor *t = describe_tensor(s, held, &data);
+  Tsonnx__Tensor *t = write_tensor(s, held, &data);
   m->weights[number] = data.data;
   Tsonnx__Entry *location = INITIALIZED(s, Entry, entry);
   location->key = "location";
@@ -111,7 +108,7 @@ static Tsonnx__Tensor *attribute_tensor(scope *s, const OrtOpAttr *held) {
   ORT(s, OpAttr_GetTensorAttributeAsOrtValue, held, &tensor);
   defer(s, (void (*)(void *))s->engine->api->ReleaseValue, tensor);
   ProtobufCBinaryData data;
-  Tsonnx__Tensor *t = describe_tensor(s, tensor, &data);
+  Tsonnx__Tensor *t = write_tensor(s, tensor, &data);
   t->has_raw_data = true;
   t->raw_data = data;
   return t;

@@ -74,11 +74,6 @@ static ts_executor executor_for(const ts_module *module, run *r) {
 
 /* ---- A run ---- */
 
-typedef struct operand {
-  const int64_t *extents;
-  size_t rank;
-} operand;
-
 static const char *shape_text(scope *s, const int64_t *extents, size_t rank) {
   const char *text = "";
   for (size_t d = 0; d < rank; d++)
@@ -87,13 +82,13 @@ static const char *shape_text(scope *s, const int64_t *extents, size_t rank) {
 }
 
 /* An input of too low a rank gives no size, and is refused with the other wrong shapes. */
-static const ts_module *choose_size(scope *s, const part *p, const operand *given) {
+static const ts_module *choose_size(scope *s, const part *p, const tensor_form *given) {
   uint32_t count = ts_module_dim_count(p->module);
   int64_t *sizes = NEW(s, int64_t, count);
   for (uint32_t d = 0; d < count; d++) {
-    const operand *o = &given[p->ranges[d].value];
+    const tensor_form *input = &given[p->ranges[d].value];
     size_t axis = (size_t)p->ranges[d].axis;
-    sizes[d] = axis < o->rank ? o->extents[axis] : ts_module_dim(p->module, d)->most;
+    sizes[d] = axis < input->rank ? input->extents[axis] : ts_module_dim(p->module, d)->most;
   }
   const ts_module *sized;
   ts_error error = {0};
@@ -101,7 +96,7 @@ static const ts_module *choose_size(scope *s, const part *p, const operand *give
   return sized;
 }
 
-static void check_shape(scope *s, const ts_tensor_info *wanted, const operand *given) {
+static void check_shape(scope *s, const ts_tensor_info *wanted, const tensor_form *given) {
   bool fits = given->rank == wanted->rank;
   for (size_t d = 0; fits && d < given->rank; d++)
     fits = given->extents[d] == wanted->shape[d];
@@ -130,12 +125,12 @@ static void run_part(scope *s, void *data) {
   const part *p = r->part;
   uint32_t count = ts_module_input_count(p->module);
   const void **inputs = NEW(s, const void *, count);
-  operand *given = NEW(s, operand, count);
+  tensor_form *given = NEW(s, tensor_form, count);
   for (uint32_t i = 0; i < count; i++) {
     const OrtValue *tensor;
     ORT(s, KernelContext_GetInput, r->context, p->input_slots[i], &tensor);
     ORT(s, GetTensorData, tensor, &inputs[i]);
-    given[i].extents = tensor_extents(s, tensor, &given[i].rank);
+    given[i] = tensor_describe(s, tensor);
   }
   const ts_module *sized = choose_size(s, p, given);
   for (uint32_t i = 0; i < count; i++)

@@ -69,6 +69,7 @@ static double now(void) {
 static int32_t watch(void *user, const ts_progress *progress) {
   compilation *c = user;
   const ts_measurement *m = progress->measurement;
+  /* A failure that adds no trial is that of a start or of an earlier winner. */
   if (progress->notice)
     say(&c->provider->engine, ORT_LOGGING_LEVEL_WARNING, "%s", progress->notice);
   else if (m && m->message && (int64_t)progress->trials == c->trials_made)
