@@ -75,7 +75,7 @@ impl Session {
 
     /// Runs the module into new tensors.
     pub fn run(&mut self, module: &ModuleRef, inputs: &[View]) -> Result<Vec<Tensor>> {
-        let mut outputs = Tensor::for_each(module.outputs())?;
+        let mut outputs = Tensor::zeros_for(module.outputs())?;
         let mut views: Vec<_> = outputs.iter_mut().map(Tensor::view_mut).collect();
         self.run_into(module, inputs, &mut views)?;
         Ok(outputs)

@@ -116,7 +116,7 @@ pub(crate) fn check_tensors<'a, 'b>(
     }
 }
 
-fn check_length(shape: &[usize], length: usize) -> Result<Vec<usize>> {
+fn checked_shape(shape: &[usize], length: usize) -> Result<Vec<usize>> {
     if shape.iter().fold(1, |product, &extent| extent.saturating_mul(product)) != length {
         return Err(Error::invalid(format!("the shape {shape:?} does not have {length} elements")));
     }
@@ -146,7 +146,7 @@ impl<'a> View<'a> {
     /// Fails unless the shape has as many elements as `data`.
     pub fn new<T: Element>(shape: &[usize], data: &'a [T]) -> Result<Self> {
         let bytes = unsafe { slice::from_raw_parts(data.as_ptr().cast(), mem::size_of_val(data)) };
-        Ok(Self { element: T::TYPE, shape: check_length(shape, data.len())?.into(), bytes })
+        Ok(Self { element: T::TYPE, shape: checked_shape(shape, data.len())?.into(), bytes })
     }
 
     /// The type of its elements.
@@ -181,7 +181,7 @@ pub struct ViewMut<'a> {
 impl<'a> ViewMut<'a> {
     /// Fails unless the shape has as many elements as `data`.
     pub fn new<T: Element>(shape: &[usize], data: &'a mut [T]) -> Result<Self> {
-        let (shape, size) = (check_length(shape, data.len())?.into(), mem::size_of_val(data));
+        let (shape, size) = (checked_shape(shape, data.len())?.into(), mem::size_of_val(data));
         let bytes = unsafe { slice::from_raw_parts_mut(data.as_mut_ptr().cast(), size) };
         Ok(Self { element: T::TYPE, shape, bytes })
     }
@@ -209,7 +209,7 @@ impl Tensor {
         Ok(Self { element, shape: shape.to_vec(), words, size })
     }
 
-    pub(crate) fn for_each<'a>(list: impl Iterator<Item = TensorInfo<'a>>) -> Result<Vec<Self>> {
+    pub(crate) fn zeros_for<'a>(list: impl Iterator<Item = TensorInfo<'a>>) -> Result<Vec<Self>> {
         list.map(|info| Self::zeros(info.element, info.shape)).collect()
     }
 

@@ -52,7 +52,7 @@ impl Program {
     /// Runs the reference interpreter, which defines what a program means, and is slow.
     pub fn interpret(&self, inputs: &[View]) -> Result<Vec<Tensor>> {
         check_tensors("input", self.inputs(), inputs.iter().map(|t| (t.element, t.shape())))?;
-        let mut outputs = Tensor::for_each(self.outputs())?;
+        let mut outputs = Tensor::zeros_for(self.outputs())?;
         let from: Vec<_> = inputs.iter().map(|t| t.bytes.as_ptr().cast()).collect();
         let to: Vec<_> =
             outputs.iter_mut().map(|t| t.view_mut().bytes.as_mut_ptr().cast()).collect();
