@@ -19,7 +19,7 @@ int main(void) {
     failure = "the input is too short";
   else if (net_run((const void *[]){x}, (void *[]){y}, workspace, NULL) != NET_OK)
     failure = net_error();
-  else if (fwrite(y, 1, output.bytes, stdout) != output.bytes)
+  else if (fwrite(y, 1, output.bytes, stdout) != output.bytes || fflush(stdout) != 0)
     failure = "cannot write the output";
 
   if (failure)
