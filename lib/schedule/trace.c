@@ -1,6 +1,7 @@
 /* Writes a schedule as text, and replays such text. */
 #include "schedule/trace.h"
 
+#include "base/integer.h"
 #include "base/random.h"
 #include "schedule/instruction.h"
 #include "schedule/state.h"
@@ -14,7 +15,7 @@
 #define DECISION "decide"
 enum { TRACE_VERSION = 1, MAX_INSTRUCTIONS = 4096 };
 
-/* Those that name something fit an int. */
+/* `names` has the values as ints. One that does not fit stops at the limit, and so is refused. */
 typedef struct operands {
   int count;
   int64_t values[MAX_INSTRUCTION_OPERANDS];
@@ -163,7 +164,7 @@ void instruction_apply(schedule *s, instruction what, int count, const int64_t *
   operands o = {count};
   for (int i = 0; i < count; i++) {
     o.values[i] = values[i];
-    o.names[i] = (int)values[i];
+    o.names[i] = (int)max64(INT_MIN, min64(values[i], INT_MAX));
   }
   primitives[what].replay(s, &o);
 }

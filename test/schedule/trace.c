@@ -90,6 +90,8 @@ TEST(what_would_change_the_result_is_refused_with_a_reason) {
       {HEADER "layout t1 d0/1", "each dimension's divisors"},
       {HEADER "layout t1 d0/1 d1/1 d1/2 d1/3", "each dimension's divisors"},
       {HEADER "prefetch t3 t1 t4 l0", "a loop that it does not run in"},
+      {HEADER "pipeline t3 l2 4294967298", "from 2 to 8 stages"},
+      {HEADER "as_matmul t3 4294967296 1 1 1 0 l2", "the side is 0 or 1"},
       {HEADER "split t0 l0 2", "t0 is not a stage"},
       {HEADER "split t9 l0 2", "no tensor t9"},
   };
