@@ -2,10 +2,6 @@
 #include "base/integer.h"
 #include "lower/nests.h"
 
-static const loop *loop_at(const nest *n, int depth) {
-  return &n->stage->loops[n->stage->nest[depth]];
-}
-
 /* Threads that fold together are a power of two. */
 static int64_t width_at(const nest *n, int depth) {
   int64_t width = loop_at(n, depth)->mark == MARK_THREADS ? n->extents[depth] : 1;

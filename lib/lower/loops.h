@@ -1,8 +1,8 @@
 /* The explicit loop IR: loops, vectors, masks, registers and buffers, ready for any emitter.
  *
  * Expressions are those of ir/expr.h, with OP_READ in place of OP_LOAD, and these rules:
- *  - A variable is a scalar i64 that a loop, a phase or the kernel binds, and is never negative. An
- * inner loop's variable has a larger id than those around it.
+ *  - A variable is a scalar i64 that a loop, a phase or the kernel binds, and is never negative.
+ *    An inner loop's variable has a larger id than those around it.
  *  - The operands of an operation have its lanes, but for those of BROADCAST, CALL, FIRST_LANES and
  *    FOLD_LANES, the offset and mask of an access, and a select's condition, which may be scalar.
  *    Constants are scalar. Lanes are a power of two.

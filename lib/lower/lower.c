@@ -22,6 +22,7 @@ static const struct pass {
     {"narrow indices", narrow_indices, GPUS},
 };
 
+/* The first of those, which a CPU's outline goes through. */
 enum { OUTLINE_PASSES = 3 };
 
 static void finish_step(arena *a, const loop_kernel *k, const char *name, writer *dump) {

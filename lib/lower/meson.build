@@ -14,6 +14,7 @@ tuner_sources += files(
   'print.c',
   'promote.c',
   'regions.c',
+  'scope.c',
   'simplify.c',
   'storage.c',
   'tensorize.c',

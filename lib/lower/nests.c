@@ -57,7 +57,7 @@ static const statement *innermost(arena *a, const nests *all, const nest *n) {
   opcode fold = stage_fold_operation(&st->definition);
   if (fold == OP_COUNT)
     return merge_tuple(a, all, n, values);
-  const loop *last = &st->loops[st->nest[st->depth - 1]];
+  const loop *last = loop_at(n, st->depth - 1);
   if (last->reduces && last->mark == MARK_VECTOR)
     values[0] = expr_make(a, OP_FOLD_LANES, n->values[0]->type, 1, fold, 1, values);
   values[0] = expr_binary(a, fold, read_result(a, all, n, 0), values[0]);
@@ -125,10 +125,6 @@ static void apply_stops(arena *a, const nests *all, const nest *n, int depth, lo
   }
 }
 
-static loop_mark mark_at(const nest *n, int depth) {
-  return n->stage->loops[n->stage->nest[depth]].mark;
-}
-
 static const statement *wrap_loop(arena *a, const nests *all, const nest *n, int depth,
                                   loop_mark mark, const statement *body) {
   static const loop_kind kinds[] = {
@@ -157,7 +153,7 @@ static const statement *build_nest(arena *a, const nests *all, const nest *n);
 /* The loop at that depth, with the stages that are computed at it before its body. */
 static const statement *loop_with_guests(arena *a, const nests *all, const nest *host, int depth,
                                          const statement *body) {
-  const loop *l = &host->stage->loops[host->stage->nest[depth]];
+  const loop *l = loop_at(host, depth);
   const nest **ahead = NULL;
   const statement *making = statement_nothing();
   int count = 0;
@@ -167,7 +163,7 @@ static const statement *loop_with_guests(arena *a, const nests *all, const nest 
       continue;
     const statement *own = build_nest(a, all, guest);
     if (l->mark == MARK_PIPELINE) {
-      making = statement_block(a, 2, (const statement *[]){own, making});
+      making = STATEMENTS(a, own, making);
       PUSH(a, ahead, count, guest);
     } else {
       body = guest_life(a, all, guest, own, body);
@@ -176,14 +172,10 @@ static const statement *loop_with_guests(arena *a, const nests *all, const nest 
   body = wrap_loop(a, all, host, depth, l->mark, body);
   if (!count || body->kind != STATEMENT_LOOP)
     return body;
-  if (mark_at(host, host->stage->depth - 1) == MARK_WGMMA)
+  if (loop_at(host, host->stage->depth - 1)->mark == MARK_WGMMA)
     return pipelined_by_engine(a, all, host, body, l->stages, count, ahead);
   return pipelined(a, all, body, l->stages, count, ahead,
                    statement_guarded(a, limits_at(a, host, depth).guard, making));
-}
-
-static bool reduces_at(const nest *n, int depth) {
-  return n->stage->loops[n->stage->nest[depth]].reduces;
 }
 
 /* Sets the results to the identity, over the space loops from this depth inwards. */
@@ -192,8 +184,8 @@ static const statement *initialise(arena *a, const nests *all, const nest *n, in
   loop_mark instead = MARK_VECTOR; /* of an intrinsic's innermost space loop */
   body = enter_threads(a, all, n, n->stage->depth, body);
   for (int depth = n->stage->depth - 1; depth >= from; depth--) {
-    loop_mark mark = mark_at(n, depth);
-    if (!reduces_at(n, depth)) {
+    loop_mark mark = loop_at(n, depth)->mark;
+    if (!loop_at(n, depth)->reduces) {
       mark = mark == MARK_INTRINSIC                   ? instead
              : mark == MARK_MMA || mark == MARK_WGMMA ? MARK_UNROLL
                                                       : mark;
@@ -214,26 +206,25 @@ static const statement *build_nest(arena *a, const nests *all, const nest *n) {
     return statement_nothing();
   /* An intrinsic's loops stay together, so they count as a reduction. */
   int first_reduction = 0;
-  while (first_reduction < n->stage->depth && !reduces_at(n, first_reduction) &&
-         mark_at(n, first_reduction) != MARK_INTRINSIC)
+  while (first_reduction < n->stage->depth && !loop_at(n, first_reduction)->reduces &&
+         loop_at(n, first_reduction)->mark != MARK_INTRINSIC)
     first_reduction++;
 
   const statement *body = nest_is_idle(n) ? statement_nothing() : innermost(a, all, n);
   body = enter_threads(a, all, n, n->stage->depth, body);
   for (int depth = n->stage->depth - 1; depth >= 0; depth--) {
     if (depth == prefetch_depth(n) && !nest_is_idle(n) && !all->on_gpu)
-      body = statement_block(a, 2, (const statement *[]){prefetch_hints(a, all, n), body});
+      body = STATEMENTS(a, prefetch_hints(a, all, n), body);
     body = enter_threads(a, all, n, depth, loop_with_guests(a, all, n, depth, body));
     if (depth == first_reduction && n->stage->definition.combiner)
-      body = statement_block(a, 2, (const statement *[]){initialise(a, all, n, depth), body});
+      body = STATEMENTS(a, initialise(a, all, n, depth), body);
   }
   return statement_guarded(a, limits_at(a, n, -1).guard, body);
 }
 
 static phase build_phase(arena *a, const nests *all, const nest *n) {
-  const scheduled_stage *st = n->stage;
   phase p = {n->first_variable - 1, 1, build_nest(a, all, n), block_threads(all, n)};
-  if (st->depth && st->loops[st->nest[0]].mark == MARK_PARALLEL) {
+  if (n->stage->depth && loop_at(n, 0)->mark == MARK_PARALLEL) {
     p.variable = n->first_variable;
     p.tasks = bounds(a, NULL, limits_at(a, n, 0).extent).high;
   }

@@ -48,6 +48,10 @@ typedef struct nests {
   bool on_gpu;
 } nests;
 
+static inline const loop *loop_at(const nest *n, int depth) {
+  return stage_loop_at(n->stage, depth);
+}
+
 /* Whether there is no element to compute, and whether there is no term to fold. */
 static inline bool nest_is_empty(const nest *n) {
   return n->unread || shape_elements(&n->region) == 0;

@@ -42,8 +42,6 @@ const statement *lower_wgmma(arena *a, const statement *s, const scope *at,
                              const statement *const bound[3]);
 /* Writes each lane of a tensor core's step to where its last operands were read from. */
 const statement *store_sums(arena *a, const scope *at, const expr *step);
-/* Whether no two threads meet in these reads, which lie at constant distances from each other. */
-bool threads_keep_apart(arena *a, const scope *at, const expr *const *reads, int count);
 
 /* Fails with TS_ERROR_INTERNAL unless the kernel keeps the rules of loops.h. */
 void loop_kernel_validate(arena *a, const loop_kernel *k);

@@ -9,13 +9,9 @@
 
 enum { MAX_HINTS = 8 };
 
-static bool is_serial(const nest *n, int depth) {
-  return n->stage->loops[n->stage->nest[depth]].mark == MARK_NONE;
-}
-
 int prefetch_depth(const nest *n) {
   int depth = n->stage->depth - 1;
-  while (depth >= 0 && !is_serial(n, depth))
+  while (depth >= 0 && loop_at(n, depth)->mark != MARK_NONE)
     depth--;
   return depth;
 }

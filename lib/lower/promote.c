@@ -2,6 +2,8 @@
 #include "ir/linear.h"
 #include "lower/passes.h"
 
+#include <stdlib.h>
+
 /* A loop's slots are the bits of a word. A GPU's thread has more registers, for a whole buffer. */
 enum { MAX_SLOTS = 64, MAX_THREAD_SLOTS = 256 };
 
@@ -129,6 +131,40 @@ static const statement *hoist(arena *a, const statement *loop, const scope *at, 
         statement_write(a, p->buffer, s->read->args[0], register_of(a, s), read_mask(s->read));
   }
   return statement_block(a, 2 * p->count + 1, steps);
+}
+
+static int ascending(const void *left, const void *right) {
+  int64_t x = *(const int64_t *)left, y = *(const int64_t *)right;
+  return (x > y) - (x < y);
+}
+
+/* Whether no two threads meet in these reads, which lie at constant distances from each other. */
+static bool threads_keep_apart(arena *a, const scope *at, const expr *const *reads, int count) {
+  linear moving = {0}, sum = linear_of(a, reads[0]->args[0]);
+  for (const term *t = sum.terms; t < sum.terms + sum.count; t++)
+    if (expr_uses(t->atom, THREAD_VARIABLE))
+      linear_add_expr(a, &moving, t->atom, t->scale);
+  int64_t *gaps = NULL, *elements = NULL;
+  int gap_count = 0, total = 0;
+  for (int i = 0; i < count; i++)
+    for (int lane = 0; lane < reads[i]->lanes; lane++)
+      PUSH(a, gaps, gap_count,
+           linear_difference(a, reads[i]->args[0], reads[0]->args[0]).constant + lane);
+  const expr *start = linear_expr(a, &moving);
+  for (int thread = 0; thread < at->threads; thread++) {
+    const expr *own =
+        simplify(a, NULL, expr_replace_variable(a, start, THREAD_VARIABLE, expr_index(a, thread)));
+    if (own->op != OP_CONSTANT)
+      return false;
+    for (int i = 0; i < gap_count; i++)
+      PUSH(a, elements, total, own->integer + gaps[i]);
+  }
+  if (elements)
+    qsort(elements, (size_t)total, sizeof *elements, ascending);
+  for (int i = 1; i < total; i++)
+    if (elements[i] == elements[i - 1])
+      return false;
+  return true;
 }
 
 /* Whether a block's threads may pass values to each other through it. */

@@ -1,37 +1,6 @@
-/* Tracks what loops and tests say about the variables, and simplifies statements by it. */
+/* Simplifies statements by what is known of the variables where they stand. */
 #include "ir/facts.h"
 #include "lower/passes.h"
-
-scope scope_inside(arena *a, const scope *at, const statement *s, int child) {
-  scope inside = *at;
-  if (s->kind == STATEMENT_IF)
-    inside.known = learn(a, at->known, s->value, child == 0);
-  if (s->kind == STATEMENT_LOOP) {
-    const expr *variable = expr_axis(a, s->id);
-    interval range = {0, index_bounds(a, at->known, s->value).high - 1};
-    inside.known = learn_range(a, at->known, variable, range);
-    inside.known = learn(a, inside.known, expr_binary(a, OP_LT, variable, s->value), true);
-    inside.variable = s->id;
-  }
-  return inside;
-}
-
-typedef struct mapping {
-  const statement *parent;
-  const scope *at;
-  pass_function *pass;
-  int next;
-} mapping;
-
-static const statement *map_child(arena *a, const statement *child, void *data) {
-  mapping *m = data;
-  scope inside = scope_inside(a, m->at, m->parent, m->next++);
-  return m->pass(a, child, &inside);
-}
-
-const statement *map_in_scope(arena *a, const statement *s, const scope *at, pass_function *pass) {
-  return statement_map_children(a, s, map_child, &(mapping){s, at, pass, 0});
-}
 
 const statement *loop_iteration(arena *a, const statement *loop, int64_t value) {
   const expr *number = expr_index(a, value);

@@ -1,8 +1,5 @@
 /* Replaces each bound loop by the one iteration that falls to the thread. */
-#include "ir/linear.h"
 #include "lower/passes.h"
-
-#include <stdlib.h>
 
 /* The last three bound loops around a place, and whether their iterations have kept together since.
  */
@@ -65,8 +62,7 @@ static const statement *map(arena *a, const statement *s, const scope *at, warp 
   w.warps_have_parted |= parts_threads(a, &w, 0, s, at);
   if (is_bound)
     w = (warp){{w.loops[1], w.loops[2], s}, w.has_parted, w.warps_have_parted};
-  const statement *children[2] = {0},
-                  **mapped = s->count > 2 ? NEW_ARRAY(a, const statement *, s->count) : children;
+  const statement **mapped = NEW_ARRAY(a, const statement *, s->count);
   for (int i = 0; i < s->count; i++) {
     scope inside = scope_inside(a, at, s, i);
     mapped[i] = map(a, s->children[i], &inside, w);
@@ -82,37 +78,4 @@ static const statement *map(arena *a, const statement *s, const scope *at, warp 
 
 const statement *map_threads(arena *a, const statement *s, const scope *at) {
   return map(a, s, at, (warp){0});
-}
-
-static int ascending(const void *left, const void *right) {
-  int64_t x = *(const int64_t *)left, y = *(const int64_t *)right;
-  return (x > y) - (x < y);
-}
-
-bool threads_keep_apart(arena *a, const scope *at, const expr *const *reads, int count) {
-  linear moving = {0}, sum = linear_of(a, reads[0]->args[0]);
-  for (const term *t = sum.terms; t < sum.terms + sum.count; t++)
-    if (expr_uses(t->atom, THREAD_VARIABLE))
-      linear_add_expr(a, &moving, t->atom, t->scale);
-  int64_t *gaps = NULL, *elements = NULL;
-  int gap_count = 0, total = 0;
-  for (int i = 0; i < count; i++)
-    for (int lane = 0; lane < reads[i]->lanes; lane++)
-      PUSH(a, gaps, gap_count,
-           linear_difference(a, reads[i]->args[0], reads[0]->args[0]).constant + lane);
-  const expr *start = linear_expr(a, &moving);
-  for (int thread = 0; thread < at->threads; thread++) {
-    const expr *own =
-        simplify(a, NULL, expr_replace_variable(a, start, THREAD_VARIABLE, expr_index(a, thread)));
-    if (own->op != OP_CONSTANT)
-      return false;
-    for (int i = 0; i < gap_count; i++)
-      PUSH(a, elements, total, own->integer + gaps[i]);
-  }
-  if (elements)
-    qsort(elements, (size_t)total, sizeof *elements, ascending);
-  for (int i = 1; i < total; i++)
-    if (elements[i] == elements[i - 1])
-      return false;
-  return true;
 }

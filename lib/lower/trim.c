@@ -5,7 +5,6 @@
 #include "base/integer.h"
 #include "ir/facts.h"
 #include "lower/nests.h"
-#include "lower/passes.h"
 
 /* A longer vector loop is no register tile. */
 enum { LONGEST_TILE = 128 };
@@ -79,13 +78,6 @@ void define_bindings(arena *a, nests *all) {
   }
 }
 
-const facts *assume_bindings(arena *a, const loop_kernel *k) {
-  const facts *known = NULL;
-  for (int i = 0; i < k->binding_count; i++)
-    known = assume_range(a, known, expr_axis(a, i), 0, k->bindings[i].most);
-  return known;
-}
-
 /* ---- Where loops may stop ---- */
 
 /* x / c < y is x < y * c, which each loop in x can then be limited by. */
@@ -147,7 +139,7 @@ static int64_t rows_at_a_time(const nests *all, const stop *s, int64_t rows) {
 /* A register tile keeps whole vectors, but not all its terms. A GPU's block stays whole, since its
  * threads work together. */
 int64_t stop_step(const nests *all, const nest *n, const stop *s, int depth) {
-  const loop *l = &n->stage->loops[n->stage->nest[depth]];
+  const loop *l = loop_at(n, depth);
   if (l->reduces != s->reduces)
     return 0;
   if (all->on_gpu)

@@ -74,7 +74,7 @@ static const expr *shorten_terms(arena *a, nest *n, const expr *value) {
   const expr *position = simplify(a, n->known, value->args[0]->args[0]);
   linear sum = linear_of(a, position);
   for (int depth = 0; depth < n->stage->depth; depth++) {
-    const loop *l = &n->stage->loops[n->stage->nest[depth]];
+    const loop *l = loop_at(n, depth);
     int64_t stride;
     if (!linear_stride(&sum, n->first_variable + depth, &stride) || stride < 0 ||
         (stride && (!l->reduces || (l->mark != MARK_NONE && l->mark != MARK_UNROLL))))

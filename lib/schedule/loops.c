@@ -98,12 +98,24 @@ void schedule_reorder(schedule *s, int stage_id, int count, const int *loops) {
     trace_record(s, DO_REORDER, NULL, 1 + count, operands);
 }
 
+static loop *require_unmarked(const schedule *s, scheduled_stage *st, int loop_id) {
+  require_loop(s, st, loop_id);
+  if (st->loops[loop_id].mark != MARK_NONE)
+    REFUSE(s, "loop l%d of t%d is already marked", loop_id, stage_name(st));
+  return &st->loops[loop_id];
+}
+
+/* Marks the loops from that place in the nest inwards. */
+static void mark_inwards(const schedule *s, scheduled_stage *st, int first, loop_mark mark) {
+  for (int position = first; position < st->depth; position++) {
+    require_plain(s, st, st->nest[position]);
+    st->loops[st->nest[position]].mark = mark;
+  }
+}
+
 static void mark_loop(schedule *s, int stage_id, int loop_id, loop_mark mark, instruction what) {
   scheduled_stage *st = schedule_stage(s, stage_id);
-  require_loop(s, st, loop_id);
-  loop *marked = &st->loops[loop_id];
-  if (marked->mark != MARK_NONE)
-    REFUSE(s, "loop l%d of t%d is already marked", loop_id, stage_id);
+  loop *marked = require_unmarked(s, st, loop_id);
   if (marked->reduces && mark == MARK_PARALLEL)
     REFUSE(s, "loop l%d of t%d is a reduction, so its tasks would race; rfactor it first", loop_id,
            stage_id);
@@ -141,10 +153,7 @@ void schedule_tensorize(schedule *s, int stage_id, int loop_id, const char *intr
       stage_fold_operation(&st->definition) != stage_fold_operation(described) ||
       !intrinsic_matches(chosen, st->definition.values[0], NULL, operands))
     REFUSE(s, "t%d does not have the formula of %s", stage_id, chosen->name);
-  for (int position = first; position < st->depth; position++) {
-    require_plain(s, st, st->nest[position]);
-    st->loops[st->nest[position]].mark = MARK_INTRINSIC;
-  }
+  mark_inwards(s, st, first, MARK_INTRINSIC);
   st->intrinsic = chosen;
   check_placement(s);
   RECORD(s, DO_TENSORIZE, NULL, stage_id, loop_id, chosen->number);
@@ -155,14 +164,11 @@ void schedule_bind(schedule *s, int stage_id, int loop_id) {
 }
 
 void schedule_pipeline(schedule *s, int stage_id, int loop_id, int stages) {
-  scheduled_stage *st = schedule_stage(s, stage_id);
-  require_loop(s, st, loop_id);
-  if (st->loops[loop_id].mark != MARK_NONE)
-    REFUSE(s, "loop l%d of t%d is already marked", loop_id, stage_id);
+  loop *marked = require_unmarked(s, schedule_stage(s, stage_id), loop_id);
   if (stages < 2 || stages > MAX_PIPELINE_STAGES)
     REFUSE(s, "a pipeline has from 2 to %d stages", MAX_PIPELINE_STAGES);
-  st->loops[loop_id].mark = MARK_PIPELINE;
-  st->loops[loop_id].stages = stages;
+  marked->mark = MARK_PIPELINE;
+  marked->stages = stages;
   check_placement(s);
   RECORD(s, DO_PIPELINE, NULL, stage_id, loop_id, stages);
 }
@@ -173,10 +179,7 @@ static void mark_product(schedule *s, int stage_id, int loop_id, loop_mark mark,
   if (stage_fold_operation(&st->definition) != OP_ADD ||
       !op_is_product(st->definition.values[0]->op))
     REFUSE(s, "t%d is not a sum of products", stage_id);
-  for (int position = first; position < st->depth; position++) {
-    require_plain(s, st, st->nest[position]);
-    st->loops[st->nest[position]].mark = mark;
-  }
+  mark_inwards(s, st, first, mark);
   check_placement(s);
   RECORD(s, what, NULL, stage_id, loop_id);
 }

@@ -3,6 +3,7 @@ tuner_sources += files(
   'loops.c',
   'matmul.c',
   'memory.c',
+  'placement.c',
   'running_peak.c',
   'shared_loop.c',
   'stages.c',

@@ -83,6 +83,9 @@ typedef struct schedule {
 schedule *schedule_create(arena *a, const program *p, const intrinsic *intrinsics);
 
 static inline int stage_name(const scheduled_stage *st) { return st->definition.results[0]; }
+static inline const loop *stage_loop_at(const scheduled_stage *st, int depth) {
+  return &st->loops[st->nest[depth]];
+}
 scheduled_stage *schedule_stage(const schedule *s, int stage);
 /* The place of a loop in the stage's nest, or -1. */
 int stage_position(const scheduled_stage *st, int loop);

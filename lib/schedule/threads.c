@@ -1,15 +1,11 @@
 /* Where a block's threads part ways in a stage's loops, and what may stand inside and outside. */
 #include "schedule/state.h"
 
-static const loop *loop_at(const scheduled_stage *st, int depth) {
-  return &st->loops[st->nest[depth]];
-}
-
 /* The depth of the first or else the last bound loop, or -1. */
 static int bound_depth(const scheduled_stage *st, bool first) {
   int found = -1;
   for (int depth = 0; depth < st->depth; depth++)
-    if (loop_at(st, depth)->mark == MARK_THREADS && (!first || found < 0))
+    if (stage_loop_at(st, depth)->mark == MARK_THREADS && (!first || found < 0))
       found = depth;
   return found;
 }
@@ -52,7 +48,7 @@ static void check_place(const schedule *s, const scheduled_stage *st) {
            "t%d must be computed outside all the bound loops of t%d, or inside them all with none "
            "of its own",
            stage_name(st), stage_name(host));
-  for (int i = 0; loop_at(host, depth)->mark == MARK_PIPELINE && i < s->stage_count; i++) {
+  for (int i = 0; stage_loop_at(host, depth)->mark == MARK_PIPELINE && i < s->stage_count; i++) {
     place where = s->stages[i]->place;
     const scheduled_stage *reader = s->stages[i];
     while (where.stage != AT_ROOT && where.stage != st->place.stage)
@@ -65,17 +61,17 @@ static void check_place(const schedule *s, const scheduled_stage *st) {
 
 void check_threads(const schedule *s, const scheduled_stage *st) {
   for (int depth = 0, left = st->depth; left; depth++, left--) {
-    const loop *l = loop_at(st, depth);
+    const loop *l = stage_loop_at(st, depth);
     bool is_mma = l->mark == MARK_MMA || l->mark == MARK_WGMMA;
     bool is_used = (l->mark == MARK_THREADS || is_mma) && loop_is_used(s, st, st->nest[depth]);
     if (l->mark == MARK_THREADS && l->reduces && (left > 1 || is_used))
       REFUSE(s,
              "the bound reduction loop l%d of t%d must be innermost, with nothing computed at it",
              st->nest[depth], stage_name(st));
-    bool is_first = !depth || loop_at(st, depth - 1)->mark != l->mark;
+    bool is_first = !depth || stage_loop_at(st, depth - 1)->mark != l->mark;
     if (is_mma && (is_used || l->reduces != (left == 1) ||
                    (is_first && left != (l->mark == MARK_MMA ? MMA_LOOPS : WGMMA_LOOPS)) ||
-                   loop_at(st, st->depth - 1)->mark != l->mark))
+                   stage_loop_at(st, st->depth - 1)->mark != l->mark))
       REFUSE(s,
              "the innermost loops of t%d must be the rows, the columns and the terms of its mma, "
              "with nothing computed at them",
