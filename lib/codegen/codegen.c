@@ -71,11 +71,17 @@ static image generate_ptx(arena *a, const loop_kernel *k, const target *t) {
   const image_phase *phases = cuda_launches(a, k, t);
   machine m = describe_machine(a, t);
   const char *text = cuda_text(a, compile_module(a, emit_module(a, &k, &m, 1), &m));
-  return (image){(const uint8_t *)text,   strlen(text) + 1,
-                 strlen(text) + 1,        phases,
-                 k->phase_count,          parameter_layouts(a, k),
-                 k->parameter_count,      k->shared_bytes,
-                 .maps = cuda_maps(a, k), k->map_count};
+  size_t size = strlen(text) + 1;
+  return (image){.code = (const uint8_t *)text,
+                 .code_size = size,
+                 .text_size = size,
+                 .phases = phases,
+                 .phase_count = k->phase_count,
+                 .layouts = parameter_layouts(a, k),
+                 .parameter_count = k->parameter_count,
+                 .shared_bytes = k->shared_bytes,
+                 .maps = cuda_maps(a, k),
+                 .map_count = k->map_count};
 }
 
 image generate_image(arena *a, const loop_kernel *k, const target *t) {

@@ -131,6 +131,21 @@ static void check_strided(arena *a, const setting *s, ts_type type) {
 
 ARENA_TEST(a_masked_gather_and_scatter_stop_at_a_guard_page) { check_everywhere(a, check_strided); }
 
+/* A tensor intrinsic's tile has up to 256 elements. */
+ARENA_TEST(a_scatter_of_over_64_lanes_writes_just_those_that_its_mask_leaves_on) {
+  enum { LANES = 128, WRITTEN = 70 };
+  const expr *lane = expr_make(a, OP_LANE, TS_I64, LANES, 0, 0, NULL);
+  const expr *offset = expr_binary(a, OP_MUL, lane, index_vector(a, LANES, 2));
+  const statement *write = statement_write(a, 0, offset, index_vector(a, LANES, 7),
+                                           first_lanes(a, LANES, expr_index(a, WRITTEN)));
+  loop_kernel k = kernel_of(a, 1, (ts_type[]){TS_I64}, 1, write);
+  target plainest = plainest_target(a);
+  int64_t cells[2 * LANES] = {0};
+  run_kernel(a, &k, &plainest, &SPAN_OF(cells));
+  for (int i = 0; i < COUNT_OF(cells); i++)
+    assert_int_equal(cells[i], i % 2 == 0 && i < 2 * WRITTEN ? 7 : 0);
+}
+
 static void check_widened(arena *a, const setting *s, ts_type type) {
   const expr *lane = expr_make(a, OP_LANE, TS_I64, s->lanes, 0, 0, NULL);
   const expr *offset = expr_binary(a, OP_MUL, lane, index_vector(a, s->lanes, 3));
@@ -216,6 +231,7 @@ int main(void) {
       cmocka_unit_test(zeros_take_the_place_of_what_a_constant_mask_leaves_out),
       cmocka_unit_test(a_scalar_mask_allows_a_wild_offset),
       cmocka_unit_test(a_masked_gather_and_scatter_stop_at_a_guard_page),
+      cmocka_unit_test(a_scatter_of_over_64_lanes_writes_just_those_that_its_mask_leaves_on),
       cmocka_unit_test(gathered_narrow_integers_widen_to_indices),
       cmocka_unit_test(offsets_may_come_from_a_buffer),
       cmocka_unit_test(padding_selects_its_fill),

@@ -1,10 +1,6 @@
 /* Control flow is followed, and sharing or hoisting a value never makes it stale. */
 #include "kernels.h"
 
-#define BLOCK(a, ...)                                                                              \
-  statement_block(a, COUNT_OF(((const statement *[]){__VA_ARGS__})),                               \
-                  (const statement *[]){__VA_ARGS__})
-
 static const expr *element(arena *a, int buffer, const expr *offset) {
   return expr_read(a, TS_I64, 1, buffer, offset, NULL);
 }
@@ -28,8 +24,8 @@ ARENA_TEST(a_loop_with_no_positive_extent_does_not_run) {
   const statement *count = increase(a, task, expr_index(a, 1));
   int64_t cells[5] = {0};
   run_on(a, SPAN_OF(cells), 5,
-         BLOCK(a, statement_loop(a, LOOP_SERIAL, 1, expr_by(a, OP_ADD, task, -2), count),
-               serial_loop(a, 1, 0, count), serial_loop(a, 1, -1, count)));
+         STATEMENTS(a, statement_loop(a, LOOP_SERIAL, 1, expr_by(a, OP_ADD, task, -2), count),
+                    serial_loop(a, 1, 0, count), serial_loop(a, 1, -1, count)));
   assert_memory_equal(cells, ((int64_t[]){0, 0, 0, 1, 2}), sizeof cells);
 }
 
@@ -37,9 +33,9 @@ ARENA_TEST(a_read_sees_the_writes_of_earlier_iterations) {
   const expr *first = element(a, 0, expr_index(a, 0));
   int64_t cells[3] = {1};
   run_on(a, SPAN_OF(cells), 1,
-         BLOCK(a, put(a, 0, first), statement_set(a, 0, first),
-               serial_loop(a, 1, 4, increase(a, expr_index(a, 0), first)), put(a, 1, first),
-               put(a, 2, expr_register(a, TS_I64, 1, 0))));
+         STATEMENTS(a, put(a, 0, first), statement_set(a, 0, first),
+                    serial_loop(a, 1, 4, increase(a, expr_index(a, 0), first)), put(a, 1, first),
+                    put(a, 2, expr_register(a, TS_I64, 1, 0))));
   assert_memory_equal(cells, ((int64_t[]){16, 16, 1}), sizeof cells);
 }
 
@@ -50,19 +46,20 @@ ARENA_TEST(a_register_keeps_its_value_across_loops_and_branches) {
                    statement_set(a, 0, expr_binary(a, OP_ADD, sum, i)));
   int64_t cells[2] = {0};
   run_on(a, SPAN_OF(cells), 1,
-         BLOCK(a, statement_set(a, 0, expr_index(a, 2)), put(a, 0, expr_by(a, OP_MUL, sum, 3)),
-               serial_loop(a, 1, 5, step), put(a, 1, sum)));
+         STATEMENTS(a, statement_set(a, 0, expr_index(a, 2)), put(a, 0, expr_by(a, OP_MUL, sum, 3)),
+                    serial_loop(a, 1, 5, step), put(a, 1, sum)));
   assert_memory_equal(cells, ((int64_t[]){6, 2 * 27 + 3 + 4}), sizeof cells);
 }
 
 ARENA_TEST(a_value_from_one_branch_is_computed_again_after_it) {
   const expr *task = expr_axis(a, 0), *square = expr_binary(a, OP_MUL, task, task);
   int64_t cells[4] = {0};
-  run_on(a, SPAN_OF(cells), 4,
-         BLOCK(a,
-               statement_if(a, expr_by(a, OP_EQ, task, 2),
-                            serial_loop(a, 1, 2, increase(a, task, square)), statement_nothing()),
-               increase(a, task, square)));
+  run_on(
+      a, SPAN_OF(cells), 4,
+      STATEMENTS(a,
+                 statement_if(a, expr_by(a, OP_EQ, task, 2),
+                              serial_loop(a, 1, 2, increase(a, task, square)), statement_nothing()),
+                 increase(a, task, square)));
   assert_memory_equal(cells, ((int64_t[]){0, 1, 12, 9}), sizeof cells);
 }
 
@@ -111,11 +108,11 @@ ARENA_TEST(phases_pass_values_through_shared_memory) {
                       {TS_I64, STORAGE_SCRATCH, 64}};
   const expr *sum = expr_binary(a, OP_ADD, element(a, 1, mirrored), element(a, 2, task));
   phase phases[] = {{0, 3,
-                     BLOCK(a, statement_write(a, 1, task, element(a, 0, task), NULL),
-                           statement_write(a, 2, task, task, NULL))},
+                     STATEMENTS(a, statement_write(a, 1, task, element(a, 0, task), NULL),
+                                statement_write(a, 2, task, task, NULL))},
                     {0, 3,
-                     BLOCK(a, statement_write(a, 3, start, sum, NULL),
-                           statement_write(a, 0, task, element(a, 3, start), NULL))}};
+                     STATEMENTS(a, statement_write(a, 3, start, sum, NULL),
+                                statement_write(a, 0, task, element(a, 3, start), NULL))}};
   loop_kernel k = {buffers,
                    COUNT_OF(buffers),
                    1,

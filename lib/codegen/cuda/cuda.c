@@ -121,9 +121,13 @@ static LLVMValueRef locate_buffer(emitter *em, const buffer *b) {
 
 /* Vectors serve only to move memory, so LLVM's packed arithmetic on halves and bytes is not used.
  */
-static const gpu_backend gpu = {"function(scalarizer)", declare_kernel,      block_number,
-                                locate_buffer,          cuda_emit_operation, cuda_emit_signal,
-                                cuda_start_copy};
+static const gpu_backend gpu = {.clean_up_passes = "function(scalarizer)",
+                                .declare_phase = declare_kernel,
+                                .block_number = block_number,
+                                .locate_buffer = locate_buffer,
+                                .emit_operation = cuda_emit_operation,
+                                .emit_signal = cuda_emit_signal,
+                                .start_copy = cuda_start_copy};
 
 const backend cuda_backend = {.architecture = ARCHITECTURE_CUDA,
                               .triple = "nvptx64-nvidia-cuda",

@@ -144,15 +144,6 @@ LLVMValueRef emit_binary(emitter *em, opcode op, ts_type type, LLVMValueRef x, L
   return emit_cast(em, working, type, combine(em, op, working, x, y));
 }
 
-static LLVMValueRef take_lanes(emitter *em, LLVMValueRef x, int first, int count) {
-  if (count == 1)
-    return LLVMBuildExtractElement(em->builder, x, index_constant(em, first), "");
-  int *lanes = NEW_ARRAY(em->arena, int, count);
-  for (int i = 0; i < count; i++)
-    lanes[i] = first + i;
-  return pick_lanes(em, x, x, count, lanes);
-}
-
 LLVMValueRef emit_fold(emitter *em, opcode op, ts_type type, LLVMValueRef x) {
   ts_type working = working_type(type);
   x = emit_cast(em, type, working, x);

@@ -72,8 +72,8 @@ struct backend {
   /* Patches the image. False if the type is unknown, or depends on where the image is loaded. */
   bool (*relocate)(uint8_t *code, relocation r);
 
-  /* Each of these emits the architecture's own instruction, or else gives null, and the emitter
-   * then says the same in plain terms. All but the first may be null. */
+  /* The next two emit the architecture's own instruction, or else give null, and the emitter then
+   * says the same in plain terms. The last two are called only where target_indexes_rows. */
 
   /* sum + op(x, y), where op_accumulates. */
   LLVMValueRef (*add_dot)(emitter *em, opcode op, LLVMValueRef sum, LLVMValueRef x, LLVMValueRef y);

@@ -59,6 +59,7 @@ enum {
   KEY_DISPLACED_POINTER,
   KEY_STEPPING_POINTER,
   KEY_PREDICATE,
+  KEY_GATHERED_LANE,
   KEY_MATRICES
 };
 
@@ -91,6 +92,8 @@ LLVMValueRef broadcast(emitter *em, LLVMValueRef x, int lanes);
 LLVMValueRef broadcast_lane(emitter *em, LLVMValueRef x, int lane, int lanes);
 /* These lanes of x, or beyond its own of y. */
 LLVMValueRef pick_lanes(emitter *em, LLVMValueRef x, LLVMValueRef y, int count, const int *lanes);
+/* So many neighbouring lanes of `x`. A single one is a scalar. */
+LLVMValueRef take_lanes(emitter *em, LLVMValueRef x, int first, int count);
 LLVMValueRef index_constant(emitter *em, int64_t value);
 /* A constant with the type and the lanes of `x`. */
 LLVMValueRef int_like(emitter *em, LLVMValueRef x, int64_t value);
@@ -142,6 +145,8 @@ LLVMValueRef emit_expr(emitter *em, const expr *e);
 /* The stack slot of a register that holds this type. LLVM promotes it to a value. */
 LLVMValueRef register_slot(emitter *em, int64_t id, LLVMTypeRef type);
 
+/* How many lanes a FIRST_LANES mask leaves on: from none to all. */
+const expr *active_lanes(arena *a, const expr *mask);
 /* Whether it gives its second operand where its condition holds, and otherwise zero bits. */
 bool selects_or_zero(const expr *e);
 

@@ -33,11 +33,14 @@ static LLVMValueRef interleave(emitter *em, const expr *e, const LLVMValueRef *x
   return pick_lanes(em, x[0], x[1], e->lanes, picks);
 }
 
+const expr *active_lanes(arena *a, const expr *mask) {
+  return expr_by(a, OP_MIN, expr_by(a, OP_MAX, mask->args[0], 0), mask->lanes);
+}
+
 /* The mask as a comparison, with the count clamped so that it fits in lanes of i32. */
 static const expr *expand_first_lanes(arena *a, const expr *mask) {
-  const expr *count = expr_by(a, OP_MIN, expr_by(a, OP_MAX, mask->args[0], 0), mask->lanes);
   return expr_binary(a, OP_LT, expr_make(a, OP_LANE, TS_I32, mask->lanes, 0, 0, NULL),
-                     expr_broadcast(a, expr_cast(a, TS_I32, count), mask->lanes));
+                     expr_broadcast(a, expr_cast(a, TS_I32, active_lanes(a, mask)), mask->lanes));
 }
 
 /* The constant that fills every lane of `e`, or null. */

@@ -33,8 +33,7 @@ LLVMValueRef from_scalable(emitter *em, LLVMValueRef x, LLVMTypeRef fixed) {
 }
 
 LLVMValueRef scalable_first_lanes(emitter *em, const expr *mask, LLVMTypeRef fixed) {
-  const expr *clamped =
-      expr_by(em->arena, OP_MIN, expr_by(em->arena, OP_MAX, mask->args[0], 0), mask->lanes);
+  const expr *clamped = active_lanes(em->arena, mask);
   place from = hoist(em, clamped);
   LLVMValueRef count = emit_expr(em, clamped);
   LLVMTypeRef types[] = {LLVMScalableVectorType(value_type(em, TS_BOOL, 1),

@@ -47,6 +47,15 @@ static bool goes_by_lanes(const emitter *em, const expr *offset, const expr *mas
 
 /* ---- Reads ---- */
 
+/* Equal gathers thus give one value, as other equal reads do. */
+static LLVMValueRef insert_lane(emitter *em, LLVMValueRef vector, LLVMValueRef element, int lane) {
+  LLVMValueRef *slot =
+      value_slot(em, (value_key){KEY_GATHERED_LANE, .id = lane, .operands = {vector, element}});
+  if (!*slot)
+    *slot = LLVMBuildInsertElement(em->builder, vector, element, index_constant(em, lane), "");
+  return *slot;
+}
+
 LLVMValueRef gather_by_lanes(emitter *em, const expr *read) {
   if (!goes_by_lanes(em, read->args[0], read_mask(read)))
     return NULL;
@@ -58,41 +67,44 @@ LLVMValueRef gather_by_lanes(emitter *em, const expr *read) {
       continue;
     const expr *element = expr_read(em->arena, read->type, 1, (int)read->id,
                                     lane_of(em, read->args[0], i), is_known ? NULL : mask);
-    vector = LLVMBuildInsertElement(em->builder, vector, emit_read(em, element),
-                                    index_constant(em, i), "");
+    vector = insert_lane(em, vector, emit_read(em, element), i);
   }
   return vector;
 }
 
 /* ---- Writes ---- */
 
-/* The lanes that it writes, as bits; or 0 if it is no scatter for this file. */
-static uint64_t written_lanes(emitter *em, const statement *s) {
+/* The offset of each lane that it writes, and null for the others. Gives null if it is no scatter
+ * for this file. */
+static const expr **written_places(emitter *em, const statement *s) {
   if (s->kind != STATEMENT_WRITE || !goes_by_lanes(em, s->offset, s->mask) ||
       s->value->type == TS_BOOL)
-    return 0;
-  uint64_t lanes = 0;
+    return NULL;
+  const expr **places = NEW_ARRAY(em->arena, const expr *, s->offset->lanes);
   for (int i = 0; i < s->offset->lanes; i++) {
     const expr *mask = lane_mask(em, s->mask, i);
     if (mask->op != OP_CONSTANT)
-      return 0;
-    lanes |= (uint64_t)(mask->integer != 0) << i;
+      return NULL;
+    places[i] = mask->integer ? lane_of(em, s->offset, i) : NULL;
   }
-  return lanes;
+  return places;
 }
 
-/* Whether it writes just behind each lane of `first`, so many elements on, whatever that wrote. */
-static bool follows(emitter *em, const statement *first, const statement *s, int distance) {
-  if (written_lanes(em, s) != written_lanes(em, first) || s->id != first->id ||
-      s->offset->lanes != first->offset->lanes || s->offset->reads ||
+static bool lies_behind(arena *a, const expr *offset, const expr *other, int distance) {
+  linear gap = linear_difference(a, offset, other);
+  return !gap.count && gap.constant == distance;
+}
+
+/* Whether it writes so many elements behind each of the places of `first`, whatever that wrote. */
+static bool follows(emitter *em, const statement *first, const expr *const *places,
+                    const statement *s, int distance) {
+  const expr **own = written_places(em, s);
+  if (!own || s->id != first->id || s->offset->lanes != first->offset->lanes || s->offset->reads ||
       expr_has(s->value, OP_READ, s->id))
     return false;
-  for (int i = 0; i < s->offset->lanes; i++) {
-    linear gap =
-        linear_difference(em->arena, lane_of(em, s->offset, i), lane_of(em, first->offset, i));
-    if (gap.count || gap.constant != distance)
+  for (int i = 0; i < s->offset->lanes; i++)
+    if (!own[i] != !places[i] || (own[i] && !lies_behind(em->arena, own[i], places[i], distance)))
       return false;
-  }
   return true;
 }
 
@@ -104,33 +116,30 @@ static const expr *zip_pair(arena *a, const statement *const *writes, int lane) 
 static LLVMValueRef across(emitter *em, const statement *const *writes, int count, int lane) {
   arena *a = em->arena;
   if (count == 1)
-    return LLVMBuildExtractElement(em->builder, emit_expr(em, writes[0]->value),
-                                   index_constant(em, lane), "");
+    return take_lanes(em, emit_expr(em, writes[0]->value), lane, 1);
   const expr *zipped = zip_pair(a, writes, lane);
   if (count == QUAD)
     zipped = expr_interleave(a, zipped, zip_pair(a, writes + 2, lane), QUAD, 2, lane % 2);
-  LLVMValueRef x = emit_expr(em, zipped);
-  int first = lane - lane % QUAD + lane * count % QUAD;
-  return pick_lanes(em, x, x, count, (int[]){first, first + 1, first + 2, first + 3});
+  return take_lanes(em, emit_expr(em, zipped), lane - lane % QUAD + lane * count % QUAD, count);
 }
 
 int scatter_by_lanes(emitter *em, const statement *const *list, int available) {
   const statement *first = list[0];
-  uint64_t lanes = written_lanes(em, first);
-  if (!lanes)
+  const expr **places = written_places(em, first);
+  if (!places)
     return 0;
   int count = 1;
   size_t bytes = ts_type_size(first->value->type);
   if (bytes == sizeof(float) && first->offset->lanes % QUAD == 0)
-    while (count < available && count < QUAD && follows(em, first, list[count], count))
+    while (count < available && count < QUAD && follows(em, first, places, list[count], count))
       count++;
   count = count == 3 ? 2 : count;
   LLVMValueRef *pieces = NEW_ARRAY(em->arena, LLVMValueRef, first->offset->lanes);
   for (int i = 0; i < first->offset->lanes; i++)
-    pieces[i] = lanes >> i & 1 ? across(em, list, count, i) : NULL;
+    pieces[i] = places[i] ? across(em, list, count, i) : NULL;
   for (int i = 0; i < first->offset->lanes; i++)
     if (pieces[i]) {
-      LLVMValueRef to = emit_address(em, first->id, lane_of(em, first->offset, i));
+      LLVMValueRef to = emit_address(em, first->id, places[i]);
       LLVMSetAlignment(LLVMBuildStore(em->builder, pieces[i], to), (unsigned)bytes);
     }
   em->buffer_versions[first->id]++;

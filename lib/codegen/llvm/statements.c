@@ -99,8 +99,6 @@ static void emit_loop(emitter *em, const statement *s) {
 static void emit_masked_write(emitter *em, const statement *s) {
   if (em->kernel->buffers[s->id].pipelined && em->machine->backend->gpu->start_copy(em, s))
     return;
-  if (scatter_by_lanes(em, &s, 1))
-    return;
   if (!s->mask || s->mask->lanes > 1) {
     emit_write(em, s, s->mask);
     return;
@@ -108,6 +106,15 @@ static void emit_masked_write(emitter *em, const statement *s) {
   branch b = begin_branch(em, emit_expr(em, s->mask));
   emit_write(em, s, NULL);
   end_branch(em, b);
+}
+
+/* Emits the write that comes first, with any that it is merged with, and gives their number. */
+static int emit_writes(emitter *em, const statement *const *list, int available) {
+  int scatters = scatter_by_lanes(em, list, available);
+  if (scatters)
+    return scatters;
+  emit_masked_write(em, list[0]);
+  return 1;
 }
 
 static void emit_set(emitter *em, const statement *s) {
@@ -127,10 +134,10 @@ static void emit_block(emitter *em, const statement *s) {
   for (int i = 0, prepared = 0; i < s->count;) {
     if (i >= prepared)
       prepared = i + emit_functions_abreast(em, s->children + i, s->count - i);
-    int scatters = scatter_by_lanes(em, s->children + i, s->count - i);
-    if (!scatters)
-      emit_statement(em, s->children[i]);
-    i += scatters ? scatters : 1;
+    if (s->children[i]->kind == STATEMENT_WRITE)
+      i += emit_writes(em, s->children + i, s->count - i);
+    else
+      emit_statement(em, s->children[i++]);
   }
 }
 
@@ -138,7 +145,7 @@ static void emit_statement(emitter *em, const statement *s) {
   switch (s->kind) {
   case STATEMENT_LOOP: emit_loop(em, s); break;
   case STATEMENT_IF: emit_if(em, s); break;
-  case STATEMENT_WRITE: emit_masked_write(em, s); break;
+  case STATEMENT_WRITE: emit_writes(em, &s, 1); break;
   case STATEMENT_SET: emit_set(em, s); break;
   case STATEMENT_PREFETCH: emit_prefetch(em, s); break;
   case STATEMENT_EFFECT: emit_expr(em, s->value); break;

@@ -43,6 +43,15 @@ LLVMValueRef pick_lanes(emitter *em, LLVMValueRef x, LLVMValueRef y, int count, 
   return LLVMBuildShuffleVector(em->builder, x, y, LLVMConstVector(picks, (unsigned)count), "");
 }
 
+LLVMValueRef take_lanes(emitter *em, LLVMValueRef x, int first, int count) {
+  if (count == 1)
+    return LLVMBuildExtractElement(em->builder, x, index_constant(em, first), "");
+  int *lanes = NEW_ARRAY(em->arena, int, count);
+  for (int i = 0; i < count; i++)
+    lanes[i] = first + i;
+  return pick_lanes(em, x, x, count, lanes);
+}
+
 LLVMValueRef broadcast_lane(emitter *em, LLVMValueRef x, int lane, int lanes) {
   int *picks = NEW_ARRAY(em->arena, int, lanes);
   for (int i = 0; i < lanes; i++)
