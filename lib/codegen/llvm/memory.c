@@ -242,6 +242,9 @@ static LLVMValueRef emit_mask(emitter *em, const expr *mask, ts_type type, addre
 }
 
 LLVMValueRef emit_read(emitter *em, const expr *read) {
+  LLVMValueRef gathered = gather_by_lanes(em, read);
+  if (gathered)
+    return gathered;
   address at = address_of(em, read->id, read->args[0]);
   LLVMValueRef mask = emit_mask(em, read_mask(read), read->type, at);
   LLVMValueRef *slot = value_slot(em, (value_key){OP_READ,
@@ -251,8 +254,6 @@ LLVMValueRef emit_read(emitter *em, const expr *read) {
                                                   em->buffer_versions[read->id],
                                                   {at.pointer, at.offset, mask}});
   ts_type stored = stored_type(read->type);
-  if (!*slot)
-    *slot = gather_by_lanes(em, read);
   if (!*slot)
     *slot = emit_cast(em, stored, read->type, load(em, stored, read->lanes, at, mask));
   return *slot;
@@ -308,11 +309,9 @@ void emit_prefetch(emitter *em, const statement *prefetch) {
   enum { FOR_READING = 0, INTO_SECOND_LEVEL = 2, OF_DATA = 1 };
   if (em->machine->backend->gpu)
     return;
-  address at = address_of(em, prefetch->id, prefetch->offset);
   LLVMTypeRef i32 = value_type(em, TS_I32, 1), overload = pointer_type(em);
   LLVMValueRef arguments[] = {
-      displace(em, em->kernel->buffers[prefetch->id].type, at.pointer, at.offset),
-      LLVMConstInt(i32, FOR_READING, false), LLVMConstInt(i32, INTO_SECOND_LEVEL, false),
-      LLVMConstInt(i32, OF_DATA, false)};
+      emit_address(em, prefetch->id, prefetch->offset), LLVMConstInt(i32, FOR_READING, false),
+      LLVMConstInt(i32, INTO_SECOND_LEVEL, false), LLVMConstInt(i32, OF_DATA, false)};
   call_intrinsic(em, "llvm.prefetch", 1, &overload, COUNT_OF(arguments), arguments);
 }
