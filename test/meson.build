@@ -5,7 +5,7 @@ test_headers = include_directories('.')
 unit_tests = {}
 
 foreach folder : ['support', 'base', 'target', 'runtime', 'ir', 'schedule', 'lower', 'codegen',
-                  'emulator', 'measure', 'records', 'cost', 'search', 'graph', 'superopt', 'onnx', 'api',
+                  'emulator', 'measure', 'records', 'cost', 'search', 'graph', 'superopt', 'api',
                   'faults', 'tools', 'fuzz', 'project', 'formats']
   subdir(folder)
 endforeach

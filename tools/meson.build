@@ -19,6 +19,7 @@ runner_sources = files(
   'runner/sample.c',
   'runner/store.c',
   'runner/threads.c',
+  'runner/trial.c',
 )
 helper_programs = [
   executable('tensorsched-runner', runner_sources, with_tuner ? [] : shared_with_runner,

@@ -1,10 +1,10 @@
 /* ts_compile and ts_replay: checked modules from the caller's traces, with no search. */
 #include "api/request.h"
+#include "base/key_set.h"
 #include "graph/orchestrate.h"
 #include "ir/builder.h"
 #include "measure/judge.h"
 #include "schedule/trace.h"
-#include "search/key_set.h"
 #include "superopt/offer.h"
 
 #include <string.h>

@@ -77,10 +77,7 @@ runner_pool *open_runners(arena *a, const ts_tune_options *options, bool must_ti
   gpu_search s = {options->helper_directory, target_named(a, options->target)};
   ts_error error = {0};
   if (target_is_gpu(&s.target) && arena_try(a, find_gpu, &s, &error) != TS_OK && must_time)
-    arena_fail(a, error.status,
-               "cannot time the target \"%s\" here: %s; tune without timing, with --trials 0 "
-               "(TS_NO_TRIALS), or give a runner or a measurer",
-               s.target.name, error.message);
+    refuse_timing(a, &s.target, &error);
   return s.found;
 }
 

@@ -111,7 +111,7 @@ static void sample_location(ts_schedule *s, void *arguments) {
   int start = call->loop == -1 ? 0 : 1 + require_loop(s->sketch->schedule, host, call->loop);
   choices depths = CHOICES(0, start);
   for (int i = 0; i < host->depth; i++) {
-    loop_mark mark = host->loops[host->nest[i]].mark;
+    loop_mark mark = stage_loop_at(host, i)->mark;
     if (mark != MARK_VECTOR && mark != MARK_INTRINSIC)
       choices_add(&depths, i + 1);
   }

@@ -1,5 +1,6 @@
 runtime_sources += files(
   'arena.c',
+  'box.c',
   'bytes.c',
   'error.c',
   'file.c',
@@ -9,3 +10,4 @@ runtime_sources += files(
   'type.c',
   'version.c',
 )
+tuner_sources += files('key_set.c')

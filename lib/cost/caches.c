@@ -9,7 +9,6 @@
 static const double ALL_HIT = 0.6, ALL_MISS = 1.1;
 /* What is touched between the writing and the reading of scratch, in sizes of that scratch. */
 static const double SCRATCH_DISTANCE = 3;
-enum { PAGE_BYTES = 4096, CACHE_WAYS = 8 };
 
 /* How far an index moves while the write's innermost `loops` loops run. */
 static double span(const work *w, int loops, const expr *e) {

@@ -1,9 +1,9 @@
 /* Finds a plan's distinct kernels, and binds their images to the tensors of the whole. */
 #include "graph/assemble.h"
 
+#include "base/key_set.h"
 #include "graph/links.h"
 #include "graph/memory.h"
-#include "search/key_set.h"
 
 #include <math.h>
 #include <string.h>
@@ -96,8 +96,7 @@ static uint64_t touched_bytes(arena *a, const program *p) {
   for (const stage *s = p->stages; s < p->stages + p->stage_count; s++) {
     load_list list = stage_loads(a, s);
     for (int i = 0; i < list.count; i++)
-      loads[list.items[i]->id] +=
-          (double)shape_elements(&s->space) * (double)shape_elements(&s->reduction);
+      loads[list.items[i]->id] += stage_work(s);
   }
   for (int i = 0; i < p->tensor_count; i++) {
     const tensor *t = &p->tensors[i];

@@ -106,7 +106,7 @@ static const stage *only_reduction(const program *p) {
 const convolution *match_convolution(arena *a, const program *kernel, int most_taps,
                                      int most_windows) {
   const stage *s = only_reduction(kernel);
-  if (!s || !shape_elements(&s->space) || !shape_elements(&s->reduction))
+  if (!s || stage_is_empty(s))
     return NULL;
   convolution c = {s, match_weighted_sum(kernel, s)};
   if (c.sum.channel < 0 || c.sum.other->op != OP_LOAD ||

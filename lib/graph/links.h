@@ -41,7 +41,3 @@ const expr *formula_of_load(arena *a, const program *p, const tensor_links *link
                             const expr *load);
 /* For each tensor, whether it depends on no input. */
 const bool *find_fixed(arena *a, const program *p);
-
-static inline const facts *assume_stage_axes(arena *a, const stage *s) {
-  return assume_axes(a, assume_axes(a, NULL, 0, &s->space), s->space.rank, &s->reduction);
-}

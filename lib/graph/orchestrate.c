@@ -127,7 +127,8 @@ static bool same_plan(const plan *x, const plan *y) {
 static const plan *stored_plan(arena *a, conductor *c) {
   if (!c->request->database)
     return NULL;
-  c->winners = stored_winners(c->arena, c->request, c->all.kernels, c->all.count);
+  c->winners =
+      stored_winners(c->arena, c->request, c->all.kernels, c->all.count, &c->budget.stopped);
   double *seconds = NEW_ARRAY(c->arena, double, c->all.count);
   for (int i = 0; i < c->all.count; i++)
     seconds[i] = c->winners[i].seconds;

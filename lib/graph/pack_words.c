@@ -197,8 +197,7 @@ static bool try_codes(const packer *p, stage *s, factor codes, factor weights, i
 
 static void pack_stage(const packer *p, stage *s) {
   if (!stage_contracts_numbers(s) ||
-      s->values[0]->type != (p->form.op == OP_BF16_DOT ? TS_F32 : TS_I32) ||
-      !shape_elements(&s->space) || !shape_elements(&s->reduction))
+      s->values[0]->type != (p->form.op == OP_BF16_DOT ? TS_F32 : TS_I32) || stage_is_empty(s))
     return;
   factor x = factor_of(p, s->values[0]->args[0]), y = factor_of(p, s->values[0]->args[1]);
   int axis = x.load && y.load ? common_axis(p->original, s, x.load, y.load) : -1;

@@ -1,7 +1,7 @@
 /* Makes plans of a menu's items, and finds a plan again from its traces. */
+#include "base/key_set.h"
 #include "base/random.h"
 #include "graph/menu.h"
-#include "search/key_set.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

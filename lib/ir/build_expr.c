@@ -73,7 +73,11 @@ static int32_t make_constant(ts_builder *b, const void *arguments) {
   builder_check_type(b, l->type);
   scalar value = scalar_cast(l->type, l->given_type, l->given);
   scalar back = scalar_cast(l->given_type, l->type, value);
-  if (!type_is_float(l->type) && !scalar_binary(OP_EQ, l->given_type, back, l->given).integer)
+  /* The largest integers of 64 bits round to the very float that is too large for them. */
+  bool is_beyond =
+      l->given_type == TS_F64 && l->given.real >= (l->type == TS_U64 ? 0x1p64 : 0x1p63);
+  if (!type_is_float(l->type) &&
+      (is_beyond || !scalar_binary(OP_EQ, l->given_type, back, l->given).integer))
     REFUSE(b, "the type %s cannot hold %s", ts_type_name(l->type),
            expr_text(&b->arena, expr_scalar(&b->arena, l->given_type, l->given), NULL));
   return builder_expr_id(b, expr_scalar(&b->arena, l->type, value));

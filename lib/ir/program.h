@@ -90,6 +90,14 @@ const combiner *combiner_of(arena *a, opcode op, ts_type type);
 /* The inverse: the operation of such a combiner, or OP_COUNT for any other stage. */
 opcode stage_fold_operation(const stage *s);
 
+/* The times that its formula is evaluated. */
+static inline double stage_work(const stage *s) {
+  return (double)shape_elements(&s->space) * (double)shape_elements(&s->reduction);
+}
+
+/* Whether it has no elements, or reduces over no terms. */
+static inline bool stage_is_empty(const stage *s) { return stage_work(s) == 0; }
+
 /* The arithmetic that the program does as written, with a multiply-add counted as 2. */
 uint64_t program_operations(const program *p);
 int64_t program_constant_bytes(const program *p);

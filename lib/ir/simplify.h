@@ -1,7 +1,7 @@
 /* Simplifies and bounds i64 index expressions, and the conditions on them. */
 #pragma once
 
-#include "ir/expr.h"
+#include "ir/program.h"
 
 /* Both ends are included. A value that is unknown, or may have wrapped, has every i64. */
 typedef struct interval {
@@ -16,6 +16,10 @@ const facts *assume_range(arena *a, const facts *known, const expr *e, int64_t l
 const facts *assume(arena *a, const facts *known, const expr *condition, bool truth);
 /* Variable `first` + d runs over extent d of the shape. */
 const facts *assume_axes(arena *a, const facts *known, int first, const shape *s);
+
+static inline const facts *assume_stage_axes(arena *a, const stage *s) {
+  return assume_axes(a, assume_axes(a, NULL, 0, &s->space), s->space.rank, &s->reduction);
+}
 
 /* An equal expression, of any type, with its indices in canonical form. Floats are left alone. */
 const expr *simplify(arena *a, const facts *known, const expr *e);

@@ -226,10 +226,9 @@ static void check_values(checker *c) {
     c->variable_types[i] = TS_I64;
   for (int i = 0; i < s->width; i++)
     check_expr(c, s->values[i], result_type(c, i));
-  if (!shape_elements(&s->space) || !shape_elements(&s->reduction))
+  if (stage_is_empty(s))
     return;
-  const facts *known = assume_axes(c->arena, NULL, 0, &s->space);
-  known = assume_axes(c->arena, known, s->space.rank, &s->reduction);
+  const facts *known = assume_stage_axes(c->arena, s);
   for (int i = 0; i < s->width; i++)
     check_ranges(c, known, s->values[i]);
 }

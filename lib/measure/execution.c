@@ -46,6 +46,11 @@ void execution_randomize(const execution *e, uint32_t input) {
   }
 }
 
+void execution_randomize_all(const execution *e) {
+  for (uint32_t i = 0; i < ts_module_input_count(e->module); i++)
+    execution_randomize(e, i);
+}
+
 /* ---- Whole runs ---- */
 
 enum { MAX_TIMED_RUNS = 100000 };

@@ -16,6 +16,7 @@ execution execution_create(arena *a, const ts_module *module);
 void execution_equip(arena *a, execution *e, uint32_t threads);
 /* Fills an input with small values, the same every time. */
 void execution_randomize(const execution *e, uint32_t input);
+void execution_randomize_all(const execution *e);
 
 /* ---- Whole runs ---- */
 

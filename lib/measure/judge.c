@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "base/integer.h"
-#include "base/median.h"
 #include "measure/dispatch.h"
 #include "measure/measurer.h"
 #include "measure/trial.h"
@@ -80,11 +79,6 @@ static bool admit_all(arena *a, reference *r, candidate *candidates, int count) 
   return ready;
 }
 
-static double median_seconds(arena *a, const ts_measurement *m) {
-  int count = (int)m->sample_count;
-  return count ? median(COPY_ARRAY(a, double, m->samples, count), count) : 0;
-}
-
 static void measure(arena *a, reference *r, candidate *candidates, int count, bool together) {
   if (!admit_all(a, r, candidates, count))
     return;
@@ -95,7 +89,7 @@ static void measure(arena *a, reference *r, candidate *candidates, int count, bo
   else
     run_in_runner(a, r, candidates, count, true);
   for (int i = 0; i < count; i++)
-    candidates[i].seconds = median_seconds(a, &candidates[i].measurement);
+    candidates[i].seconds = measurement_seconds(a, &candidates[i].measurement);
 }
 
 void judge_measure(arena *a, reference *r, candidate *candidates, int count) {
@@ -166,5 +160,5 @@ void judge_compare(arena *a, reference *r, candidate *candidates, int count, int
     }
   }
   for (int i = 0; i < count; i++)
-    candidates[i].seconds = median_seconds(a, &candidates[i].measurement);
+    candidates[i].seconds = measurement_seconds(a, &candidates[i].measurement);
 }

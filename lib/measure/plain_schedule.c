@@ -82,7 +82,7 @@ const char *plain_trace(arena *a, const program *p) {
   schedule *s = schedule_create(a, p, NULL);
   for (const stage *st = p->stages; st < p->stages + p->stage_count; st++) {
     int axis = strip_axis(p, st);
-    double terms = (double)shape_elements(&st->space) * (double)shape_elements(&st->reduction);
+    double terms = stage_work(st);
     if (st->combiner && axis >= 0 && terms >= LONG_REDUCTION)
       run_in_strips(s, st, axis);
   }

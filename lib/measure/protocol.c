@@ -1,6 +1,7 @@
 /* Writes and reads the runner's requests and answers. */
 #include "measure/protocol.h"
 
+#include "base/median.h"
 #include "runtime/format.h"
 #include "runtime/sections.h"
 
@@ -130,4 +131,9 @@ ts_measurement measurement_read(reader *r) {
 
 ts_measurement measurement_of(ts_outcome outcome, const char *message) {
   return (ts_measurement){TS_MEASUREMENT_SIZE, outcome, .message = message};
+}
+
+double measurement_seconds(arena *a, const ts_measurement *m) {
+  int count = (int)m->sample_count;
+  return count ? median(COPY_ARRAY(a, double, m->samples, count), count) : 0;
 }

@@ -139,3 +139,5 @@ void measurement_write(writer *w, const ts_measurement *m);
 /* Fails with TS_ERROR_FORMAT unless the outcome is known and every sample is a time. */
 ts_measurement measurement_read(reader *r);
 ts_measurement measurement_of(ts_outcome outcome, const char *message);
+/* The median of its samples, or 0 if it has none. */
+double measurement_seconds(arena *a, const ts_measurement *m);

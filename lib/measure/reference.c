@@ -51,10 +51,7 @@ double unscheduled_timeout(const program *p) {
 /* Gives false if cancelled. */
 static bool compile_plainly(arena *a, reference *r) {
   const judge *j = r->judge;
-  target where = j->options.target;
-  ts_error error = {0};
-  if (!judge_runs_here(j) && target_find("host", &where, &error) != TS_OK)
-    arena_raise(a, &error);
+  target where = judge_runs_here(j) ? j->options.target : target_named(a, "host");
   r->plain_threads = target_is_gpu(&j->options.target) ? where.cores : j->options.threads;
   r->tolerance = tolerance_derive(a, r->program);
   compilation job = {r->tolerance.program, plain_trace(a, r->tolerance.program), &where};

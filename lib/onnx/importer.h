@@ -1,9 +1,9 @@
 /* The state of one import, and its steps. */
 #pragma once
 
+#include "base/key_set.h"
 #include "onnx/import.h"
 #include "onnx/node.h"
-#include "search/key_set.h"
 
 /* Once functions are expanded and loops unrolled. */
 enum { MAX_IMPORTED_NODES = 250000 };

@@ -1,12 +1,12 @@
 /* Writes the program that computes what each of a kin does, given that one's row of numbers. */
 #include "base/integer.h"
+#include "base/key_set.h"
 #include "graph/draft.h"
 #include "graph/links.h"
 #include "graph/weighted_sum.h"
 #include "ir/linear.h"
 #include "ir/scalar.h"
 #include "ranges/kin.h"
-#include "search/key_set.h"
 
 typedef struct author {
   arena *arena;

@@ -2,8 +2,8 @@
 #include "ranges/join.h"
 
 #include "base/integer.h"
+#include "base/key_set.h"
 #include "runtime/parts.h"
-#include "search/key_set.h"
 
 #include <string.h>
 #include <xxhash.h>

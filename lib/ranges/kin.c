@@ -1,7 +1,7 @@
 /* Takes the numbers out of programs, and tabulates those in which programs of one form differ. */
 #include "ranges/kin.h"
 
-#include "base/layout.h"
+#include "base/box.h"
 #include "base/random.h"
 
 #include <string.h>
@@ -15,7 +15,7 @@ typedef struct stripping {
 } stripping;
 
 static void add_form(stripping *s, uint64_t word) {
-  s->skeleton.hash = mix64(s->skeleton.hash * 3 + word + 1);
+  s->skeleton.hash = hash_word(s->skeleton.hash, word);
 }
 
 static void add_extents(stripping *s, const shape *extents) {

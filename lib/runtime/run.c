@@ -1,4 +1,5 @@
 /* Runs a module's launches in the caller's memory, on the caller's threads. */
+#include "base/box.h"
 #include "base/clock.h"
 #include "base/sized.h"
 #include "runtime/overlap.h"

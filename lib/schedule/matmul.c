@@ -118,7 +118,7 @@ static const expr *add_factor(schedule *s, const scheduled_stage *st, const matm
 static void check_form(const schedule *s, const scheduled_stage *st, const matmul_form *form) {
   const stage *sum = &st->definition;
   if (stage_fold_operation(sum) != OP_ADD || !op_is_product(sum->values[0]->op) ||
-      !shape_elements(&sum->space) || !shape_elements(&sum->reduction))
+      stage_is_empty(sum))
     REFUSE(s, "t%d is not a sum of products, or is empty", stage_name(st));
   if (form->side < 0 || form->side > 1 || form->turned < 0 || form->turned > 3)
     REFUSE(s, "the side is 0 or 1, and the turned matrices are from 0 to 3");

@@ -51,8 +51,7 @@ static bool matches_peak(arena *a, const stage *sum, const expr *load, const sta
     else if (sum->space.extents[axis] == 1)
       return false;
   }
-  const facts *known =
-      assume_axes(a, assume_axes(a, NULL, 0, &sum->space), sum->space.rank, &sum->reduction);
+  const facts *known = assume_stage_axes(a, sum);
   const expr *seen[] = {value->args[0]->args[0], peak_load(weights)};
   const expr *wanted[] = {peak->values[0], stage_element(a, peak)};
   for (int i = 0; i < COUNT_OF(seen); i++)

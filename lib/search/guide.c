@@ -2,11 +2,11 @@
 #include "search/guide.h"
 
 #include "base/integer.h"
+#include "base/key_set.h"
 #include "cost/model.h"
 #include "schedule/trace.h"
 #include "search/callbacks.h"
 #include "search/extensions.h"
-#include "search/key_set.h"
 
 #include <math.h>
 

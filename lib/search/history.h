@@ -1,8 +1,8 @@
 /* What became of each schedule of one kernel, so that none is compiled or timed twice. */
 #pragma once
 
+#include "base/key_set.h"
 #include "runtime/image.h"
-#include "search/key_set.h"
 
 #include <tensorsched/tensorsched.h>
 

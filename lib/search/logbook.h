@@ -1,8 +1,8 @@
 /* What the built-in strategies share: the points that one search has proposed, and their times. */
 #pragma once
 
+#include "base/key_set.h"
 #include "base/random.h"
-#include "search/key_set.h"
 #include "search/statistics.h"
 
 #include <tensorsched/tensorsched.h>

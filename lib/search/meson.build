@@ -7,7 +7,6 @@ tuner_sources += files(
   'guide.c',
   'history.c',
   'hybrid.c',
-  'key_set.c',
   'logbook.c',
   'nearest.c',
   'podium.c',

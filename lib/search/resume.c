@@ -80,11 +80,11 @@ static record_key key_of(const tuning *t, const tuned_kernel *k) {
 }
 
 const stored_winner *stored_winners(arena *a, const tuning_request *request,
-                                    const tuned_kernel *kernels, int count) {
+                                    const tuned_kernel *kernels, int count, bool *stopped) {
   stored_winner *winners = NEW_ARRAY(a, stored_winner, count);
   arena *opened = arena_child(a), *scratch = arena_child(a);
   tuning t = {request, .budget = budget_of(request)};
-  t.budget.monitor = NULL; /* since the caller would not hear of its stop */
+  t.budget.stopped = *stopped;
   t.compilers = compiler_pool_create(opened, &(helper_options){request->helper_directory}, 1);
   open_database(opened, &t);
   for (int i = 0; i < count; i++) {
@@ -96,6 +96,7 @@ const stored_winner *stored_winners(arena *a, const tuning_request *request,
     arena_release(scratch);
   }
   arena_release(opened);
+  *stopped = t.budget.stopped;
   return winners;
 }
 

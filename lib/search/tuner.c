@@ -19,6 +19,13 @@ setting kernel_setting(const tuning_request *request, const program *p) {
 
 /* ---- Setting up ---- */
 
+void refuse_timing(arena *a, const target *t, const ts_error *reason) {
+  arena_fail(a, reason->status,
+             "cannot time the target \"%s\" here: %s; tune without timing, with --trials 0 "
+             "(TS_NO_TRIALS), or give a runner or a measurer",
+             t->name, reason->message);
+}
+
 static void start_helpers(arena *a, tuning *t) {
   const tuning_request *request = t->request;
   bool timed = request->trials != TS_NO_TRIALS;
@@ -37,10 +44,7 @@ static void start_helpers(arena *a, tuning *t) {
   ts_error error = {0};
   t->runnable = judge_check_target(t->judge, &error) == TS_OK;
   if (timed && !t->runnable)
-    arena_fail(a, error.status,
-               "cannot time the target \"%s\" here: %s; tune without timing, with --trials 0 "
-               "(TS_NO_TRIALS), or give a runner or a measurer",
-               request->target.name, error.message);
+    refuse_timing(a, &request->target, &error);
 }
 
 static void end_searches(void *data) {

@@ -53,9 +53,13 @@ typedef struct stored_winner {
   double seconds;
 } stored_winner;
 
-/* For each kernel, the best schedule in the request's database. */
+/* For each kernel, the best schedule in the request's database. `stopped` tells whether the
+ * monitor has said to stop, before the call and after it. */
 const stored_winner *stored_winners(arena *a, const tuning_request *request,
-                                    const tuned_kernel *kernels, int count);
+                                    const tuned_kernel *kernels, int count, bool *stopped);
+
+/* Fails, with the reason why the target's code cannot run here and the ways out. */
+_Noreturn void refuse_timing(arena *a, const target *t, const ts_error *reason);
 
 /* Fills in every kernel and the curve, and returns the trials. Helpers end with the arena. */
 uint64_t tune_kernels(arena *a, const tuning_request *request, tuning_curve *curve);

@@ -33,7 +33,7 @@ static ts_type working_type(arena *a, const program *p) {
   ts_type type = 0;
   for (const stage *s = p->stages; s < p->stages + p->stage_count; s++) {
     opcode fold = stage_fold_operation(s);
-    if (!shape_elements(&s->space) || !shape_elements(&s->reduction))
+    if (stage_is_empty(s))
       DECLINE(a, "a stage is empty");
     if (!s->combiner)
       continue;

@@ -2,9 +2,10 @@
 #include "superopt/offer.h"
 
 #include "base/clock.h"
+#include "base/key_set.h"
 #include "graph/orchestrate.h"
+#include "runtime/executor.h"
 #include "search/budget.h"
-#include "search/key_set.h"
 #include "superopt/offering.h"
 
 #include <math.h>
@@ -29,8 +30,6 @@ typedef struct campaign {
   int piece_count;
 } campaign;
 
-static void destroy_executor(void *executor) { ts_executor_destroy(executor); }
-
 /* Routes can be found again, so they are not worth a long wait for another process's lock. */
 static bool always(void *unused) {
   (void)unused;
@@ -39,11 +38,7 @@ static bool always(void *unused) {
 
 static void equip(campaign *c) {
   const tuning_request *r = c->request;
-  ts_executor *executor;
-  ts_error error = {0};
-  if (ts_executor_create(0, &executor, &error) != TS_OK)
-    arena_raise(c->resources, &error);
-  arena_defer(c->resources, destroy_executor, executor);
+  const ts_executor *executor = executor_start(c->resources, 0);
   c->discoverer =
       (discoverer){&r->target,
                    {c->options->exhaustive, c->options->deadline, executor},

@@ -16,8 +16,7 @@ static void require_small(arena *a, const pairing *both) {
       elements += t->role == ROLE_CONSTANT ? 0 : (double)shape_elements(&t->shape);
     for (const stage *s = p->stages; s < p->stages + p->stage_count; s++)
       for (int i = 0; i < s->width; i++)
-        nodes += (double)shape_elements(&s->space) * (double)shape_elements(&s->reduction) *
-                 s->values[i]->size;
+        nodes += stage_work(s) * s->values[i]->size;
   }
   if (nodes > MOST_NODES || elements > MOST_ELEMENTS)
     arena_fail(a, TS_ERROR_LIMIT,

@@ -50,8 +50,8 @@ enum {
   FEATURES_BF16_DOT = FEATURE_AVX512_BF16 | FEATURE_BF16 | FEATURE_SM80,
 };
 
-/* What schedules take a cache line to hold, on every target. */
-enum { LINE_BYTES = 64 };
+/* What schedules assume of caches and pages, on every target. */
+enum { LINE_BYTES = 64, CACHE_WAYS = 8, PAGE_BYTES = 4096 };
 enum { SHORTEST_VECTOR_BYTES = 16, LONGEST_VECTOR_BYTES = 64, MAX_VERSIONS = 3 };
 enum { WARP_THREADS = 32, MAX_BLOCK_THREADS = 1024 };
 /* On a GPU, `cache_bytes` has the most shared memory of a block, that of a core, and the L2. */

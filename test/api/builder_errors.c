@@ -82,6 +82,8 @@ TEST(wrong_types_and_operations_are_refused) {
   INVALID("14 is not a type", ts_cast(s.b, 14, s.one));
   INVALID("u8 cannot hold -1", ts_int(s.b, TS_U8, -1));
   INVALID("i32 cannot hold f64(0.5)", ts_float(s.b, TS_I32, 0.5));
+  INVALID("i64 cannot hold", ts_float(s.b, TS_I64, 0x1p63));
+  INVALID("u64 cannot hold", ts_float(s.b, TS_U64, 0x1p64));
   INVALID("is none of ADD", ts_reduce(s.b, TS_SUB, s.element, TS_LIST(s.j)));
   INVALID("\"&\" does not take f32", ts_reduce(s.b, TS_AND, s.element, TS_LIST(s.j)));
 }

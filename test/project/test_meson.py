@@ -28,6 +28,7 @@ def test_a_project_tunes_and_exports_with_the_installed_command(installed, tmp_p
     run("sh", "-c", '"$0" <"$1/x" >"$1/y"', build / "main", tmp_path, env={})
     expected = np.maximum(random(13, 37) @ random(37, 29), 0)
     np.testing.assert_allclose(np.fromfile(tmp_path / "y", np.float32), expected.ravel(), atol=1e-4)
+    run("sh", "-c", '! "$0" <"$1/x" >/dev/full', build / "main", tmp_path, env={})
 
 
 @pytest.mark.parametrize("vendored", [False, True], ids=["installed", "vendored"])

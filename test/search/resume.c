@@ -191,21 +191,30 @@ ARENA_TEST(a_failed_write_is_reported_once_and_costs_no_module) {
   assert_contains(r->messages.data, "the disk is full");
 }
 
-static bool planner_reads_in_haste(arena *a, double seconds_used) {
+static int32_t stop_at_once(void *user, const ts_progress *progress) {
+  (void)user, (void)progress;
+  return 1;
+}
+
+static bool planner_reads_in_haste(arena *a, double seconds_used, const ts_monitor *monitor) {
   shelf = (database){a};
   tuning_request request = {.target = target_named(a, "host"),
                             .threads = 1,
                             .device.model = "any",
                             .began = clock_seconds() - seconds_used,
                             .seconds = 1000,
-                            .database = "shelf"};
-  stored_winners(a, &request, &(tuned_kernel){matmul_program(a)->program}, 1);
+                            .database = "shelf",
+                            .monitor = monitor};
+  bool stopped = false;
+  stored_winners(a, &request, &(tuned_kernel){matmul_program(a)->program}, 1, &stopped);
+  assert_int_equal(stopped, monitor != NULL);
   return shelf.read_in_haste;
 }
 
-ARENA_TEST(the_planner_waits_for_a_lock_until_the_budget_has_ended) {
-  assert_false(planner_reads_in_haste(a, 0));
-  assert_true(planner_reads_in_haste(a, 1001));
+ARENA_TEST(the_planner_waits_for_a_lock_until_the_budget_ends_or_the_monitor_stops) {
+  assert_false(planner_reads_in_haste(a, 0, NULL));
+  assert_true(planner_reads_in_haste(a, 1001, NULL));
+  assert_true(planner_reads_in_haste(a, 0, &(ts_monitor){TS_MONITOR_SIZE, .update = stop_at_once}));
 }
 
 static ts_status expect_fewest_rows(void *user, const ts_space *space, uint64_t seed, void **search,
@@ -242,7 +251,7 @@ int main(void) {
       cmocka_unit_test(a_stored_winner_that_turns_out_wrong_is_dropped),
       cmocka_unit_test(tampered_traces_are_reported_and_the_next_best_is_taken),
       cmocka_unit_test(a_failed_write_is_reported_once_and_costs_no_module),
-      cmocka_unit_test(the_planner_waits_for_a_lock_until_the_budget_has_ended),
+      cmocka_unit_test(the_planner_waits_for_a_lock_until_the_budget_ends_or_the_monitor_stops),
       cmocka_unit_test(a_hint_becomes_the_nearest_point_and_no_holder),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

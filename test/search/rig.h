@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "search/key_set.h"
+#include "base/key_set.h"
 #include "support/testing.h"
 
 #include <tensorsched/extend.h>

@@ -1,6 +1,6 @@
 /* The built-in strategies, on landscapes whose optimum is known. */
+#include "base/key_set.h"
 #include "base/random.h"
-#include "search/key_set.h"
 #include "search/space.h"
 #include "support/testing.h"
 

@@ -1,5 +1,5 @@
 /* The configurations that suit the hardware, and the strategies that try them. */
-#include "search/key_set.h"
+#include "base/key_set.h"
 #include "search/space.h"
 #include "support/building.h"
 #include "support/testing.h"

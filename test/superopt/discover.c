@@ -1,5 +1,6 @@
 /* The generator loses nothing by pruning, and no wrong or unstable graph passes the check. */
 #include "base/clock.h"
+#include "runtime/executor.h"
 #include "schedule/trace.h"
 #include "superopt/check.h"
 #include "superopt/formulas.h"
@@ -46,7 +47,7 @@ static const char *routes_text(arena *a, route_list routes) {
 }
 
 ARENA_TEST(pruning_loses_no_graph_that_exhaustive_enumeration_finds) {
-  const ts_executor *one = executor_of(a, 1), *two = executor_of(a, 2);
+  const ts_executor *one = executor_start(a, 1), *two = executor_start(a, 2);
   uint64_t pruned_prefixes = 0, all_prefixes = 0;
   int alternatives = 0;
   for (uint64_t seed = 0; seed < 120; seed++) {
@@ -74,7 +75,7 @@ static cone chain_of(int matrices) {
 
 ARENA_TEST(a_chain_of_matrices_has_each_of_its_orders_once) {
   static const int catalan[] = {2, 5, 14, 42, 132};
-  generator_options options = {false, INFINITY, executor_of(a, 2)};
+  generator_options options = {false, INFINITY, executor_start(a, 2)};
   for (int i = 0; i < COUNT_OF(catalan); i++) {
     cone c = chain_of(3 + i);
     assert_int_equal(generate_routes(a, &c, &options).routes.count, catalan[i]);
@@ -83,7 +84,7 @@ ARENA_TEST(a_chain_of_matrices_has_each_of_its_orders_once) {
 
 ARENA_TEST(a_search_ends_at_its_deadline) {
   cone c = chain_of(8);
-  generator_options options = {true, clock_seconds() + 0.02, executor_of(a, 2)};
+  generator_options options = {true, clock_seconds() + 0.02, executor_start(a, 2)};
   assert_false(generate_routes(a, &c, &options).is_complete);
 }
 

@@ -1,6 +1,7 @@
 /* Builds the plain formulas of attention and of the layers around it. */
 #include "superopt/formulas.h"
 
+#include "runtime/executor.h"
 #include "support/buffers.h"
 #include "support/building.h"
 #include "support/testing.h"
@@ -68,18 +69,9 @@ const ts_program *build_formula(arena *a, formula_kind kind, int64_t rows, int64
   return finish_in(a, b);
 }
 
-static void destroy_executor(void *executor) { ts_executor_destroy(executor); }
-
-const ts_executor *executor_of(arena *a, uint32_t threads) {
-  ts_executor *executor;
-  assert_int_equal(ts_executor_create(threads, &executor, NULL), TS_OK);
-  arena_defer(a, destroy_executor, executor);
-  return executor;
-}
-
 const discovered *discover_blocks(arena *a, const program *p) {
   target gpu = target_named(a, "cuda-sm80");
-  discoverer d = {&gpu, {false, INFINITY, executor_of(a, 1)}};
+  discoverer d = {&gpu, {false, INFINITY, executor_start(a, 1)}};
   const discovered *found = discover(a, lift_program(a, p), &d).best[FORM_BLOCKS];
   if (!found || found->fault)
     arena_fail(a, TS_ERROR_INTERNAL, "no block graph: %s", found ? found->fault : "none was found");

@@ -20,6 +20,5 @@ const ts_program *build_formula(arena *a, formula_kind kind, int64_t rows, int64
                                 int64_t columns, random_state *r);
 
 /* Ends with the arena. */
-const ts_executor *executor_of(arena *a, uint32_t threads);
 /* The best graph of FORM_BLOCKS, which must exist. */
 const discovered *discover_blocks(arena *a, const program *p);

@@ -51,5 +51,5 @@ def test_wrong_usage_exits_with_2(command: Shell, arguments: str, words: str) ->
 def test_an_unknown_strategy_says_so(command: Shell) -> None:
     arguments = f"{TUNE} --strategy annealing"
     (command.directory / "m.onnx").write_bytes(layer())
-    assert "this version does not have" in command.failure(*arguments.split())
+    assert "this version does not have" in command.failure(*arguments.split(), status=2)
     assert [path.name for path in command.directory.iterdir()] == ["m.onnx"]

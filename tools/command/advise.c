@@ -1,9 +1,9 @@
 /* `tensorsched advise`: tells a model's designer what some changes would cost on this machine. */
 #include "command.h"
+#include "describe.h"
 #include "files.h"
 #include "ir/builder.h"
 #include "measure/execution.h"
-#include "report.h"
 #include "target/device.h"
 #include "what_ifs.h"
 
@@ -47,10 +47,7 @@ static request parse_request(arena *a, const arguments *given) {
 }
 
 static study study_model(arena *a, const request *r) {
-  target host;
-  ts_error error = {0};
-  if (target_find("host", &host, &error) != TS_OK)
-    arena_raise(a, &error);
+  target host = target_named(a, "host");
   study s = plan_study(a, import_model(a, r->path, &r->dims)->program, &host);
   if (!s.count)
     arena_fail(a, TS_ERROR_UNSUPPORTED,
@@ -68,8 +65,7 @@ static const double *time_what_ifs(arena *a, const request *r, const study *s) {
   module_defer(a, module);
   execution e = execution_create(a, module);
   execution_equip(a, &e, ts_module_threads(module));
-  for (uint32_t i = 0; i < ts_module_input_count(module); i++)
-    execution_randomize(&e, i);
+  execution_randomize_all(&e);
   const double *launches = launch_seconds(a, &e, TIMING_SECONDS, UNDISTURBED_QUANTILE);
   double *seconds = NEW_ARRAY(a, double, s->count);
   for (uint32_t i = 0; i < ts_module_kernel_count(module); i++)

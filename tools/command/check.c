@@ -1,6 +1,6 @@
 /* `tensorsched check`: lists all that keeps a model from being imported. */
 #include "command.h"
-#include "report.h"
+#include "describe.h"
 
 typedef struct findings {
   arena *arena;

@@ -2,8 +2,8 @@
  * one which crashes or hangs is reported. */
 #include "base/clock.h"
 #include "conformance.h"
+#include "describe.h"
 #include "measure/child.h"
-#include "report.h"
 
 #include <math.h>
 #include <poll.h>

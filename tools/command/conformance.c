@@ -4,11 +4,11 @@
 #include "api/request.h"
 #include "base/clock.h"
 #include "base/integer.h"
+#include "describe.h"
 #include "interrupts.h"
 #include "ir/builder.h"
 #include "measure/judge.h"
 #include "plugins.h"
-#include "report.h"
 
 /* The sides of two products, of which the second has 512 times the work of the first. */
 enum { SMALL_SIDE = 24, LARGE_SIDE = 192, LEAST_GROWTH = 4 };

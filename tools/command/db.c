@@ -1,10 +1,10 @@
 /* tensorsched db: lists, merges, exports, imports and prunes databases of records. */
 #include "base/file.h"
-#include "base/median.h"
 #include "command.h"
+#include "describe.h"
+#include "measure/protocol.h"
 #include "record_lines.h"
 #include "records/routes.h"
-#include "report.h"
 
 #include <limits.h>
 #include <string.h>
@@ -21,8 +21,7 @@ static void list_key(arena *a, const record_key *key, record_list records, void 
     const ts_measurement *m = &records.items[i].measurement;
     if (m->outcome != TS_MEASURED)
       continue;
-    double seconds =
-        median(COPY_ARRAY(a, double, m->samples, m->sample_count), (int)m->sample_count);
+    double seconds = measurement_seconds(a, m);
     best = best > 0 && best < seconds ? best : seconds;
   }
   if (rows)

@@ -2,10 +2,10 @@
 #include "api/request.h"
 #include "base/clock.h"
 #include "command.h"
+#include "describe.h"
 #include "files.h"
 #include "graph/orchestrate.h"
 #include "ir/builder.h"
-#include "report.h"
 #include "superopt/offer.h"
 
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 /* `tensorsched inspect`: shows what a module holds, whether or not this CPU can run it. */
 #include "command.h"
+#include "describe.h"
 #include "files.h"
 #include "graphviz.h"
 #include "measure/compiler.h"
-#include "report.h"
 #include "runtime/module.h"
 #include "sizes.h"
 

@@ -1,5 +1,5 @@
 probe_source = files('probes.c')
-npy_sources = files('npy.c', 'report.c')
+npy_sources = files('npy.c')
 command_sources = probe_source + npy_sources + files(
   'advise.c',
   'arguments.c',
@@ -7,6 +7,7 @@ command_sources = probe_source + npy_sources + files(
   'conform.c',
   'conformance.c',
   'db.c',
+  'describe.c',
   'discover.c',
   'export.c',
   'files.c',

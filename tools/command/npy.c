@@ -1,10 +1,10 @@
 /* Reads and writes NumPy's .npy files: a magic, a version, a Python dictionary and the elements. */
 #include "npy.h"
 
+#include "base/extents.h"
 #include "base/file.h"
 #include "base/integer.h"
 #include "base/layout.h"
-#include "report.h"
 
 #include <ctype.h>
 #include <inttypes.h>

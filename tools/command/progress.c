@@ -2,8 +2,8 @@
 #include "progress.h"
 
 #include "base/clock.h"
-#include "base/median.h"
 #include "interrupts.h"
+#include "measure/protocol.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -20,9 +20,7 @@ static void keep_trial(arena *a, void *data) {
   const ts_measurement *m = s->now->measurement;
   trial_note note = {arena_format(a, "%s", s->now->kernel_name), m->outcome,
                      clock_seconds() - s->progress->began, .cost_seconds = s->now->trial_seconds};
-  if (m->sample_count)
-    note.run_seconds =
-        median(COPY_ARRAY(a, double, m->samples, m->sample_count), (int)m->sample_count);
+  note.run_seconds = measurement_seconds(a, m);
   PUSH(a, s->progress->trials, s->progress->trial_count, note);
 }
 

@@ -1,8 +1,8 @@
 /* Writes and reads tuning records as JSON lines. */
 #include "record_lines.h"
 
+#include "describe.h"
 #include "records/routes.h"
-#include "report.h"
 #include "schedule/trace.h"
 
 #include <string.h>

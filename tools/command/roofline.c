@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/pages.h"
+#include "describe.h"
 #include "probes.h"
-#include "report.h"
 
 #include <math.h>
 #include <stdatomic.h>

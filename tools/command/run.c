@@ -1,11 +1,12 @@
 /* `tensorsched run`: runs a module on .npy files, or times it. */
 #include "base/bytes.h"
+#include "base/extents.h"
 #include "command.h"
+#include "describe.h"
 #include "files.h"
 #include "interrupts.h"
 #include "measure/errand.h"
 #include "npy.h"
-#include "report.h"
 #include "roofline.h"
 #include "runtime/image.h"
 #include "sizes.h"

@@ -1,7 +1,7 @@
 /* Chooses among the sizes of a module whose dimensions have ranges. */
 #include "sizes.h"
 
-#include "report.h"
+#include "base/extents.h"
 #include "runtime/module.h"
 
 #include <inttypes.h>

@@ -5,12 +5,12 @@
 #include "base/file.h"
 #include "base/median.h"
 #include "command.h"
+#include "describe.h"
 #include "files.h"
 #include "interrupts.h"
 #include "measure/errand.h"
 #include "plugins.h"
 #include "progress.h"
-#include "report.h"
 #include "runtime/module.h"
 
 #include <inttypes.h>
@@ -39,11 +39,10 @@ static int64_t parse_trials(const char *text) {
   return trials ? trials : TS_NO_TRIALS;
 }
 
-static const ts_strategy *parse_strategy(arena *a, const char *name) {
+static const ts_strategy *parse_strategy(const char *name) {
   const ts_strategy *strategy = ts_strategy_find(name);
   if (!strategy)
-    arena_fail(a, TS_ERROR_UNSUPPORTED,
-               "this version does not have the strategy \"%s\"; choose hybrid, evolutionary, "
+    usage_fail("this version does not have the strategy \"%s\"; choose hybrid, evolutionary, "
                "droplet, random or template",
                name);
   return strategy;
@@ -134,7 +133,7 @@ static request parse_request(arena *a, const arguments *given) {
     case TRIALS: o->trials = parse_trials(optarg); break;
     case SEED: o->seed = parse_count("--seed", optarg, 0, UINT64_MAX); break;
     case DB: o->database = optarg; break;
-    case STRATEGY: o->strategy = parse_strategy(a, optarg); break;
+    case STRATEGY: o->strategy = parse_strategy(optarg); break;
     case EXPLORE: o->exploration = parse_count("--explore", optarg, 1, INT64_MAX); break;
     case FUSION: o->fusion = parse_fusion(optarg); break;
     case NO_WINOGRAD: o->forbidden |= TS_WINOGRAD; break;
@@ -239,8 +238,7 @@ static double measure_latency(arena *a, const request *r, const ts_module *modul
   if (r->options.trials == TS_NO_TRIALS || !can_time(a, r, &module_parts_of(module)->target))
     return 0;
   latency_call c = {r, execution_create(a, module), {closing_seconds(r) / 2, LEAST_LATENCY_RUNS}};
-  for (uint32_t i = 0; i < ts_module_input_count(module); i++)
-    execution_randomize(&c.execution, i);
+  execution_randomize_all(&c.execution);
   if (!r->runners) {
     execution_equip(a, &c.execution, ts_module_threads(module));
     return execution_run(a, &c.execution, c.span).median_seconds;
@@ -329,10 +327,7 @@ static void report_text(const char *path, const result *r) {
 }
 
 static runner_pool *open_emulator(arena *a, const ts_tune_options *options) {
-  target t;
-  ts_error error = {0};
-  if (target_find(options->target ? options->target : "host", &t, &error) != TS_OK)
-    arena_raise(a, &error);
+  target t = target_named(a, options->target ? options->target : "host");
   if (!target_is_gpu(&t))
     usage_fail("--emulate runs CUDA code, so give --target cuda-sm80 or cuda-sm90 too");
   if (options->measurer)

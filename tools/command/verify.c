@@ -1,9 +1,9 @@
 /* `tensorsched verify`: tells whether two models compute the same function. */
 #include "command.h"
+#include "describe.h"
 #include "files.h"
 #include "ir/builder.h"
 #include "npy.h"
-#include "report.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* Writes an exported network's header: macros for its tensors, and then the stub's declarations. */
-#include "command/report.h"
+#include "base/extents.h"
 #include "export/export.h"
 
 #include <ctype.h>

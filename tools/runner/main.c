@@ -1,13 +1,9 @@
 /* The runner program, which checks and times candidates where their crashes can do no harm. */
-#include "base/integer.h"
 #include "runner/execute.h"
-#include "runner/faults.h"
 #include "runner/gpu/trial.h"
-#include "runner/lengths.h"
 #include "runner/profile.h"
-#include "runner/sample.h"
 #include "runner/store.h"
-#include "runner/threads.h"
+#include "runner/trial.h"
 #include "serve/serve.h"
 #include "target/device.h"
 
@@ -21,85 +17,9 @@ typedef struct runner {
   mode mode;
   const station *station; /* null for the CPU */
   store kernels;
-  core_list cores;
-  fence *shared, *scratch, *filler;
+  workbench bench;
   int exit_status;
 } runner;
-
-typedef struct trial {
-  runner *runner;
-  stored_kernel *kernel;
-  run_request request;
-  ts_measurement verdict;
-} trial;
-
-static launch *prepare(arena *a, const trial *t) {
-  runner *r = t->runner;
-  const image *i = &t->request.image;
-  launch *l = NEW(a, launch);
-  *l = (launch){.kernel = &t->kernel->data, .image = i, .shared = r->shared, .scratch = r->scratch};
-  l->code = code_map(a, i->code, i->code_size);
-  l->buffers = NEW_ARRAY(a, const fence *, i->parameter_count);
-  l->parameters = NEW_ARRAY(a, void *, i->parameter_count);
-  for (int p = 0; p < i->parameter_count; p++) {
-    l->buffers[p] = store_buffer(a, t->kernel, p, &i->layouts[p]);
-    l->parameters[p] = l->buffers[p]->data;
-  }
-  fence_resize(a, r->shared, (size_t)i->shared_bytes);
-  fence_resize(a, r->scratch,
-               (size_t)(round_up(i->scratch_bytes, BUFFER_ALIGNMENT) * t->request.threads));
-  return l;
-}
-
-static void poison(const launch *l) {
-  memset(l->shared->data, POISON_BYTE, l->shared->size);
-  memset(l->scratch->data, POISON_BYTE, l->scratch->size);
-  for (int i = 0; i < l->kernel->count; i++)
-    if (l->kernel->values[i].kind == VALUE_OUTPUT)
-      store_poison(l->kernel, i, l->buffers[i]);
-}
-
-static const char *find_fault(arena *a, const launch *l) {
-  if (!fence_intact(l->shared) || !fence_intact(l->scratch))
-    return "the kernel wrote outside its workspace";
-  const kernel_data *k = l->kernel;
-  const char *fault = NULL;
-  for (int i = 0; k->expected && i < k->count && !fault; i++)
-    if (k->values[i].kind == VALUE_OUTPUT)
-      fault = expectation_check(a, &k->expected[i], k->values[i].name, l->buffers[i]);
-  return fault;
-}
-
-/* The launch keeps its threads until the arena is released. */
-static const char *run_and_check(arena *a, const trial *t, launch *l) {
-  poison(l);
-  l->executor = threads_start(a, &t->runner->cores, t->request.threads);
-  faults_watch(a, l);
-  launch_run(l);
-  return find_fault(a, l);
-}
-
-static const char *check_other_lengths(arena *a, const trial *t, launch *l) {
-  const char *fault = NULL;
-  arena *borrowed = arena_child(a);
-  for (int bytes = 16; bytes <= 64 && !fault; bytes *= 2) {
-    if (length_borrow(borrowed, bytes) && (fault = run_and_check(borrowed, t, l)))
-      fault = arena_format(a, "with vectors of %d bytes, %s", bytes, fault);
-    arena_release(borrowed);
-  }
-  return fault;
-}
-
-static void run_trial(arena *a, void *data) {
-  trial *t = data;
-  launch *l = prepare(a, t);
-  const char *fault = t->request.every_length ? check_other_lengths(a, t, l) : NULL;
-  if (!fault)
-    fault = run_and_check(a, t, l);
-  t->verdict = measurement_of(fault ? TS_WRONG_RESULT : TS_MEASURED, fault);
-  if (!fault && t->request.timed)
-    t->verdict = sample_launch(a, l, &t->request.timing, &t->runner->cores, t->runner->filler);
-}
 
 static void send_outputs(const stored_kernel *k) {
   for (int i = 0; i < k->data.count; i++)
@@ -108,24 +28,22 @@ static void send_outputs(const stored_kernel *k) {
 }
 
 static void answer_run(runner *r, reader *request) {
-  trial t = {.runner = r, .request = run_request_read(request)};
-  t.kernel = store_find(&r->kernels, t.request.kernel);
-  if (!t.kernel) {
+  arena *a = request->arena;
+  run_request asked = run_request_read(request);
+  stored_kernel *k = store_find(&r->kernels, asked.kernel);
+  if (!k) {
     serve_send(MESSAGE_UNKNOWN_KERNEL, NULL, 0);
     return;
   }
-  ts_error error = {0};
-  if (r->station)
-    t.verdict = gpu_trial(request->arena, r->station, t.kernel, &t.request);
-  else if (arena_try(request->arena, run_trial, &t, &error) != TS_OK)
-    t.verdict = measurement_of(TS_OUT_OF_RESOURCES, error.message);
-  writer w = {.arena = request->arena};
-  measurement_write(&w, &t.verdict);
+  ts_measurement verdict =
+      r->station ? gpu_trial(a, r->station, k, &asked) : cpu_trial(a, &r->bench, k, &asked);
+  writer w = {.arena = a};
+  measurement_write(&w, &verdict);
   serve_send(MESSAGE_VERDICT, w.data, w.size);
-  if (t.kernel->data.expected)
+  if (k->data.expected)
     return;
-  if (t.verdict.outcome == TS_MEASURED)
-    send_outputs(t.kernel);
+  if (verdict.outcome == TS_MEASURED)
+    send_outputs(k);
   store_forget_first(&r->kernels);
 }
 
@@ -150,7 +68,7 @@ static void handle(reader *request, message kind, void *data) {
   else if (kind == MESSAGE_RUN)
     answer_run(r, request);
   else if (kind == MESSAGE_PROFILE)
-    answer_profile(request, &r->cores, r->station);
+    answer_profile(request, &r->bench.cores, r->station);
   else if (kind == MESSAGE_EXECUTE)
     answer_execute(request, r->station);
   else if (kind == MESSAGE_DEVICE)
@@ -161,10 +79,7 @@ static void handle(reader *request, message kind, void *data) {
 
 static void run(arena *a, void *data) {
   runner *r = data;
-  r->cores = cores_find(a);
-  r->shared = fence_create(a, 0);
-  r->scratch = fence_create(a, 0);
-  r->filler = fence_create(a, 0);
+  r->bench = workbench_create(a);
   if (r->mode == MODE_GPU || r->mode == MODE_EMULATED_GPU)
     r->station = station_open(a, r->mode == MODE_EMULATED_GPU);
   r->exit_status = serve(RUNNER_NAME, handle, r);

@@ -18,6 +18,7 @@ static void add_columns(arena *a, Cbc_Model *model, const cover_problem *p) {
   double start = 0;
   for (int i = 0; i < p->item_count; i++)
     start += p->items[i].in_start ? p->items[i].cost : 0;
+  start = start > 0 ? start : 1;
   for (int i = 0; i < p->item_count; i++)
     Cbc_addCol(model, arena_format(a, "x%d", i), 0, 1, p->items[i].cost * START_COST / start, true,
                0, NULL, NULL);

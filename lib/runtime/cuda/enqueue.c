@@ -1,4 +1,5 @@
 /* Gives a stream the copies and launches of one run of a prepared module. */
+#include "base/box.h"
 #include "runtime/cuda/prepared.h"
 
 typedef struct run {

@@ -57,7 +57,7 @@ void fold_in_threads(sketch *k, scheduled_stage *st) {
   schedule *s = k->schedule;
   const stage definition = st->definition;
   if (!definition.combiner || definition.width > 1 || !definition.space.rank ||
-      !shape_elements(&definition.space) || !shape_elements(&definition.reduction))
+      stage_is_empty(&definition))
     return;
   int64_t width = decide_width(k, &definition);
   hosted pair = claim_with_host(k, st);

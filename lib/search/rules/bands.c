@@ -89,7 +89,7 @@ static bool has_bands(const sketch *k) {
     bool is_last = i == s->stage_count - 1;
     if (is_claimed(k, definition->results[0]) || definition->width > 1 ||
         (s->tensors[definition->results[0]].definition.role == ROLE_OUTPUT) != is_last ||
-        !shape_elements(&definition->space) || !shape_elements(&definition->reduction))
+        stage_is_empty(definition))
       return false;
     if (definition->combiner)
       passes_on |= folds++ || (!is_last && !finisher_of(s, s->stages[i]));

@@ -81,8 +81,7 @@ static void describe(const sketch *k, const stage *definition, const facts *know
 
 operands stage_operands(const sketch *k, const stage *definition) {
   arena *a = k->arena;
-  const facts *known = assume_axes(a, NULL, 0, &definition->space);
-  known = assume_axes(a, known, definition->space.rank, &definition->reduction);
+  const facts *known = assume_stage_axes(a, definition);
   collector c = {k, .widest = 1};
   for (int i = 0; i < definition->width; i++) {
     ts_type type = definition->values[i]->type;

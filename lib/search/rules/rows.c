@@ -26,7 +26,7 @@ static scheduled_stage *share_reduction(sketch *k, scheduled_stage *st, int *axi
 int row_axis(const sketch *k, const stage *definition) {
   int rank = definition->space.rank;
   if (!definition->combiner || definition->width > 1 || rank == MAX_RANK ||
-      !shape_elements(&definition->space) || !shape_elements(&definition->reduction))
+      stage_is_empty(definition))
     return -1;
   operands o = stage_operands(k, definition);
   int across = best_vector_axis(definition, &o, 0, rank);

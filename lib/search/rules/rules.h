@@ -9,12 +9,6 @@ rule inline_cheap_stage, run_in_blocks, chain_by_rows, run_by_bands, unroll_case
 /* Less work than this is not worth waking a second thread for. */
 enum { MIN_PARALLEL_WORK = 1 << 14 };
 
-/* The times that a stage's formula is evaluated. */
-static inline double stage_work(const stage *definition) {
-  return (double)shape_elements(&definition->space) *
-         (double)shape_elements(&definition->reduction);
-}
-
 typedef struct loop_list {
   int count;
   int loops[MAX_LOOPS];

@@ -14,7 +14,7 @@ static const double SECOND_LEVEL_BYTES = 24, FAR_BYTES = 6, COPY_BYTES = 12;
 /* Until the processor has noticed a stream of weights, and fetches it ahead. */
 static const double STREAM_CYCLES = 200;
 static const double USABLE_CACHE = 0.75;
-enum { PAGE_BYTES = 4096, CACHE_WAYS = 8, NEAR_PAGES = 64 };
+enum { NEAR_PAGES = 64 };
 
 /* The operand's place among the staged ones, or -1. */
 static int staged_number(const tiling_problem *p, const operand *o) {

@@ -56,8 +56,7 @@ static const char *reason_not_to_run(arena *a, const request *r, const ts_module
 
 static void run_module(arena *a, page *p) {
   execution e = execution_create(a, p->module);
-  for (uint32_t i = 0; i < ts_module_input_count(p->module); i++)
-    execution_randomize(&e, i);
+  execution_randomize_all(&e);
   execution_equip(a, &e, p->threads);
   p->profile = profile_measure(a, &e);
 }

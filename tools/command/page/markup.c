@@ -2,7 +2,7 @@
 #include "markup.h"
 
 #include "base/bytes.h"
-#include "command/report.h"
+#include "command/describe.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The frame of the page: its style, its summary and the order of its sections. */
 #include "page.h"
 
-#include "command/report.h"
+#include "base/extents.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* The page's lists of kernels: their times, what each one fuses, and their schedules. */
+#include "base/extents.h"
 #include "page.h"
 
 #include "command/flow.h"
-#include "command/report.h"
 #include "superopt/micrograph.h"
 
 #include <inttypes.h>

@@ -71,8 +71,7 @@ static void time_launches(arena *a, void *data, double *launches) {
 const double *gpu_profile(arena *a, const gpu *g, const ts_module *module, double seconds,
                           double quantile) {
   execution e = execution_create(a, module);
-  for (uint32_t i = 0; i < module->inputs.count; i++)
-    execution_randomize(&e, i);
+  execution_randomize_all(&e);
   session *s = session_create(a, g, &e);
   s->replay = gpu_capture(a, g, prepared_enqueue, &s->call);
   uint32_t count = ts_module_kernel_count(module);

@@ -102,7 +102,7 @@ impl Builder {
 
     /// Folds a tuple over the axes, as argmax and running softmax need. `combine` is called once,
     /// to write the formula that merges two tuples. That must be associative and commutative, and
-    /// `identity` must be constants that it leaves out of account.
+    /// `identity` must be constants whose merge with any tuple gives that tuple.
     pub fn fold<'b, const N: usize>(
         &'b self,
         values: [Expr; N],

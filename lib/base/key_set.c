@@ -1,5 +1,5 @@
 /* A set of keys of one size, as a hash table with linear probing. */
-#include "search/key_set.h"
+#include "base/key_set.h"
 
 #include <string.h>
 #include <xxhash.h>

@@ -1,19 +1,10 @@
 /* Describes tensors and kernels, as text and as JSON. */
-#include "report.h"
+#include "describe.h"
 
 #include "base/bytes.h"
+#include "base/extents.h"
 
-#include <inttypes.h>
 #include <math.h>
-
-const char *extents_text(arena *a, uint32_t rank, const int64_t *extents) {
-  writer w = {.arena = a};
-  write_format(&w, "[");
-  for (uint32_t d = 0; d < rank; d++)
-    write_format(&w, "%s%" PRId64, d ? "," : "", extents[d]);
-  write_format(&w, "]");
-  return w.data;
-}
 
 void print_tensor(arena *a, const char *role, uint32_t index, const ts_tensor_info *tensor) {
   printf("%s %u: \"%s\" %s%s\n", role, index, tensor->name, ts_type_name(tensor->type),

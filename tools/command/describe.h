@@ -6,8 +6,6 @@
 #include <jansson.h>
 #include <tensorsched/tensorsched.h>
 
-/* Such as "[1,3,224,224]". The rank may pass MAX_RANK, as that of a .npy file may. */
-const char *extents_text(arena *a, uint32_t rank, const int64_t *extents);
 /* A line such as `input 0: "x" f32[1,3,224,224]`. */
 void print_tensor(arena *a, const char *role, uint32_t index, const ts_tensor_info *tensor);
 
