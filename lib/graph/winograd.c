@@ -123,11 +123,12 @@ static const expr *map_window(const rewriter *r, const expr *element, int w, int
   const expr *operands[MAX_POINTS], *value = NULL;
   for (int i = 0; i < r->points; i++)
     operands[i] = expr_replace_variable(a, element, w, expr_index(a, i));
-  for (int i = (outputs ? outputs : r->points) - 1; i >= 0; i--) {
+  int i = (outputs ? outputs : r->points) - 1;
+  do {
     const expr *own = outputs ? toom_cook_output(a, r->points, outputs, i, operands)
                               : toom_cook_input(a, r->points, i, operands);
     value = value ? expr_select(a, expr_by(a, OP_EQ, expr_axis(a, w), i), own, value) : own;
-  }
+  } while (i-- > 0);
   return value;
 }
 
