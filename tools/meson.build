@@ -34,7 +34,7 @@ endif
 helper_programs += executable('tensorsched-compiler', 'compiler/main.c',
   dependencies: [codegen_internals, serving], install: true, install_dir: helper_directory)
 if cbc.found()
-  helper_programs += executable('tensorsched-solver', 'solver/main.c',
+  helper_programs += executable('tensorsched-solver', 'solver/landmarks.c', 'solver/main.c',
     dependencies: [tuner_internals, serving, cbc], install: true, install_dir: helper_directory)
 endif
 

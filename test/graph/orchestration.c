@@ -233,6 +233,35 @@ ARENA_TEST(the_solvers_plan_is_as_cheap_as_any_by_brute_force) {
   assert_true(gains > 20);
 }
 
+/* Each layer's result has several forms, and any of those can be made from any of the layer before.
+ * The best answer is then a shortest path. */
+ARENA_TEST(a_long_chain_whose_ways_part_and_meet_gets_its_cheapest_answer) {
+  enum { LAYERS = 40, FORMS = 4, GOODS = LAYERS * FORMS };
+  random_state r = {1};
+  cover_item *items = NEW_ARRAY(a, cover_item, GOODS * FORMS), *item = items;
+  int goods[GOODS];
+  double least[GOODS];
+  for (int good = 0; good < GOODS; good++) {
+    int before = good - good % FORMS - FORMS;
+    goods[good] = good;
+    least[good] = INFINITY;
+    for (int form = 0; form < FORMS; form++, item++) {
+      *item = (cover_item){0.1 + random_unit(&r),
+                           &goods[good],
+                           before < 0 ? NULL : &goods[before + form],
+                           1,
+                           before >= 0,
+                           good % FORMS == 0 && form == 0};
+      least[good] = fmin(least[good], item->cost + (before < 0 ? 0 : least[before + form]));
+    }
+  }
+  cover_problem p = {items, NEW_ARRAY(a, bool, GOODS), .item_count = GOODS * FORMS,
+                     .good_count = GOODS};
+  p.goals[GOODS - FORMS] = true;
+  double cost = cover_cost(a, &p, solver_cover(start_solver(a), &p));
+  assert_true(fabs(cost - least[GOODS - FORMS]) < 1e-6);
+}
+
 static solver *shared_solver;
 static int marked;
 
@@ -271,6 +300,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(no_fusion_gives_each_stage_a_kernel),
       cmocka_unit_test(a_graph_ten_times_as_long_has_ten_times_the_segments_and_items),
       cmocka_unit_test(the_solvers_plan_is_as_cheap_as_any_by_brute_force),
+      cmocka_unit_test(a_long_chain_whose_ways_part_and_meet_gets_its_cheapest_answer),
       cmocka_unit_test(any_plan_of_a_random_program_keeps_its_outputs_and_is_found_by_its_marks),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
