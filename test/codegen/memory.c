@@ -56,9 +56,11 @@ static void check_moving_mask(arena *a, const setting *s, ts_type type) {
 ARENA_TEST(a_computed_mask_stops_at_a_guard_page) { check_everywhere(a, check_moving_mask); }
 
 static void check_constant_mask(arena *a, const setting *s, ts_type type) {
-  int count = s->lanes - s->lanes / 4;
-  const expr *mask = first_lanes(a, s->lanes, expr_index(a, count));
-  check_copy(a, s, type, count, 1, copy(a, type, s->lanes, expr_index(a, 0), mask));
+  int counts[] = {s->lanes - s->lanes / 4, s->lanes - 1};
+  for (const int *count = counts; count < counts + COUNT_OF(counts); count++) {
+    const expr *mask = first_lanes(a, s->lanes, expr_index(a, *count));
+    check_copy(a, s, type, *count, 1, copy(a, type, s->lanes, expr_index(a, 0), mask));
+  }
 }
 
 ARENA_TEST(a_constant_mask_stops_at_a_guard_page) { check_everywhere(a, check_constant_mask); }

@@ -27,6 +27,8 @@ typedef struct machine {
   bool merges_narrowings;
   /* Whether LLVM 22 would store a truncated value at its former width, if the mask has one lane. */
   bool overwrites_lone_lanes;
+  /* Whether a masked store costs more than a few plain ones, as it does on AMD before AVX-512. */
+  bool masks_stores_slowly;
   /* Whether LLVM 19 would round a vector of 64-bit integers to f64 on its way to f32. */
   bool rounds_twice;
   /* LLVM's intrinsics on 4, 8 and 16 lanes, or nulls: for OP_PAIR_DOT, and for the saturated halves

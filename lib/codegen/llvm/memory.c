@@ -259,30 +259,48 @@ LLVMValueRef emit_read(emitter *em, const expr *read) {
   return *slot;
 }
 
-/* The only lane that a constant mask leaves on, or null. */
-static LLVMValueRef lone_lane(emitter *em, LLVMValueRef mask) {
-  LLVMValueRef found = NULL;
-  for (int i = 0; LLVMIsAConstantVector(mask) && i < lanes_of(mask); i++) {
-    if (LLVMIsNull(LLVMGetAggregateElement(mask, (unsigned)i)))
+static bool are_on(LLVMValueRef mask, int first, int count) {
+  bool on = first + count <= lanes_of(mask);
+  for (int i = first; on && i < first + count; i++)
+    on = !LLVMIsNull(LLVMGetAggregateElement(mask, (unsigned)i));
+  return on;
+}
+
+/* Covers the lanes that a constant mask leaves on with plain stores, each of a power of two. Gives
+ * false, and stores nothing, if the machine's masked store is the better way. */
+static bool store_in_pieces(emitter *em, ts_type type, LLVMValueRef value, address at,
+                            LLVMValueRef mask) {
+  enum { MOST_PIECES = 4 };
+  int firsts[MOST_PIECES], widths[MOST_PIECES], count = 0;
+  if (!mask || !LLVMIsAConstantVector(mask) || lanes_of(at.offset) > 1)
+    return false;
+  for (int first = 0, width; first < lanes_of(mask); first += width) {
+    for (width = 1; are_on(mask, first, 2 * width);)
+      width *= 2;
+    if (!are_on(mask, first, width))
       continue;
-    if (found)
-      return NULL;
-    found = index_constant(em, i);
+    if (count == MOST_PIECES)
+      return false;
+    firsts[count] = first;
+    widths[count++] = width;
   }
-  return found;
+  bool is_lone_lane = count == 1 && widths[0] == 1;
+  if (!em->machine->masks_stores_slowly && !(em->machine->overwrites_lone_lanes && is_lone_lane))
+    return false;
+  for (int i = 0; i < count; i++) {
+    LLVMValueRef to = displace(em, type, at.pointer, apply_int(em, LLVMAdd, at.offset, firsts[i]));
+    LLVMSetAlignment(LLVMBuildStore(em->builder, take_lanes(em, value, firsts[i], widths[i]), to),
+                     at.alignment);
+  }
+  return true;
 }
 
 static void store_masked(emitter *em, ts_type type, LLVMValueRef value, address at,
                          LLVMValueRef mask) {
+  if (store_in_pieces(em, type, value, at, mask))
+    return;
   LLVMValueRef pointer = displace(em, type, at.pointer, at.offset);
   bool scatters = lanes_of(pointer) > 1;
-  LLVMValueRef lane = em->machine->overwrites_lone_lanes && !scatters ? lone_lane(em, mask) : NULL;
-  if (lane) {
-    value = LLVMBuildExtractElement(em->builder, value, lane, "");
-    LLVMSetAlignment(LLVMBuildStore(em->builder, value, displace(em, type, pointer, lane)),
-                     at.alignment);
-    return;
-  }
   if (is_predicate(mask))
     value = to_scalable(em, value);
   else

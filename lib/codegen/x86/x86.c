@@ -62,6 +62,7 @@ static machine describe(arena *a, const target *t) {
       .clusters_loads = true,
       .merges_narrowings = true,
       .overwrites_lone_lanes = t->features & FEATURE_AVX512,
+      .masks_stores_slowly = !(t->features & FEATURE_AVX512),
       .pair_dots = {"llvm.x86.sse2.pmadd.wd", given(t, FEATURE_AVX2, "llvm.x86.avx2.pmadd.wd"),
                     given(t, FEATURE_AVX512, "llvm.x86.avx512.pmaddw.d.512")},
       .short_dots = {given(t, FEATURE_SSE4_2, "llvm.x86.ssse3.pmadd.ub.sw.128"),
