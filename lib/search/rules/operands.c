@@ -58,6 +58,14 @@ static void collect(const expr *e, void *data) {
          (operand){e, COPY_ARRAY(c->sketch->arena, tensor, source, 1)});
 }
 
+double operand_reuse(const operand *o, const shape *space) {
+  double reuse = 1;
+  for (int axis = 0; axis < space->rank; axis++)
+    if (!o->follows[axis])
+      reuse *= (double)space->extents[axis];
+  return reuse;
+}
+
 static void describe(const sketch *k, const stage *definition, const facts *known, int lanes,
                      operand *o) {
   arena *a = k->arena;
@@ -77,6 +85,7 @@ static void describe(const sketch *k, const stage *definition, const facts *know
       o->strides[axis] = o->strides[axis] * (double)stored.extents[d] + o->slopes[d][axis];
     }
   }
+  o->reuse = operand_reuse(o, &definition->space);
 }
 
 operands stage_operands(const sketch *k, const stage *definition) {
@@ -109,15 +118,6 @@ double operand_footprint(const operand *o, int axis_count, const int64_t *sizes)
   return bytes;
 }
 
-/* How often the stage reads each element that it reads at all. */
-static double reuse_of(const stage *definition, const operand *o) {
-  double reuse = 1;
-  for (int axis = 0; axis < definition->space.rank; axis++)
-    if (!o->follows[axis])
-      reuse *= (double)definition->space.extents[axis];
-  return reuse;
-}
-
 /* A step of a vector takes about a cycle, and gathering or scattering about one for each element.
  * An operand that can be copied is gathered only once. */
 double cycles_per_term(const stage *definition, const operands *o, int axis) {
@@ -129,7 +129,7 @@ double cycles_per_term(const stage *definition, const operands *o, int axis) {
         (axis < definition->space.rank && operand_repacks_freely(item, axis)))
       continue;
     bool copies = axis < definition->space.rank && operand_dimension(item, axis) >= 0;
-    cycles += copies ? 1 / reuse_of(definition, item) : 1;
+    cycles += copies ? 1 / item->reuse : 1;
   }
   if (axis >= definition->space.rank)
     return 1.25 * cycles + 8 / terms;

@@ -18,6 +18,7 @@ typedef struct operand {
   /* How far each index moves for a step of each axis, on average, and how far the offset does. */
   double slopes[MAX_RANK][MAX_AXES];
   double strides[MAX_AXES];
+  double reuse; /* how often each element of a copy of it would be read */
 } operand;
 
 typedef struct operands {
@@ -33,6 +34,8 @@ static inline int operand_dimension(const operand *o, int axis) {
 }
 /* Whether a layout could make vectors along the axis adjacent at no cost when the kernel runs. */
 bool operand_repacks_freely(const operand *o, int axis);
+/* How often a stage with this space reads each element that it reads at all. */
+double operand_reuse(const operand *o, const shape *space);
 /* The bytes that it touches while each axis covers `sizes` values. */
 double operand_footprint(const operand *o, int axis_count, const int64_t *sizes);
 

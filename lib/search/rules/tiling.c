@@ -123,6 +123,10 @@ bool tiling_problem_of(const sketch *k, const scheduled_stage *st, tiling_proble
       shape_elements(&definition->reduction) < 2)
     return false;
   p->operands = stage_operands(k, definition);
+  /* One copy of what the bands do not divide serves them all. */
+  for (operand *o = p->operands.items; o < p->operands.items + p->operands.count; o++)
+    if (b && !band_of(k, (int)o->load->id))
+      o->reuse = operand_reuse(o, &st->definition.space);
   p->column = best_vector_axis(definition, &p->operands, 0, rank);
   p->row_count = sort_axes(p, 0, rank, sharing, p->rows);
   p->term_count = sort_axes(p, rank, stage_axis_count(definition), closeness, p->terms);
