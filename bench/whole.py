@@ -1,9 +1,9 @@
-"""Whole models beside ONNX Runtime and OpenVINO, under one way of fusion or several."""
+"""Whole models, untuned and tuned, beside ONNX Runtime and OpenVINO, under some ways of fusion."""
 
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from bench import command, peer, tuning, zoo
+from bench import command, tuning, zoo
 from bench.harness import Result
 from bench.peers import intel
 
@@ -13,30 +13,41 @@ class _Comparison:
     model: str
     threads: int
     fusion: str
-    tuning_seconds: float
-    ours: Result
+    compiling_seconds: float
+    start: Result
+    tuned: Result
     theirs: dict[str, Result]
 
-    @property
-    def ratio(self) -> float:
+    def ratio(self, ours: Result) -> float:
         """Against the faster peer."""
-        return min(result.seconds for result in self.theirs.values()) / self.ours.seconds
+        return min(result.seconds for result in self.theirs.values()) / ours.seconds
 
 
 def _measure(bench: command.Bench, name: str, threads: int) -> list[_Comparison]:
-    workload = zoo.workload(name, bench.options.build)
-    search = [tuning.budget(bench.options.time), *["--no-winograd"] * bench.options.no_winograd]
+    workload, options = zoo.workload(name, bench.options.build), bench.options
+    more = ["--no-winograd"] * options.no_winograd
     tunings = {
-        way: bench.tune(workload, threads, *search, f"--fusion={way}")
-        for way in bench.options.fusion
+        (way, seconds): bench.tune(
+            workload, threads, tuning.budget(seconds), *more, f"--fusion={way}"
+        )
+        for way in options.fusion
+        for seconds in sorted({0, options.time})
     }
-    ours = {way: bench.ours(each.module, threads) for way, each in tunings.items()}
+    ours = {key: bench.ours(each.module, threads) for key, each in tunings.items()}
     peers = bench.engines(workload, threads)
     results = bench.compare([*ours.values(), *peers], workload)
     theirs = {each.name: results[each] for each in peers}
     return [
-        _Comparison(name, threads, way, tunings[way].seconds, results[contender], theirs)
-        for way, contender in ours.items()
+        _Comparison(
+            name,
+            threads,
+            way,
+            tunings[way, 0].seconds,
+            results[ours[way, 0]],
+            results[ours[way, options.time]],
+            theirs,
+        )
+        for way in options.fusion
     ]
 
 
@@ -45,22 +56,24 @@ def _row(each: _Comparison) -> command.Row:
         "model": each.model,
         "threads": str(each.threads),
         "fusion": each.fusion,
-        "tuning, s": f"{each.tuning_seconds:.0f}",
-        f"{command.NAME}, ms": command.milliseconds(each.ours),
+        "compiling, s": f"{each.compiling_seconds:.0f}",
+        f"{command.NAME}, ms": command.milliseconds(each.tuned),
         **{f"{name}, ms": command.milliseconds(result) for name, result in each.theirs.items()},
-        f"against {peer.NAME}": f"{each.theirs[peer.NAME].seconds / each.ours.seconds:.2f}",
-        "against the faster": f"{each.ratio:.2f}",
-        "error": f"{each.ours.error:.0e}",
+        "against the faster": f"{each.ratio(each.tuned):.2f}",
+        "untuned": f"{each.ratio(each.start):.2f}",
+        "error": f"{max(each.tuned.error, each.start.error):.0e}",
     }
 
 
 def _mean(comparisons: list[_Comparison], threads: int, way: str) -> command.Row:
-    ratios = [each.ratio for each in comparisons if (each.threads, each.fusion) == (threads, way)]
+    chosen = [each for each in comparisons if (each.threads, each.fusion) == (threads, way)]
+    ratios = [each.ratio(each.tuned) for each in chosen]
     return {
         "threads": str(threads),
         "fusion": way,
         "geometric mean against the faster": f"{geometric_mean(ratios):.2f}",
         "lowest": f"{min(ratios):.2f}",
+        "untuned": f"{geometric_mean(each.ratio(each.start) for each in chosen):.2f}",
     }
 
 
@@ -75,7 +88,7 @@ def _tables(bench: command.Bench) -> list[command.Section]:
     return [
         [_row(each) for each in comparisons],
         [_mean(comparisons, threads, way) for threads in bench.thread_counts for way in ways],
-        f"{intel.NAME} {intel.VERSION}.",
+        f"Untuned, and the time of compiling, are with --trials 0. {intel.NAME} {intel.VERSION}.",
     ]
 
 
