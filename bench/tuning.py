@@ -66,8 +66,9 @@ def budget(seconds: float) -> str:
 def digest(build: Path) -> str:
     """Tells builds apart, so that one is never credited with another's results."""
     hashed = hashlib.sha256()
-    for program in ("tensorsched", "tensorsched-compiler", "tensorsched-runner"):
-        hashed.update((build / "tools" / program).read_bytes())
+    for name in ("tensorsched", "tensorsched-compiler", "tensorsched-runner", "tensorsched-solver"):
+        program = build / "tools" / name
+        hashed.update(program.read_bytes() if program.exists() else b"")
     return hashed.hexdigest()[:12]
 
 
