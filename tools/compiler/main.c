@@ -14,30 +14,30 @@ static void compile(arena *a, void *request) {
   serve_send(MESSAGE_IMAGE, w.data, w.size);
 }
 
-static void send_text(arena *a, message kind, const char *text) {
+static void send_text(arena *a, const char *text) {
   writer w = {.arena = a};
   write_string(&w, text);
-  serve_send(kind, w.data, w.size);
+  serve_send(MESSAGE_TEXT, w.data, w.size);
 }
 
 static void disassemble(arena *a, void *request) {
   target t = target_read(request);
   image compiled = image_read(request);
-  send_text(a, MESSAGE_TEXT, disassemble_image(a, &compiled, &t));
+  send_text(a, disassemble_image(a, &compiled, &t));
 }
 
 static void handle(reader *request, message kind, void *unused) {
   (void)unused;
   arena *a = request->arena;
   if (kind == MESSAGE_VERSION) {
-    send_text(a, MESSAGE_TEXT, generator_version(a));
+    send_text(a, generator_version(a));
     return;
   }
   if (kind != MESSAGE_COMPILE && kind != MESSAGE_DISASSEMBLE)
     frame_refuse(request, kind);
   ts_error error = {0};
   if (arena_try(a, kind == MESSAGE_COMPILE ? compile : disassemble, request, &error) != TS_OK)
-    send_text(a, MESSAGE_REFUSAL, error.message);
+    serve_refuse(a, error.message);
 }
 
 int main(void) {

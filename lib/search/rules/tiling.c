@@ -50,13 +50,6 @@ static bool is_read_once(const tiling_problem *p, const operand *o) {
   return true;
 }
 
-static bool is_reused(const tiling_problem *p, const operand *o) {
-  for (int axis = 0; axis < p->stage.space.rank; axis++)
-    if (!o->follows[axis] && p->stage.space.extents[axis] > 1)
-      return true;
-  return false;
-}
-
 /* What the bands do not divide is staged once for all of them. */
 static double ahead_bytes(const sketch *k, const tiling_problem *p, int t) {
   tensor part = k->schedule->tensors[t].definition;
@@ -76,7 +69,7 @@ static void find_staged(const sketch *k, const scheduled_stage *st, tiling_probl
                     sole_reader(k->schedule, producer) == st &&
                     !is_in_epilogue(k->schedule, producer);
     if (o->tensor->role != ROLE_CONSTANT && o->tensor->shape.rank && is_read_once(p, o) &&
-        (computed || is_reused(p, o)))
+        (computed || operand_reuse(o, &p->stage.space) > 1))
       p->staged[p->staged_count++] = (staged_operand){
           i, computed, ahead_bytes(k, p, (int)o->load->id),
           p->in_band && !band_of(k, (int)o->load->id) && operand_dimension(o, p->column) >= 0};
