@@ -3,7 +3,7 @@
 import mmap
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -65,6 +65,10 @@ class Result:
     @property
     def error(self) -> float:
         return max(turn.error for turn in self.turns)
+
+    def against_fastest(self, peers: Iterable["Result"]) -> float:
+        """This speed over that of the fastest peer."""
+        return min(peer.seconds for peer in peers) / self.seconds
 
 
 def _page_aligned(array: Array) -> Array:

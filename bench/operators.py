@@ -24,8 +24,7 @@ class _Comparison:
     wrong: list[Contender]
 
     def ratio(self, ours: Result) -> float:
-        """Against the fastest peer."""
-        return min(result.seconds for result in self.theirs.values()) / ours.seconds
+        return ours.against_fastest(self.theirs.values())
 
 
 def _measure(bench: command.Bench, workload: Workload, threads: int) -> _Comparison:

@@ -53,7 +53,7 @@ def _row(bench: command.Bench, workload: Workload, threads: int) -> command.Row:
         "model": workload.path.stem,
         "threads": str(threads),
         **{f"{each.name}, ms": command.milliseconds(result) for each, result in results.items()},
-        "against the faster": f"{min(each.seconds for each in theirs) / ours.seconds:.2f}",
+        "against the faster": f"{ours.against_fastest(theirs):.2f}",
         "our error": f"{ours.error:.0e}",
         f"{contenders[-1].name}'s error": f"{theirs[-1].error:.0e}",
     }

@@ -19,8 +19,7 @@ class _Comparison:
     theirs: dict[str, Result]
 
     def ratio(self, ours: Result) -> float:
-        """Against the faster peer."""
-        return min(result.seconds for result in self.theirs.values()) / ours.seconds
+        return ours.against_fastest(self.theirs.values())
 
 
 def _measure(bench: command.Bench, name: str, threads: int) -> list[_Comparison]:
