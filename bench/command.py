@@ -22,8 +22,8 @@ Section = Sequence[Row] | str
 SPEED_LEGEND = (
     f"A speed ratio above 1 means that {NAME} is faster. "
     f"Errors are against {peer.NAME}, as a share of the largest output.\n"
-    "Shares are of the limit that binds. One above 100% means that the weights stayed in a "
-    "cache, or that other work disturbed the probes.\n"
+    "Shares are of the limit that binds. One above 100% means that a Winograd form saved "
+    "operations, that the weights stayed in a cache, or that other work disturbed the probes.\n"
     "Figures in brackets are of the best round, as the limits are of the best probe."
 )
 
