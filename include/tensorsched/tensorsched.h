@@ -111,7 +111,7 @@ TS_API ts_expr ts_binary(ts_builder *b, ts_op op, ts_expr x, ts_expr y);
 TS_API ts_expr ts_select(ts_builder *b, ts_expr condition, ts_expr then, ts_expr otherwise);
 /* Float to integer truncates and saturates, and NaN gives 0. Anything but 0 gives true. */
 TS_API ts_expr ts_cast(ts_builder *b, ts_type type, ts_expr x);
-/* The same bits, as another type of number of the same size. */
+/* The same bits, as another type of number of the same size. Those of a NaN are unspecified. */
 TS_API ts_expr ts_reinterpret(ts_builder *b, ts_type type, ts_expr x);
 
 /* Folds `value` over the axes, in any order, by ADD, MUL, MIN, MAX, AND, OR or XOR. f16 and bf16

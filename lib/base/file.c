@@ -67,6 +67,8 @@ const void *file_read(arena *a, const char *path, size_t *size) {
 
 #define OWN_DESCRIPTORS "/proc/thread-self/fd"
 
+enum { MAX_LINKS = 40 }; /* as many as Linux follows */
+
 typedef struct destination {
   bool exists, in_place, has_temporary;
   mode_t mode;
@@ -85,14 +87,26 @@ static int directory_length(const char *path) {
   return slash ? (int)(slash + 1 - path) : 0;
 }
 
+/* Links may lead to a file that is yet to be made, which realpath refuses. */
+static bool name_new_file(const char *path, destination *d) {
+  char target[PATH_MAX];
+  for (int links = 0; links <= MAX_LINKS; links++, path = target) {
+    int kept = *path == '/' ? 0 : directory_length(d->path);
+    if (snprintf(d->path + kept, sizeof d->path - kept, "%s", path) >= PATH_MAX - kept)
+      return fail_with(ENAMETOOLONG);
+    ssize_t length = readlink(d->path, target, sizeof target - 1);
+    if (length < 0)
+      return errno == ENOENT || errno == EINVAL; /* another writer may just have made it */
+    target[length] = '\0';
+  }
+  return fail_with(ELOOP);
+}
+
 static bool find_destination(const char *path, destination *d) {
   struct stat status;
   *d = (destination){.exists = !stat(path, &status)};
-  if (!d->exists) {
-    if (errno != ENOENT || !*path)
-      return false;
-    return snprintf(d->path, sizeof d->path, "%s", path) < PATH_MAX || fail_with(ENAMETOOLONG);
-  }
+  if (!d->exists)
+    return errno == ENOENT && *path && name_new_file(path, d);
   if (S_ISDIR(status.st_mode))
     return fail_with(EISDIR);
   /* /dev/stdout may lead to a file that has no name to take over. */

@@ -38,6 +38,22 @@ ARENA_TEST(replacing_keeps_the_mode_and_follows_a_link) {
   assert_int_equal(count_entries("."), 2);
 }
 
+ARENA_TEST(links_to_a_file_that_is_yet_to_be_made_stay_links) {
+  enter_empty_directory(a);
+  assert_int_equal(mkdir("folder", ACCESSPERMS), 0);
+  assert_int_equal(symlink("folder/inner", "outer"), 0);
+  assert_int_equal(symlink("file", "folder/inner"), 0);
+  assert_int_equal(put("outer", "new", NULL), TS_OK);
+  assert_holds(a, "folder/file", "new");
+  assert_holds(a, "outer", "new");
+
+  assert_int_equal(symlink("/no such folder/file", "folder/astray"), 0);
+  ts_error error = {0};
+  assert_int_equal(put("folder/astray", "new", &error), TS_ERROR_IO);
+  assert_contains(error.message, "folder/astray: cannot write it: No such file");
+  assert_int_equal(count_entries("folder"), 3);
+}
+
 ARENA_TEST(a_failed_write_leaves_the_old_file_and_nothing_else) {
   enter_empty_directory(a);
   assert_int_equal(put("file", "old", NULL), TS_OK);
@@ -110,6 +126,7 @@ ARENA_TEST(what_cannot_be_read_is_named) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(replacing_keeps_the_mode_and_follows_a_link),
+      cmocka_unit_test(links_to_a_file_that_is_yet_to_be_made_stay_links),
       cmocka_unit_test(a_failed_write_leaves_the_old_file_and_nothing_else),
       cmocka_unit_test(a_killed_writer_leaves_the_old_file_and_nothing_else),
       cmocka_unit_test(a_pipe_is_written_and_read_to_its_end),
